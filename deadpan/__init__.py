@@ -1,0 +1,1 @@
+"""deadpan flags sarcasm in streams of Reddit comments."""

@@ -1,0 +1,63 @@
+"""From a comment's Markdown to the words its author wrote, and the `/s` marker."""
+
+import re
+from typing import NamedTuple
+
+MASK = "\0"
+"""Covers what is not the author's prose, so that offsets into the body still hold."""
+
+# Every branch stops at a delimiter or is possessive, which keeps matching linear in the input.
+_NOT_PROSE = re.compile(
+    r"""
+      ```.*?(?:```|\Z)                                  # fenced code
+    | ^[ ]{0,3}>(?!!)[^\n]*                             # a quoted line; >! opens a spoiler
+    | ^(?:[ ]{4}|\t)(?![ \t]*+(?:[-*+]|\d{1,3}\.)[ ])[^\n]*  # indented code, not a nested list
+    | ^[ ]{0,3}(?:\#{1,6}|[-+][ ]|-{3,})                # a heading's, bullet's or rule's sign
+    | `[^`\n]*+`                                        # inline code
+    | \]\([^()\n]*+(?:\([^()\n]*+\)[^()\n]*+)?\)        # a link's target
+    | \b(?:https?://|www\.)\S*                          # a bare link
+    | (?<!\w)_++ | (?<!_)_++(?!\w)                      # emphasis, but not snake_case
+    | &(?:nbsp|\#x200[bB]); | >! | !< | ~~ | \\(?=[^\w\s]) | [*^\[\]\u200b]++
+    """,
+    re.DOTALL | re.MULTILINE | re.VERBOSE,
+)
+# After a letter or a digit, /s is a unit (MB/s) or a path.
+_MARKER = re.compile(
+    r"""(?<![^\s\0.,!?…"”])[(<]?\0{0,3}[/\\]s(?:arcasm)?(?![\w/'-])\0{0,3}[)>]?""", re.IGNORECASE
+)
+_AFTER_MARKER = re.compile(r"\W*+\Z")
+
+
+class Cleaned(NamedTuple):
+    """A comment as the model may see it."""
+
+    masked: str
+    """As long as the body, with `MASK` over quotes, code, links, markup and markers."""
+    marker: bool
+    """Whether the author ended the comment with `/s`."""
+
+    @property
+    def text(self) -> str:
+        return unmask(self.masked)
+
+
+def clean(body: str) -> Cleaned:
+    """Mask all but the author's own prose. Takes time linear in the body's length."""
+    prose = _NOT_PROSE.sub(_mask, body)
+    markers = list(_MARKER.finditer(prose)) if "/" in prose or "\\" in prose else []
+    if not markers:
+        return Cleaned(prose, marker=False)
+    masked = _MARKER.sub(_mask, prose)
+    end = markers[-1].end()
+    if _AFTER_MARKER.match(prose, end):
+        return Cleaned(masked[:end].ljust(len(body), MASK), marker=True)
+    return Cleaned(masked, marker=False)
+
+
+def unmask(masked: str) -> str:
+    """Drop what is masked, and leave one space between words."""
+    return " ".join(masked.replace(MASK, "").split())
+
+
+def _mask(match: re.Match[str]) -> str:
+    return MASK * (match.end() - match.start())

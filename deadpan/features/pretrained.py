@@ -1,0 +1,89 @@
+"""A pretrained encoder, frozen, with low-rank adapters (LoRA) as the only trained weights."""
+
+from collections.abc import Sequence
+
+import msgspec
+import torch
+from torch import Tensor, nn
+
+from deadpan.features.content import ContentNetwork, masked_mean
+
+
+class PretrainedSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="pretrained"):
+    base: str = "FacebookAI/roberta-base"
+    layers: int = 10
+    """How many of the base's layers to keep; its last ones mostly serve its own training task."""
+    frozen_layers: int = 3
+    """How many of the first layers get no adapter, which spares their backward pass."""
+    rank: int = 16
+    tokens: int = 80
+    parent_tokens: int = 24
+
+
+class PretrainedEncoder(ContentNetwork):
+    """Reads a comment, then its parent. `base` is a hub name or a folder, of BERT's family."""
+
+    reads_parent = True
+
+    def __init__(self, settings: PretrainedSettings, base: str) -> None:
+        import transformers  # An optional extra, and slow to import.
+
+        super().__init__()
+        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        self.settings = settings
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(base)
+        self.base = transformers.AutoModel.from_pretrained(
+            base,
+            num_hidden_layers=settings.layers,
+            add_pooling_layer=False,
+            hidden_dropout_prob=0.0,
+            attention_probs_dropout_prob=0.0,
+            attn_implementation="eager",  # On texts this short, the fused kernel is slower.
+            use_safetensors=True,
+        ).requires_grad_(False)
+        self.width = self.base.config.hidden_size
+        for layer in self.base.encoder.layer[settings.frozen_layers :]:
+            for name, module in list(layer.named_modules()):
+                if isinstance(module, nn.Linear):
+                    layer.set_submodule(name, _Adapted(module, settings.rank))
+
+    def encode(self, text: str, parent: str | None = None) -> list[int]:
+        end: int = self.tokenizer.sep_token_id
+        numbers = [self.tokenizer.cls_token_id, *self._numbers(text, self.settings.tokens), end]
+        if parent:
+            numbers += [*self._numbers(parent, self.settings.parent_tokens), end]
+        return numbers
+
+    def forward(self, texts: Sequence[list[int]]) -> Tensor:
+        tokens, real = self.padded(texts, self.tokenizer.pad_token_id)
+        states = self.base(input_ids=tokens, attention_mask=real).last_hidden_state
+        ends = tokens == self.tokenizer.sep_token_id
+        in_comment = ends.cumsum(1) - ends.long() == 0
+        return masked_mean(states, in_comment)
+
+    def merge_adapters(self) -> None:
+        """Fold the adapters into the base, for scoring. There is no training after this."""
+        for name, module in list(self.base.named_modules()):
+            if isinstance(module, _Adapted):
+                module.frozen.weight += (module.up.weight @ module.down.weight).detach()
+                self.base.set_submodule(name, module.frozen)
+
+    def _numbers(self, text: str, limit: int) -> list[int]:
+        # A comment that spells a special token, such as <s>, is still only text.
+        numbers: list[int] = self.tokenizer.encode(
+            text[: 20 * limit], add_special_tokens=False, split_special_tokens=True
+        )
+        return numbers[:limit]
+
+
+class _Adapted(nn.Module):
+    def __init__(self, frozen: nn.Linear, rank: int) -> None:
+        super().__init__()
+        self.frozen = frozen
+        self.down = nn.Linear(frozen.in_features, rank, bias=False)
+        self.up = nn.Linear(rank, frozen.out_features, bias=False)
+        nn.init.zeros_(self.up.weight)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.add(self.frozen(inputs), self.up(self.down(inputs)))

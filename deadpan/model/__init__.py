@@ -1,0 +1,1 @@
+"""Vectors to scores: networks, bundles, the scorer, training and evaluation."""

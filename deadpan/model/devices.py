@@ -1,0 +1,19 @@
+"""Where the networks run."""
+
+import logging
+
+import torch
+
+from deadpan.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+def choose_device(wanted: str) -> torch.device:
+    """Resolve `auto`, `cpu` or `cuda`."""
+    if wanted == "auto":
+        wanted = "cuda" if torch.cuda.is_available() else "cpu"
+        log.info("Running on %s.", "the GPU" if wanted == "cuda" else "the CPU: no GPU was found")
+    elif wanted == "cuda" and not torch.cuda.is_available():
+        raise UserError("torch finds no CUDA GPU: use --device cpu, or install a CUDA build.")
+    return torch.device(wanted)

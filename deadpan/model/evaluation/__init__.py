@@ -1,0 +1,1 @@
+"""How good a bundle is, and how sure we are of that."""

@@ -1,0 +1,53 @@
+"""Which words drove a score, found by leaving each one out."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from deadpan.features.arrays import Floats
+from deadpan.features.cleaning import MASK, Cleaned
+from deadpan.features.passages import Passage, split_passages
+from deadpan.model.scorer import Scorer
+from deadpan.model.utterance import Utterance
+
+MAX_SPANS = 3
+_MAX_WORDS = 60
+_LONGEST_PASSAGE = 2000  # In code points. The networks read no further.
+_WORTH_SHOWING = 0.25  # Of the weightiest word's weight.
+_WORD = re.compile(rf"[^\s{MASK}]+")
+
+
+class Span(NamedTuple):
+    """Code points `start` to `end` of the body; the text loses `weight` in log-odds without it."""
+
+    start: int
+    end: int
+    weight: float
+
+
+def driving_spans(scorer: Scorer, utterance: Utterance) -> list[Span]:
+    """Up to `MAX_SPANS` runs of words in the most sarcastic passage, the weightiest first."""
+    masked = utterance.cleaned.masked
+
+    def read(texts: Sequence[str]) -> Floats:
+        return scorer.read([Utterance(Cleaned(t, False), parent=utterance.parent) for t in texts])
+
+    def losses(passage: Passage, spans: Sequence[tuple[int, int]]) -> Floats:
+        first, last = passage.start, min(passage.end, passage.start + _LONGEST_PASSAGE)
+        logits = read([masked[first:last], *(masked[first:s] + masked[e:last] for s, e in spans)])
+        return np.asarray(logits[0] - logits[1:])
+
+    passages = split_passages(masked)
+    top = passages[int(np.argmax(read([p.text for p in passages]))) if len(passages) > 1 else 0]
+    words = [w.span() for w in islice(_WORD.finditer(masked, top.start, top.end), _MAX_WORDS)]
+    if not words:
+        return []
+    weights = losses(top, words)
+    shown = weights > max(0, _WORTH_SHOWING * weights.max())
+    runs = [list(run) for show, run in groupby(range(len(words)), lambda i: shown[i]) if show]
+    spans = [(words[run[0]][0], words[run[-1]][1]) for run in runs]
+    weighed = [Span(*span, float(w)) for span, w in zip(spans, losses(top, spans), strict=True)]
+    return sorted((s for s in weighed if s.weight > 0), key=lambda s: -s.weight)[:MAX_SPANS]

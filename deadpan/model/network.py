@@ -1,0 +1,93 @@
+"""The classifier: a content network, joined with the context."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from deadpan.errors import UserError
+from deadpan.features.content import ContentNetwork
+from deadpan.features.encoder import Encoder, EncoderSettings
+from deadpan.features.parts import Parts
+from deadpan.features.pretrained import PretrainedEncoder
+from deadpan.features.text_cnn import CnnSettings, TextCnn
+from deadpan.model.recipe import ContentSettings
+
+SIGNALS = ("text", "user", "subreddit", "record")
+_FIRST_RECORD_WEIGHT = 1.5  # The record is already a shift in log-odds, if a cautious one.
+
+
+class Classifier(nn.Module):
+    """CASCADE's softmax over `[c, u, t]`, with the author's record beside them.
+
+    With two classes that softmax is the sigmoid of a sum, one term for each of `SIGNALS`. The
+    terms stay apart, so that they can be calibrated, and shown, one by one.
+    """
+
+    def __init__(self, content: ContentNetwork, user_width: int, subreddit_width: int) -> None:
+        super().__init__()
+        self.content = content
+        self.text = nn.Linear(content.width, 1)
+        self.context = nn.ParameterDict(
+            {
+                "user": torch.zeros(user_width),
+                "subreddit": torch.zeros(subreddit_width),
+                "record": torch.full((1,), _FIRST_RECORD_WEIGHT),
+            }
+        )
+
+    @classmethod
+    def from_parts(cls, parts: Parts, settings: ContentSettings, base: str | None = None) -> Self:
+        widths = (len(parts.arrays[f"context.{kind}"]) for kind in ("user", "subreddit"))
+        network = cls(build_content(settings, parts.values, base), *widths)
+        parts.load_into(network)
+        return network.eval()
+
+    def text_logits(self, texts: Sequence[list[int]], *, reduced: bool = False) -> Tensor:
+        """`[texts]`. With `reduced`, the content network runs in 16 bits."""
+        with torch.autocast(self.content.device.type, torch.bfloat16, enabled=reduced):
+            content = self.content(texts)
+        return self.text.forward(content.float())[:, 0]
+
+    def context_logits(self, user: Tensor, subreddit: Tensor, record: Tensor) -> Tensor:
+        """`[comments, 3]`: the terms of `SIGNALS` after the text's."""
+        weights = self.context
+        terms = user @ weights["user"], subreddit @ weights["subreddit"], record * weights["record"]
+        return torch.stack(terms, dim=1)
+
+    def for_scoring(self, *, reduced: bool) -> None:
+        """Trade the ability to train for speed."""
+        if isinstance(self.content, PretrainedEncoder):
+            self.content.merge_adapters()
+        self.eval().requires_grad_(False)
+        if reduced:
+            self.reduce_frozen_weights()
+
+    def reduce_frozen_weights(self) -> None:
+        """Hold frozen matrices in 16 bits, to spare converting them on every reduced pass."""
+        for module in self.content.modules():
+            if isinstance(module, nn.Linear) and not module.weight.requires_grad:
+                module.to(torch.bfloat16)
+
+
+def build_content(
+    settings: ContentSettings, values: dict[str, Any], base: str | None = None
+) -> ContentNetwork:
+    """An untrained content network. `base` stands in for the recipe's pretrained model."""
+    if isinstance(settings, CnnSettings):
+        return TextCnn(settings, values["words"])
+    if isinstance(settings, EncoderSettings):
+        return Encoder(settings, values["subwords"])
+    base = base or settings.base
+    try:
+        return PretrainedEncoder(settings, base)
+    except ImportError as error:
+        raise UserError(
+            "This model needs transformers: run pip install '.[accurate]' in deadpan's folder."
+        ) from error
+    except OSError as error:
+        raise UserError(
+            f"Can't load the pretrained model {base}: allow access to the Hugging Face hub, or set "
+            "DEADPAN_BASE_MODEL to a folder that holds it."
+        ) from error

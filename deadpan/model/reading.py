@@ -1,0 +1,65 @@
+"""The text's share of a score: a classifier run over the passages of many comments."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+
+from deadpan.features.arrays import Floats
+from deadpan.features.passages import split_passages
+from deadpan.model.network import Classifier
+from deadpan.model.utterance import Utterance
+
+_TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 65_536}
+
+
+def read_comments(network: Classifier, batch: Sequence[Utterance], *, reduced: bool) -> Floats:
+    """`[comments]` text logits: the log of the mean of each comment's passages' odds.
+
+    Those are the odds if one passage, we don't know which, carries the sarcasm. Unlike the
+    highest passage's odds, they don't grow with the comment's length.
+    """
+    if not batch:
+        return np.zeros(0)
+    passages = [split_passages(utterance.cleaned.masked) for utterance in batch]
+    texts = [
+        network.content.encode(passage.text, utterance.parent)
+        for utterance, own in zip(batch, passages, strict=True)
+        for passage in own
+    ]
+    counts = np.array([len(own) for own in passages])
+    logits = read_texts(network, texts, reduced=reduced)
+    return np.asarray(np.logaddexp.reduceat(logits, counts.cumsum() - counts) - np.log(counts))
+
+
+@torch.inference_mode()
+def read_texts(network: Classifier, texts: Sequence[list[int]], *, reduced: bool) -> Floats:
+    """`[texts]` logits, worked out in groups of like length."""
+    logits = np.empty(len(texts))
+    for rows in _groups(texts, _TOKENS_AT_ONCE[network.content.device.type]):
+        logits[rows] = _read_splitting(network, [texts[row] for row in rows], reduced)
+    return logits
+
+
+def _groups(texts: Sequence[list[int]], budget: int) -> Iterator[list[int]]:
+    rows: list[int] = []
+    for row in sorted(range(len(texts)), key=lambda row: len(texts[row])):
+        if rows and (len(rows) + 1) * len(texts[row]) > budget:
+            yield rows
+            rows = []
+        rows.append(row)
+    if rows:
+        yield rows
+
+
+def _read_splitting(network: Classifier, texts: list[list[int]], reduced: bool) -> list[float]:
+    try:
+        return network.text_logits(texts, reduced=reduced).tolist()
+    except torch.OutOfMemoryError:
+        if len(texts) == 1:
+            raise
+    # Outside the handler, whose traceback would keep the failed pass's memory alive.
+    half = len(texts) // 2
+    return _read_splitting(network, texts[:half], reduced) + _read_splitting(
+        network, texts[half:], reduced
+    )

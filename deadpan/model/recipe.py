@@ -1,0 +1,116 @@
+"""A recipe says how a bundle is made. It is written in TOML and kept in the bundle's manifest."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from deadpan.errors import UserError
+from deadpan.features.documents import Window
+from deadpan.features.encoder import EncoderSettings
+from deadpan.features.pretrained import PretrainedSettings
+from deadpan.features.text_cnn import CnnSettings
+
+Count = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Positive = Annotated[float, Meta(gt=0)]
+ContentSettings = CnnSettings | EncoderSettings | PretrainedSettings
+
+
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class DocumentSettings(_Table, frozen=True):
+    """From documents to Paragraph Vectors."""
+
+    width: Count = 100
+    words: Annotated[int, Meta(ge=2, le=65_535)] = 7000
+    training_epochs: Count = 10
+    inference_epochs: Count = 3
+    user_window: Window = Window(comments=32, tokens=1000, longest_wait=32)
+    subreddit_window: Window = Window(comments=100, tokens=2000, longest_wait=256)
+
+
+class ContextSettings(_Table, frozen=True):
+    """What the classifier sees beside the text."""
+
+    user: Literal["cca", "concatenated", "style", "none"] = "cca"
+    discourse: bool = True
+    record: bool = True
+    ridge: Annotated[float, Meta(ge=0)] = 0.1
+    dropout: Share = 0.1
+    """How often training hides a known author, or a known subreddit."""
+    authors_of_dated_rows: bool = True
+    """False hides those authors throughout, for a file in which their past misleads."""
+
+    @property
+    def has_personality(self) -> bool:
+        return self.user in ("cca", "concatenated")
+
+
+class FittingSettings(_Table, frozen=True):
+    epochs: Positive = 3
+    batch_size: Count = 128
+    learning_rate: Positive = 2e-3
+    context_learning_rate: Positive = 3e-4
+    schedule: Literal["linear", "vaswani"] = "linear"
+    warm_up: Share = 0.05
+    weight_decay: Annotated[float, Meta(ge=0)] = 0.01
+    patience: Count = 12
+    precision: Literal["float32", "bfloat16"] = "float32"
+    parent_dropout: Share = 0.3
+    swap_identity_terms: bool = False
+    adversarial: Annotated[float, Meta(ge=0)] = 0
+    """Also learn each batch with its word vectors pushed this far the worst way, if above 0.
+
+    It is a share of their mean length, and it doubles the time."""
+    teacher: str | None = None
+    """The recipe, beside this one, of a network to distil."""
+    teacher_weight: Share = 0.6
+
+
+class Recipe(_Table, frozen=True):
+    name: Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9-]{0,39}$")] = "cascade"
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    validation_share: Annotated[float, Meta(gt=0, lt=1)] = 0.1
+    false_positive_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.01
+    screen: str | None = None
+    """A shipped bundle, trained on the same rows, that may choose what this one reads."""
+    screen_pass_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.1
+    """The share of sincere validation rows that the screen lets through."""
+    content: ContentSettings = CnnSettings()
+    documents: DocumentSettings = DocumentSettings()
+    context: ContextSettings = ContextSettings()
+    fitting: FittingSettings = FittingSettings()
+
+    def __post_init__(self) -> None:
+        if self.fitting.adversarial and isinstance(self.content, PretrainedSettings):
+            raise ValueError("adversarial needs word vectors that are being trained")
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        return msgspec.toml.decode(path.read_bytes(), type=Recipe)
+    except (OSError, ValueError, msgspec.MsgspecError) as error:
+        raise UserError(f"Can't use the recipe {path}: {error}. See docs/training.md.") from error
+
+
+def fine_tuning_recipe(original: Recipe, wanted: Recipe | None) -> Recipe:
+    """`wanted`, or else a short and gentle fit, with the shape of the bundle being fine-tuned."""
+    if wanted is None:
+        fitting = msgspec.structs.replace(
+            original.fitting,
+            epochs=min(original.fitting.epochs, 3),
+            learning_rate=original.fitting.learning_rate / 4,
+            teacher=None,
+        )
+        name = f"{original.name[:34]}-tuned"
+        wanted = Recipe(name=name, fitting=fitting)
+    context = msgspec.structs.replace(
+        original.context, authors_of_dated_rows=wanted.context.authors_of_dated_rows
+    )
+    return msgspec.structs.replace(
+        wanted, content=original.content, documents=original.documents, context=context
+    )

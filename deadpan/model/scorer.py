@@ -1,0 +1,123 @@
+"""A bundle, ready to score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from deadpan.errors import UserError
+from deadpan.features.arrays import Booleans, Floats
+from deadpan.model.bundle import Bundle, load_bundle
+from deadpan.model.context import Context, build_context
+from deadpan.model.document import Documents
+from deadpan.model.embedder import load_embedders
+from deadpan.model.memory import MemoryDocuments
+from deadpan.model.network import Classifier
+from deadpan.model.reading import read_comments
+from deadpan.model.utterance import Utterance
+
+
+@dataclass(frozen=True)
+class Scores:
+    scores: Floats
+    terms: Floats
+    """`[comments, signals]`: what each signal added to the log-odds."""
+    context: Context
+
+
+class Scorer:
+    """With `screened`, the bundle reads only the comments that pass its screen's cutoff."""
+
+    def __init__(
+        self,
+        bundle: Bundle,
+        device: torch.device | None = None,
+        *,
+        reduced: bool = False,
+        screened: bool = False,
+        base_model: str | None = None,
+    ) -> None:
+        recipe = bundle.manifest.recipe
+        self.bundle = bundle
+        self.device = device or torch.device("cpu")
+        self.id = bundle.id
+        self.threshold = bundle.manifest.calibration.threshold
+        self.embedders = load_embedders(bundle.parts.child("context"), recipe.documents)
+        self._reduced = reduced
+        self._network = Classifier.from_parts(
+            bundle.parts.child("network"), recipe.content, base_model
+        ).to(self.device)
+        self._network.for_scoring(reduced=reduced)
+        self._readings: dict[tuple[str, str | None], float] | None = None
+        self._screen: tuple[Scorer, float] | None = None
+        if screened:
+            screen = bundle.manifest.screen
+            if not screen or (cheap := load_bundle(screen.name)).id != screen.bundle_id:
+                raise UserError(
+                    f"{bundle.id} has no screen, or one made for another release: unset "
+                    "DEADPAN_SCREEN, or use --model accurate."
+                )
+            self._screen = Scorer(cheap, device), screen.cutoff
+            self.id, self.threshold = f"{bundle.id}+{screen.name}", screen.threshold
+
+    def score(
+        self, batch: Sequence[Utterance], documents: Documents, only: Booleans | None = None
+    ) -> Scores:
+        """Score in order, each comment with those before it as context. Changes nothing.
+
+        Rows outside `only` still give context, but their own scores mean nothing.
+        """
+        context = build_context(batch, documents, self.embedders)
+        return self.judge(batch, context, np.ones(len(batch), bool) if only is None else only)
+
+    def score_and_remember(
+        self, batch: Sequence[Utterance], documents: MemoryDocuments, only: Booleans | None = None
+    ) -> Scores:
+        scores = self.score(batch, documents, only)
+        documents.add(batch)
+        documents.keep(scores.context.snapshots)
+        return scores
+
+    def judge(self, batch: Sequence[Utterance], context: Context, only: Booleans) -> Scores:
+        first = None
+        if self._screen:
+            cheap, cutoff = self._screen
+            first = cheap.judge(batch, context, only)
+            only = only & (first.scores >= cutoff)
+        terms = np.column_stack([np.zeros(len(batch)), self._context_terms(context)])
+        terms[only, 0] = self.read([batch[row] for row in np.flatnonzero(only)])
+        if not np.isfinite(terms).all():
+            raise UserError(
+                f"{self.id} gave a score that is not a number, so the batch was left untouched: "
+                "try --device cpu and DEADPAN_PRECISION=float32, or train the bundle again."
+            )
+        scores = np.exp(-np.logaddexp(0, -terms.sum(axis=1)))
+        if first:
+            scores[~only], terms[~only] = first.scores[~only], first.terms[~only]
+        return Scores(scores, terms, context)
+
+    def read(self, batch: Sequence[Utterance]) -> Floats:
+        """The log-odds that each comment's text has with no context."""
+        calibration = self.bundle.manifest.calibration
+        if self._readings is None:
+            logits = read_comments(self._network, batch, reduced=self._reduced)
+        else:
+            keys = [(utterance.cleaned.masked, utterance.parent) for utterance in batch]
+            unread = {k: u for k, u in zip(keys, batch, strict=True) if k not in self._readings}
+            fresh = read_comments(self._network, list(unread.values()), reduced=self._reduced)
+            self._readings.update(zip(unread, fresh.tolist(), strict=True))
+            logits = np.array([self._readings[key] for key in keys])
+        return logits * calibration.weights[0] + calibration.bias
+
+    def remember_readings(self) -> None:
+        """From now on read each text once, for scoring the same rows after several histories."""
+        self._readings = self._readings or {}
+
+    @torch.inference_mode()
+    def _context_terms(self, context: Context) -> Floats:
+        columns = context.user, context.subreddit, context.record
+        logits = self._network.context_logits(
+            *(torch.from_numpy(c).to(self.device) for c in columns)
+        )
+        return logits.cpu().numpy() * np.array(self.bundle.manifest.calibration.weights[1:])

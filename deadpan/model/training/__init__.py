@@ -1,0 +1,1 @@
+"""From labelled comments to a bundle. `run.train` is the way in."""

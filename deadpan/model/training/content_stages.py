@@ -1,0 +1,76 @@
+"""The content network before fitting: its vocabulary and its first word vectors."""
+
+from pathlib import Path
+
+import msgspec
+import torch
+
+from deadpan.errors import UserError
+from deadpan.features.content import ContentNetwork
+from deadpan.features.encoder import EncoderSettings, learn_subwords
+from deadpan.features.parts import Parts
+from deadpan.features.text_cnn import CnnSettings, TextCnn
+from deadpan.features.tokens import commonest, tokenize
+from deadpan.model.network import build_content
+from deadpan.model.recipe import Recipe
+from deadpan.model.training.corpus import Corpus
+from deadpan.model.training.stages import Stages
+
+_WORD_VECTOR_SPREAD = 0.2
+
+
+def with_word_width(recipe: Recipe, corpus: Corpus, stages: Stages, published: Path) -> Recipe:
+    """The recipe, with its word table as wide as the published vectors are."""
+    if not isinstance(recipe.content, CnnSettings):
+        raise UserError("--word-vectors is for the CNN: leave it out, or use another recipe.")
+    width = _words(corpus, recipe.content, recipe.seed, stages, published).arrays["table"].shape[1]
+    content = msgspec.structs.replace(recipe.content, word_width=width)
+    return msgspec.structs.replace(recipe, content=content)
+
+
+def start_content(
+    corpus: Corpus, recipe: Recipe, stages: Stages, published: Path | None, base: str | None
+) -> ContentNetwork:
+    settings = recipe.content
+    if isinstance(settings, CnnSettings):
+        words = _words(corpus, settings, recipe.seed, stages, published)
+        table = torch.tensor(words.arrays["table"])
+        cnn = TextCnn(settings, words.values["words"])
+        with torch.no_grad():
+            centred = table - table.mean(0)
+            cnn.table.weight[2:] = centred * _WORD_VECTOR_SPREAD / centred.std().clamp(min=1e-9)
+        return cnn
+    if isinstance(settings, EncoderSettings):
+        subwords = learn_subwords(corpus.training_texts(), settings.subwords)
+        return build_content(settings, {"subwords": subwords})
+    return build_content(settings, {}, base)
+
+
+def _words(
+    corpus: Corpus, settings: CnnSettings, seed: int, stages: Stages, published: Path | None
+) -> Parts:
+    def learn() -> Parts:
+        from deadpan.features.gensim_training import read_word_vectors, train_word_vectors
+
+        texts = [tokenize(text) for text in corpus.training_texts()]
+        words = commonest(texts, settings.words)
+        if not words:
+            raise UserError("No word occurs twice in the training rows: give more text.")
+        if not published:
+            width, epochs = settings.word_width, settings.word_epochs
+            table = train_word_vectors(texts, words, width=width, epochs=epochs, seed=seed)
+            return Parts({"table": table}, {"words": words})
+        try:
+            return Parts({"table": read_word_vectors(published, words)}, {"words": words})
+        except (AssertionError, EOFError, NotImplementedError, ValueError) as error:
+            raise UserError(
+                f"Can't read {published} as fastText's .vec or .bin: download it again."
+            ) from error
+
+    origin = file_stamp(published) or (settings.word_width, settings.word_epochs, seed)
+    return stages.run("word-vectors", (corpus.fingerprint, settings.words, origin), learn)
+
+
+def file_stamp(path: Path | None) -> tuple[str, int, int] | None:
+    """Tells one large file from another without reading it."""
+    return (path.name, path.stat().st_size, path.stat().st_mtime_ns) if path else None

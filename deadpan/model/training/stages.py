@@ -1,0 +1,47 @@
+"""Finished stages of training, kept on disk so that a later run can pick up from them."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+import safetensors
+import safetensors.numpy
+
+from deadpan.features.parts import Parts
+
+log = logging.getLogger(__name__)
+
+
+def fingerprint(inputs: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(inputs, order="sorted")).hexdigest()[:16]
+
+
+class Stages:
+    """A stage's file is named for all its inputs, so a stale result is never reused."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def path(self, name: str, inputs: object) -> Path:
+        return self.folder / f"{name}-{fingerprint(inputs)}.safetensors"
+
+    def run(self, name: str, inputs: object, work: Callable[[], Parts]) -> Parts:
+        path = self.path(name, inputs)
+        if path.exists():
+            log.info("Stage %s: finished earlier.", name)
+        else:
+            log.info("Stage %s.", name)
+            parts = work()
+            unfinished = path.with_suffix(".unfinished")
+            safetensors.numpy.save_file(
+                {key: array.copy(order="C") for key, array in parts.arrays.items()},
+                unfinished,
+                metadata={"values": msgspec.json.encode(parts.values).decode()},
+            )
+            unfinished.replace(path)
+        with safetensors.safe_open(path, "numpy") as saved:
+            values = msgspec.json.decode(saved.metadata()["values"])
+        return Parts(safetensors.numpy.load_file(path), values)

@@ -1,0 +1,66 @@
+"""A comment as the model sees it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from deadpan.features.cleaning import Cleaned
+from deadpan.features.documents import EVERYONE, Counts, Key
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    cleaned: Cleaned
+    author: str | None = None
+    """Lower-cased, as is `subreddit`."""
+    subreddit: str | None = None
+    parent: str | None = None
+    """The cleaned text that this answers."""
+    marked: bool | None = None
+    """What this adds to its author's record, once it has been scored; None adds nothing."""
+    joins: bool = True
+    """Whether it joins the documents at all. A deleted or repeated comment doesn't."""
+
+    @property
+    def keys(self) -> list[Key]:
+        return document_keys(self.author, self.subreddit)
+
+    @property
+    def counts(self) -> Counts:
+        return comment_counts(self.marked)
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """An utterance whose truth is known."""
+
+    utterance: Utterance
+    label: bool
+    created_utc: int | None = None
+
+    def as_history(self) -> Utterance:
+        """With its label counting as a marker would."""
+        return replace(self.utterance, marked=self.label)
+
+
+def document_keys(author: str | None, subreddit: str | None) -> list[Key]:
+    """The documents that a comment belongs to."""
+    keys = [EVERYONE]
+    if author:
+        keys.append(Key("user", author))
+    if subreddit:
+        keys.append(Key("subreddit", subreddit))
+    return keys
+
+
+def comment_counts(marked: bool | None) -> Counts:
+    return Counts(comments=1, judged=int(marked is not None), marked=int(bool(marked)))
+
+
+def tally(comments: Iterable[tuple[str | None, str | None, bool | None]]) -> dict[Key, Counts]:
+    """What comments, each an author, a subreddit and a mark, add to each document's counts."""
+    totals: dict[Key, Counts] = {}
+    for author, subreddit, marked in comments:
+        counts = comment_counts(marked)
+        for key in document_keys(author, subreddit):
+            totals[key] = totals[key].plus(counts) if key in totals else counts
+    return totals

@@ -1,0 +1,5 @@
+"""`python -m deadpan`."""
+
+from deadpan.worker.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Alembic revisions. `deadpan migrate` runs them."""

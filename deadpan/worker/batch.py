@@ -1,0 +1,77 @@
+"""What passes between a source, the pipeline and a sink."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple, Protocol
+
+from deadpan.worker.comment import Comment
+from deadpan.worker.verdict import Source, Verdict
+
+
+class Outcome(StrEnum):
+    """What became of one input. Each input has exactly one."""
+
+    SCORED = "scored"
+    RESENT = "resent"
+    """Seen before from the same origin, as after a crash: its stored verdict went out again."""
+    PROMOTED = "promoted"
+    """Stored as backfill, and now here live: its stored verdict went out as live."""
+    DUPLICATE = "duplicate"
+    DELETED = "deleted"
+    FORGOTTEN = "forgotten"
+    SWITCHED_OFF = "switched_off"
+    REJECTED = "rejected"
+
+
+class Arrival(NamedTuple):
+    comment: Comment
+    """It has an id."""
+    origin: str
+    """Where it was read. The same input read again has the same origin."""
+    source: Source
+
+    @property
+    def id(self) -> str:
+        return self.comment.id or ""
+
+
+class Rejection(NamedTuple):
+    origin: str
+    cause: str
+    source: Source = "backfill"
+    key: bytes | None = None
+    payload: bytes = b""
+
+
+class Judged(NamedTuple):
+    """A verdict, with the text that a person needs beside it."""
+
+    verdict: Verdict
+    body: str
+
+
+@dataclass
+class Batch:
+    arrivals: list[Arrival] = field(default_factory=list)
+    rejections: list[Rejection] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.arrivals) + len(self.rejections)
+
+
+class CommentSource(Protocol):
+    def poll(self, limit: int) -> Batch | None:
+        """Up to `limit` inputs, perhaps none after a short wait. None when there are no more."""
+
+    def advance(self) -> None:
+        """Move the stored position past the last batch. Until then, a restart reads it again."""
+
+
+class Sink(Protocol):
+    def send(self, verdicts: Sequence[Judged], rejections: Sequence[Rejection]) -> None:
+        """Return only when every send is confirmed."""
+
+
+class Overtaken(Exception):
+    """The batch's input now belongs to another worker. Nothing of it was sent; poll again."""

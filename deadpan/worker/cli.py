@@ -1,0 +1,69 @@
+"""The `deadpan` command. Each subcommand imports what it needs when it runs, so help is quick."""
+
+import logging
+import os
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from deadpan.errors import Outage, UserError
+from deadpan.worker.commands import (
+    dead_letters,
+    erasing,
+    evaluating,
+    replaying,
+    scoring,
+    status,
+    stored,
+    streaming,
+    training,
+)
+from deadpan.worker.lifecycle import Stopped
+from deadpan.worker.logs import set_up_logs
+from deadpan.worker.settings import CONFIG_VARIABLE
+
+log = logging.getLogger(__name__)
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+for _panel, _commands in {
+    "Stream": (streaming.ingest, streaming.work, streaming.watch, replaying.replay),
+    "Look": (scoring.score, stored.flags, stored.rescore),
+    "Learn": (training.train, evaluating.evaluate, stored.export, stored.calibrate),
+    "Operate": (status.status, status.migrate, erasing.forget),
+}.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")
+
+
+@app.callback(invoke_without_command=True)
+def deadpan(
+    context: typer.Context,
+    config: Annotated[Path | None, typer.Option(help="In place of ./deadpan.toml.")] = None,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Flag sarcasm in Reddit comments, live or from dumps."""
+    if config:
+        os.environ[CONFIG_VARIABLE] = str(config)
+    if show_version or not context.invoked_subcommand:
+        typer.echo(f"deadpan {version('deadpan')}" if show_version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Returns the exit status. A mistake gets one line, and only a bug gets a traceback."""
+    set_up_logs()
+    try:
+        return app(arguments, prog_name="deadpan", standalone_mode=False) or 0
+    except Stopped:
+        return 0
+    except typer.TyperException as error:
+        log.error("%s See --help.", error.format_message())
+        return 2
+    except (UserError, Outage) as error:
+        log.error("%s", error)
+    except OSError as error:
+        log.error("%s: %s.", error.filename or "Input or output failed", error.strerror or error)
+    return 1

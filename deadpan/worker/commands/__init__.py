@@ -1,0 +1,1 @@
+"""The subcommands: they read options, wire the parts together and report."""

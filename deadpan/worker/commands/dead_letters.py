@@ -1,0 +1,53 @@
+"""`dead-letters list` and `dead-letters resend`."""
+
+import logging
+
+import typer
+from rich.table import Column, Table
+
+from deadpan.worker.commands.options import Config, OutputFormat
+from deadpan.worker.output import Format, cell, print_table, write_lines
+from deadpan.worker.settings import load_settings
+from deadpan.worker.times import iso_time
+
+log = logging.getLogger(__name__)
+app = typer.Typer(help="Show or retry the messages that workers rejected.")
+
+
+@app.command("list")
+def list_letters(form: OutputFormat = Format.AUTO, config: Config = None) -> None:
+    """Show those that haven't been sent again, each with its cause."""
+    from deadpan.worker.kafka.cluster import Cluster
+    from deadpan.worker.kafka.dead_letters import waiting_letters
+
+    count = 0
+    for letters in waiting_letters(Cluster(load_settings(config))):
+        if form.is_table:
+            columns = (
+                Column(name, ratio=1, overflow="fold") for name in ("From", "Cause", "Message")
+            )
+            table = Table(
+                Column("Rejected", width=16), *columns, box=None, expand=True, show_header=not count
+            )
+            for letter in letters:
+                table.add_row(
+                    iso_time(letter.rejected_at),
+                    cell(f"{letter.topic}:{letter.partition}:{letter.offset}"),
+                    cell(letter.cause),
+                    cell(letter.payload[:100].decode(errors="replace")),
+                )
+            print_table(table)
+        else:
+            write_lines(letters)
+        count += len(letters)
+    log.info("Dead letters waiting: %d.", count)
+
+
+@app.command()
+def resend(config: Config = None) -> None:
+    """Send each back to the topic that it came from, once."""
+    from deadpan.worker.kafka.cluster import Cluster
+    from deadpan.worker.kafka.dead_letters import resend_letters
+
+    count = resend_letters(Cluster(load_settings(config)))
+    log.info("Sent %d again. Any that are rejected once more will be listed anew.", count)

@@ -1,0 +1,82 @@
+"""Options that several commands share."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from deadpan.errors import UserError
+from deadpan.worker.comment import subreddit_name
+from deadpan.worker.filters import Filters
+from deadpan.worker.output import Format
+from deadpan.worker.times import parse_time
+
+
+class DeviceName(StrEnum):
+    AUTO = "auto"
+    CPU = "cpu"
+    CUDA = "cuda"
+
+
+Config = Annotated[Path | None, typer.Option("--config", help="In place of ./deadpan.toml.")]
+Model = Annotated[
+    str | None, typer.Option("--model", metavar="NAME_OR_DIR", help="The bundle; cascade if unset.")
+]
+Device = Annotated[DeviceName | None, typer.Option("--device", help="Where the network runs.")]
+Threshold = Annotated[
+    float | None,
+    typer.Option("--threshold", min=0, max=1, help="Flag from this score up, in every subreddit."),
+]
+Everything = Annotated[bool, typer.Option("--all", help="Print every verdict, not only flags.")]
+OutputFormat = Annotated[
+    Format, typer.Option("--format", help="auto: a table on a terminal, else JSON Lines.")
+]
+History = Annotated[
+    Path | None, typer.Option("--history", help="Comments that fill the documents first.")
+]
+MetricsPort = Annotated[
+    int | None, typer.Option("--metrics-port", help="For /metrics, /healthz and /readyz.")
+]
+Subreddits = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--subreddit", "-r", metavar="NAME", help="Repeat it, or use commas, for several."
+    ),
+]
+Since = Annotated[
+    str | None, typer.Option("--since", metavar="TIME", help="Written at or after this UTC time.")
+]
+Until = Annotated[
+    str | None, typer.Option("--until", metavar="TIME", help="Written before this UTC time.")
+]
+
+
+def subreddit_keys(written: Iterable[str] | None) -> tuple[str, ...]:
+    names = [name for entry in written or () for name in re.split(r"[,+\s]+", entry) if name]
+    keys = {subreddit_name(name).lower() for name in names}
+    for key in keys:
+        if not re.fullmatch(r"[a-z0-9_][a-z0-9_.:-]*", key):
+            raise UserError(f"{key!r} is not a subreddit's name: write it as boardgames.")
+    return tuple(sorted(keys))
+
+
+def read_filters(subreddits: list[str] | None, since: str | None, until: str | None) -> Filters:
+    filters = Filters(subreddit_keys(subreddits), _time("--since", since), _time("--until", until))
+    if filters.until is not None and (filters.since or 0) >= filters.until:
+        raise UserError("--until is not after --since, so nothing could match: swap or widen them.")
+    return filters
+
+
+def _time(option: str, written: str | None) -> int | None:
+    if written is None:
+        return None
+    try:
+        # As seconds, 2024 or 20240131 would quietly mean a moment in 1970.
+        if re.fullmatch(r"\d{4}|\d{6}|\d{8}", written):
+            raise ValueError("write it as 2024-01-31")
+        return parse_time(written)
+    except ValueError as error:
+        raise UserError(f"Can't read {option} {written!r}: {error}.") from error

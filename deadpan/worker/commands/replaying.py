@@ -1,0 +1,72 @@
+"""`replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from deadpan.errors import UserError
+from deadpan.worker.commands.options import (
+    Config,
+    Device,
+    Everything,
+    Model,
+    OutputFormat,
+    Since,
+    Subreddits,
+    Threshold,
+    Until,
+    read_filters,
+)
+from deadpan.worker.lifecycle import Lifecycle
+from deadpan.worker.output import Format, PrintSink
+from deadpan.worker.policy import Policies
+from deadpan.worker.settings import config_path, load_settings
+
+
+def replay(
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...", help="Dumps or CSV, compressed or not; - is standard input."
+        ),
+    ],
+    everything: Everything = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Use a throwaway store.")] = False,
+    publish: Annotated[
+        bool, typer.Option("--publish", help="Send the comments to the backfill topic instead.")
+    ] = False,
+    subreddit: Subreddits = None,
+    since: Since = None,
+    until: Until = None,
+    form: OutputFormat = Format.AUTO,
+    model: Model = None,
+    device: Device = None,
+    threshold: Threshold = None,
+    config: Config = None,
+) -> None:
+    """Backfill: score the comments in files, and print the flags. It resumes where it stopped."""
+    from deadpan.worker.backfill import Backfill
+    from deadpan.worker.files.lines import LineFile
+    from deadpan.worker.store.opening import open_store, throwaway_store
+
+    settings = load_settings(config, model=model, device=device)
+    policies = Policies(config_path(config), threshold)
+    filters = read_filters(subreddit, since, until)
+    if publish and (everything or model or device or threshold is not None):
+        raise UserError("--publish leaves scoring to the workers: drop the options about scoring.")
+    for path in files:  # A typing mistake in the last name shouldn't wait for the first file.
+        if not path.is_fifo():
+            with LineFile(path):
+                pass
+
+    lifecycle = Lifecycle()
+    with throwaway_store() if fresh else open_store(settings) as database:
+        backfill = Backfill(database, settings, filters, lifecycle)
+        lifecycle.stop_on_signals()
+        if publish:
+            backfill.publish(files)
+        else:
+            backfill.score(files, policies, PrintSink(form, everything=everything))
+    if lifecycle.stopping.is_set():
+        raise typer.Exit(130)

@@ -1,0 +1,123 @@
+"""`status` and `migrate`."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import typer
+from rich.table import Column, Table
+from rich.text import Text
+
+from deadpan.errors import Outage, UserError
+from deadpan.worker.commands.options import Config, OutputFormat
+from deadpan.worker.output import Format, print_table, printable, write_lines
+from deadpan.worker.policy import Policies
+from deadpan.worker.settings import Settings, config_path, load_settings
+
+log = logging.getLogger(__name__)
+Finding = tuple[str, dict[str, int]] | None
+"""What a check found, with its counts. None when the part isn't set up, which is no fault."""
+_STYLES = {"ok": "green", "unset": "dim", "failed": "bold red"}
+
+
+def status(form: OutputFormat = Format.AUTO, config: Config = None) -> None:
+    """Check the settings, the model, the servers and the credentials. Changes nothing."""
+    settings, path = load_settings(config), config_path(config)
+
+    def check_settings(settings: Settings) -> Finding:
+        Policies(path)
+        return f"from {path} and the environment" if path.exists() else "from the environment", {}
+
+    checks: dict[str, Callable[[Settings], Finding]] = {
+        "settings": check_settings,
+        "model": _check_model,
+        "database": _check_database,
+        "kafka": _check_kafka,
+        "reddit": _check_reddit,
+    }
+    reports: list[dict[str, Any]] = []
+    for name, check in checks.items():
+        try:
+            finding = check(settings)
+            state, (detail, counts) = "ok" if finding else "unset", finding or ("", {})
+        except (Outage, UserError) as error:
+            state, detail, counts = "failed", str(error), {}
+        reports.append({"check": name, "state": state, "detail": detail, "counts": counts})
+
+    if form.is_table:
+        table = Table("Check", "State", Column("Detail", overflow="fold"), box=None, pad_edge=False)
+        for report in reports:
+            counts_shown = (f"{what}: {count:,}" for what, count in report["counts"].items())
+            detail = printable("; ".join([report["detail"], *counts_shown]))
+            table.add_row(
+                report["check"], Text(report["state"], _STYLES[report["state"]]), Text(detail)
+            )
+        print_table(table)
+    else:
+        write_lines(reports)
+    if any(report["state"] == "failed" for report in reports):
+        raise typer.Exit(1)
+
+
+def migrate(config: Config = None) -> None:
+    """Create the database's schema, or upgrade it to this release's."""
+    from deadpan.worker.store import schema
+    from deadpan.worker.store.database import Database
+    from deadpan.worker.store.tables import REVISION
+
+    with Database.from_settings(load_settings(config)) as database:
+        verb = "was already" if schema.migrate(database) == REVISION else "is now"
+        log.info("The database %s %s at revision %s.", database, verb, REVISION)
+
+
+def _check_model(settings: Settings) -> Finding:
+    from deadpan.worker.judge import load_scorer
+
+    scorer = load_scorer(settings)
+    return f"{scorer.id} on {scorer.device.type}, threshold {scorer.threshold}", {}
+
+
+def _check_database(settings: Settings) -> Finding:
+    from deadpan.worker.store.database import Database
+    from deadpan.worker.store.reading import census
+    from deadpan.worker.store.schema import ensure_schema, revision
+
+    with Database.from_settings(settings) as database:
+        if revision(database) is None:
+            return f"{database}, empty; its schema will be made on first use", {}
+        ensure_schema(database)
+        return str(database), census(database)
+
+
+def _check_kafka(settings: Settings) -> Finding:
+    from deadpan.worker.kafka.cluster import Cluster
+    from deadpan.worker.kafka.topics import existing_topics, group_lag, longest_life
+
+    if not settings.kafka_brokers:
+        return None
+    cluster = Cluster(settings)
+    existing = existing_topics(cluster)
+    notes = [settings.kafka_brokers]
+    if missing := ", ".join(t for t in settings.kafka_topics if t not in existing):
+        if not settings.kafka_create_topics:
+            raise UserError(f"Kafka lacks the topics {missing}: create them.")
+        notes.append(f"still to be created: {missing}")
+    life = longest_life(cluster)
+    if settings.retention:
+        memory = (settings.retention + settings.deduplication_period).total_seconds()
+        if life is None or life > memory:
+            notes.append("the topics outlive our memory of ids: raise DEADPAN_DEDUPLICATION_PERIOD")
+    inputs = [topic for topic in settings.kafka_topics[:2] if topic in existing]
+    return "; ".join(notes), {f"unread in {topic}": group_lag(cluster, topic) for topic in inputs}
+
+
+def _check_reddit(settings: Settings) -> Finding:
+    from deadpan.worker.reddit.client import RedditClient, Unreadable
+
+    if not (settings.reddit_client_id or settings.reddit_client_secret):
+        return None
+    try:
+        RedditClient(settings).look_up(["t5_6"])
+    except Unreadable as error:
+        raise UserError("Reddit knows our app but forbids it the API: ask for access.") from error
+    return "the credentials work", {}

@@ -1,0 +1,53 @@
+"""A comment, from whichever source, once it has been checked."""
+
+from typing import Annotated
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Meta
+
+SCHEMA = 1
+_GONE = frozenset({"[deleted]", "[removed]", "[ Removed by Reddit ]"})
+
+
+class Comment(msgspec.Struct, frozen=True, kw_only=True):
+    """A message on the comments and backfill topics."""
+
+    schema: Annotated[int, Meta(description="The version of this format.")] = SCHEMA
+    id: Annotated[str | None, Meta(description="Reddit's fullname, such as `t1_k3x9a1`.")] = None
+    body: Annotated[str, Meta(description="Markdown, with HTML entities already unescaped.")]
+    author: Annotated[str | None, Meta(description="Null for a deleted account.")] = None
+    subreddit: Annotated[str | None, Meta(description="Without `r/`.")] = None
+    link_id: Annotated[str | None, Meta(description="The post's fullname.")] = None
+    parent_id: Annotated[str | None, Meta(description="The fullname of what it answers.")] = None
+    created_utc: Annotated[int | None, Meta(description="Seconds since 1970.")] = None
+    parent_text: Annotated[
+        str | None, Meta(description="Read when the parent isn't stored: the post's title, say.")
+    ] = None
+    marker_cut: Annotated[
+        bool, Meta(description="True for a data set's row, whose lack of `/s` tells nothing.")
+    ] = False
+
+    @property
+    def deleted(self) -> bool:
+        return self.body.strip() in _GONE
+
+    @property
+    def author_key(self) -> str | None:
+        return self.author and self.author.lower()
+
+    @property
+    def subreddit_key(self) -> str | None:
+        return self.subreddit and self.subreddit.lower()
+
+
+def permalink(link_id: str | None, comment_id: str | None) -> str | None:
+    if not link_id or not comment_id or not comment_id.startswith("t1_"):
+        return None
+    post, comment = quote(link_id[3:], safe=""), quote(comment_id[3:], safe="")
+    return f"https://www.reddit.com/comments/{post}/_/{comment}/"
+
+
+def subreddit_name(written: str) -> str:
+    """`boardgames` from `r/boardgames` or `/r/boardgames/`."""
+    return written.strip().strip("/").removeprefix("r/").removeprefix("R/")

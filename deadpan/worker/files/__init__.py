@@ -1,0 +1,1 @@
+"""Reading dumps and data sets: JSON Lines or CSV, compressed or not."""

@@ -1,0 +1,100 @@
+"""A file's rows as comments, with the bad ones reported and passed over."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from deadpan.errors import BadComment, UserError
+from deadpan.model.utterance import Example, Utterance
+from deadpan.worker.comment import Comment
+from deadpan.worker.files.lines import LineFile
+from deadpan.worker.files.rows import Row, read_rows
+from deadpan.worker.parsing import TEXT_FIELDS, parse_comment, parse_label
+from deadpan.worker.times import AmbiguousDate
+from deadpan.worker.utterances import Threads
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+Fields = Mapping[str, Any]
+
+
+class RowChecker:
+    """Parses the rows of one file, and gives up on a file that is mostly something else."""
+
+    ENOUGH_TO_JUDGE = 100
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._accepted = 0
+        self._causes: Counter[str] = Counter()
+
+    def parse(self, row: Row, parse: Callable[[Fields], T]) -> T | BadComment:
+        try:
+            parsed = parse(row.parse())
+        except BadComment as cause:
+            if isinstance(cause.__cause__, AmbiguousDate):
+                raise UserError(f"{self.name}, line {row.line}: {cause}.") from cause
+            self._causes[str(cause).partition(" (")[0]] += 1
+            if self._causes.total() >= self.ENOUGH_TO_JUDGE:
+                self._judge()
+            return cause
+        self._accepted += 1
+        return parsed
+
+    def finish(self) -> None:
+        if not self._accepted:
+            self._judge()
+
+    def _judge(self) -> None:
+        rejected = self._causes.total()
+        if rejected > self._accepted:
+            cause = self._causes.most_common(1)[0][0]
+            fix = "Give a file of comments, as docs/input.md describes"
+            if "submission" in cause:
+                fix = "It looks like a dump of submissions (RS_); give one of comments (RC_)"
+            raise UserError(
+                f"Stopped reading {self.name}: {rejected} of {rejected + self._accepted} rows "
+                f"were rejected, mostly as: {cause}. {fix}."
+            )
+
+
+def read_parsed(
+    path: Path, parse: Callable[[Fields], T], text_columns: Sequence[str] = TEXT_FIELDS
+) -> Iterator[T]:
+    with LineFile(path) as file:
+        checker = RowChecker(file.name)
+        for row in read_rows(file, file.name, text_columns):
+            parsed = checker.parse(row, parse)
+            if isinstance(parsed, BadComment):
+                log.warning("Rejected %s, line %d: %s.", file.name, row.line, parsed)
+            else:
+                yield parsed
+        checker.finish()
+
+
+def read_history(path: Path, threads: Threads) -> Iterator[Utterance]:
+    """A row's label, where it has one, counts as a marker would."""
+    for comment, label in read_parsed(path, lambda row: (parse_comment(row), parse_label(row))):
+        [utterance] = threads.follow([comment])
+        yield utterance if label is None else replace(utterance, marked=label)
+
+
+def read_examples(path: Path, threads: Threads | None = None) -> list[Example]:
+    threads = threads or Threads()
+    examples = [
+        Example(threads.follow([comment])[0], label, comment.created_utc)
+        for comment, label in read_parsed(path, _labelled)
+    ]
+    if not examples:
+        raise UserError(f"{path} has no rows: give a file of labelled comments.")
+    return examples
+
+
+def _labelled(fields: Fields) -> tuple[Comment, bool]:
+    comment, label = parse_comment(fields), parse_label(fields)
+    if label is None:
+        raise BadComment("no label; a label column holds 1 for sarcasm and 0 for none")
+    return comment, label

@@ -1,0 +1,78 @@
+"""A file, or standard input, as numbered lines of text."""
+
+import hashlib
+import io
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from xopen import xopen
+
+from deadpan.errors import UserError
+from deadpan.worker.parsing import MAX_LINE
+
+STANDARD_INPUT = Path("-")
+
+
+class LineFile:
+    """Reads as a stream, so memory doesn't grow with the file."""
+
+    def __init__(self, path: Path) -> None:
+        self.name = "standard input" if path == STANDARD_INPUT else str(path)
+        self._path = path
+        if path.suffix == ".zst_blocks":
+            raise UserError(f"{path} is in Arctic Shift's block format: get the .zst release.")
+        try:
+            self._raw: BinaryIO = sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb")
+        except OSError as error:
+            raise UserError(f"Can't open {path}: {error.strerror}. Check the path.") from error
+        self.size = path.stat().st_size if path != STANDARD_INPUT and path.is_file() else None
+        self._read_so_far = hashlib.sha256()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._path != STANDARD_INPUT:
+            self._raw.close()
+
+    @property
+    def bytes_read(self) -> int:
+        return 0 if self.size is None else self._raw.tell()
+
+    @cached_property
+    def fingerprint(self) -> str | None:
+        """Names the file by its whole content. A pipe has none."""
+        if self.size is None:
+            return None
+        with self._path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+    def place(self, line: int) -> str:
+        """Names the line just read, in the same way whenever the same input is read again."""
+        return f"{self.fingerprint or self._read_so_far.hexdigest()[:16]}:{line}"
+
+    def __iter__(self) -> Iterator[str]:
+        """Lines with their endings. Of one past `MAX_LINE`, only enough to show that it is.
+
+        Bytes that aren't UTF-8 come through as lone surrogates, for the reader to reject.
+        """
+        count = 0
+        try:
+            binary = xopen(self._raw, "rb", threads=0)
+            text = io.TextIOWrapper(binary, "utf-8-sig", "surrogateescape", newline="")
+            self._text = text  # Or it would close the file as soon as the last line is read.
+            while line := text.readline(MAX_LINE + 1):
+                count += 1
+                if self.size is None:
+                    self._read_so_far.update(line.encode(errors="surrogateescape"))
+                yield line
+                while len(line) > MAX_LINE and not line.endswith(("\n", "\r")):
+                    line = text.readline(MAX_LINE + 1)
+        except Exception as error:  # Each decompressor has an error type of its own.
+            raise UserError(
+                f"{self.name} is cut short or damaged after line {count:,} ({error}): download it "
+                "again."
+            ) from error

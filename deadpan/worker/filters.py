@@ -1,0 +1,33 @@
+"""`--subreddit`, `--since` and `--until`."""
+
+from dataclasses import dataclass
+
+from deadpan.worker.comment import Comment
+
+
+@dataclass(frozen=True)
+class Filters:
+    subreddits: tuple[str, ...] = ()
+    """Lower-cased and sorted; empty means all."""
+    since: int | None = None
+    until: int | None = None
+    """The first second that is left out."""
+
+    def __str__(self) -> str:
+        return f"{'+'.join(self.subreddits)}:{self.since}:{self.until}"
+
+    def rule_out(self, line: str) -> bool:
+        """A glance at an unparsed line, which spares parsing most of a dump."""
+        if not self.subreddits:
+            return False
+        lowered = line.lower()
+        return not any(name in lowered for name in self.subreddits)
+
+    def admit(self, comment: Comment) -> bool:
+        """With a limit on time, a comment that has no time is left out."""
+        if self.subreddits and comment.subreddit_key not in self.subreddits:
+            return False
+        written = comment.created_utc
+        if written is None:
+            return self.since is None and self.until is None
+        return (self.since or 0) <= written and (self.until is None or written < self.until)

@@ -1,0 +1,181 @@
+"""Clients for the configured cluster, its topics, and what its errors mean for us."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
+
+from deadpan.errors import Outage, UserError
+from deadpan.worker.settings import Settings
+
+log = logging.getLogger(__name__)
+
+TOPIC_RETENTION_DAYS = 7
+MAX_MESSAGE_BYTES = 4_000_000
+REQUEST_MS = 10_000
+
+
+@dataclass(frozen=True)
+class Cluster:
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        settings = self.settings
+        if not settings.kafka_brokers:
+            raise UserError("No Kafka brokers are set: set DEADPAN_KAFKA_BROKERS to host:port.")
+        sasl = settings.kafka_security_protocol.startswith("SASL")
+        if sasl != bool(settings.kafka_sasl_username and settings.kafka_sasl_password):
+            raise UserError(
+                "SASL needs all three: DEADPAN_KAFKA_SECURITY_PROTOCOL (SASL_SSL or "
+                "SASL_PLAINTEXT), DEADPAN_KAFKA_SASL_USERNAME and DEADPAN_KAFKA_SASL_PASSWORD."
+            )
+        for kind in ("cafile", "certfile", "keyfile"):
+            if (path := getattr(settings, f"kafka_ssl_{kind}")) and not path.is_file():
+                raise UserError(f"There is no file {path}: mend DEADPAN_KAFKA_SSL_{kind.upper()}.")
+
+    def consumer(self, group_id: str | None = None, **options: Any) -> KafkaConsumer:
+        return self._connect(
+            KafkaConsumer,
+            group_id=group_id,
+            enable_auto_commit=False,
+            isolation_level="read_committed",
+            allow_auto_create_topics=False,
+            metrics_enabled=False,
+            **options,
+        )
+
+    @contextmanager
+    def producer(self, **options: Any) -> Iterator[KafkaProducer]:
+        producer = self._connect(
+            KafkaProducer,
+            compression_type="zstd",
+            linger_ms=20,
+            batch_size=256_000,
+            max_request_size=MAX_MESSAGE_BYTES,
+            delivery_timeout_ms=3 * REQUEST_MS,
+            max_block_ms=3 * REQUEST_MS,
+            allow_auto_create_topics=False,
+            metrics_enabled=False,
+            **options,
+        )
+        try:
+            yield producer
+        finally:
+            with suppress(errors.KafkaError):  # What mattered has been confirmed, or given up.
+                producer.close(timeout=2)
+
+    def admin(self) -> closing[KafkaAdminClient]:
+        return closing(self._connect(KafkaAdminClient))
+
+    def ensure_topics(self, *topics: str) -> None:
+        """Create the missing ones if we may, and otherwise name them."""
+        with self.errors(), self.admin() as admin:
+            missing = sorted(set(topics) - set(admin.list_topics()))
+            if not missing:
+                return
+            absent = f"Kafka lacks the topics {', '.join(missing)}, or hides them from us"
+            if not self.settings.kafka_create_topics:
+                raise UserError(f"{absent}: create them, or set DEADPAN_KAFKA_CREATE_TOPICS=true.")
+            configs = {
+                "retention.ms": str(TOPIC_RETENTION_DAYS * 86_400_000),
+                "segment.ms": "86400000",  # Only whole segments expire.
+                "max.message.bytes": str(MAX_MESSAGE_BYTES),
+            }
+            shape = {"num_partitions": self.settings.kafka_partitions, "configs": configs}
+            for topic in missing:
+                try:
+                    admin.create_topics({topic: shape}, wait_for_metadata=True)
+                    log.info("Created the topic %s.", topic)
+                except errors.TopicAlreadyExistsError:
+                    pass  # Another worker was quicker.
+                except (errors.AuthorizationError, errors.PolicyViolationError) as error:
+                    raise UserError(
+                        f"{absent}, and won't let us create them: create them."
+                    ) from error
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        """Kafka's errors leave as `UserError` if only the operator can mend them, else `Outage`."""
+        try:
+            yield
+        except (errors.AuthorizationError, errors.SaslAuthenticationFailedError) as error:
+            raise UserError(
+                f"Kafka refused us ({error}): grant the rights that docs/operations.md lists."
+            ) from error
+        except errors.KafkaError as error:
+            raise Outage(f"Kafka at {self.settings.kafka_brokers} failed: {error}.") from error
+
+    def _connect(self, client: Any, **options: Any) -> Any:
+        settings = self.settings
+        password = settings.kafka_sasl_password
+        with _BootstrapLog() as attempts:
+            try:
+                return client(
+                    bootstrap_servers=[b.strip() for b in str(settings.kafka_brokers).split(",")],
+                    client_id="deadpan",
+                    bootstrap_timeout_ms=REQUEST_MS // 2,
+                    reconnect_backoff_max_ms=2000,
+                    request_timeout_ms=options.pop("request_timeout_ms", REQUEST_MS),
+                    security_protocol=settings.kafka_security_protocol,
+                    sasl_mechanism=settings.kafka_sasl_mechanism if password else None,
+                    sasl_plain_username=settings.kafka_sasl_username,
+                    sasl_plain_password=password and password.get_secret_value(),
+                    ssl_cafile=settings.kafka_ssl_cafile,
+                    ssl_certfile=settings.kafka_ssl_certfile,
+                    ssl_keyfile=settings.kafka_ssl_keyfile,
+                    **options,
+                )
+            except errors.KafkaTimeoutError as error:
+                raise attempts.explain(str(settings.kafka_brokers)) from error
+            except ValueError as error:
+                raise UserError(f"Mend DEADPAN_KAFKA_BROKERS, as host:port ({error}).") from error
+
+
+def partitions_of(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
+    return [TopicPartition(topic, n) for n in sorted(consumer.partitions_for_topic(topic) or ())]
+
+
+def unread(consumer: KafkaConsumer, topic: str) -> dict[TopicPartition, range]:
+    """The offsets, still in the log, that the consumer's group hasn't committed."""
+    partitions = partitions_of(consumer, topic)
+    first, end = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
+    return {
+        p: range(max(first[p], consumer.committed(p, timeout_ms=3 * REQUEST_MS) or 0), end[p])
+        for p in partitions
+    }
+
+
+class _BootstrapLog(logging.Handler):
+    """kafka-python times out alike on a wrong password and a dead broker; only its log differs."""
+
+    _LOGGER = logging.getLogger("kafka.net.manager")
+    cause = "no answer"
+
+    def __enter__(self) -> "_BootstrapLog":
+        self._LOGGER.setLevel(logging.WARNING)
+        self._LOGGER.addHandler(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._LOGGER.removeHandler(self)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        for detail in record.args or ():
+            if isinstance(detail, Exception) and not isinstance(detail, errors.KafkaTimeoutError):
+                self.cause = str(detail)
+
+    def explain(self, brokers: str) -> Exception:
+        if "Sasl" in self.cause:
+            return UserError(
+                f"Kafka at {brokers} refused our login ({self.cause}): check "
+                "DEADPAN_KAFKA_SASL_USERNAME, DEADPAN_KAFKA_SASL_PASSWORD and the mechanism."
+            )
+        if "CERTIFICATE_VERIFY_FAILED" in self.cause:
+            return UserError(
+                f"Can't trust the certificate of {brokers} ({self.cause}): check "
+                "DEADPAN_KAFKA_SSL_CAFILE and the broker's name."
+            )
+        return Outage(f"Can't reach Kafka at {brokers}: {self.cause}.")

@@ -1,0 +1,83 @@
+"""Comments into a topic, for `ingest` and `replay --publish`."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Self
+
+import msgspec
+from kafka import KafkaProducer, errors
+
+from deadpan.errors import Outage
+from deadpan.worker.comment import Comment
+from deadpan.worker.kafka.cluster import REQUEST_MS, Cluster
+from deadpan.worker.kafka.topics import group_lag
+from deadpan.worker.lifecycle import Lifecycle
+
+log = logging.getLogger(__name__)
+_SECONDS_BETWEEN_LOOKS = 1
+
+
+class Publisher:
+    """Delivers at least once, and waits out outages. The workers drop what is doubled."""
+
+    def __init__(self, cluster: Cluster, topic: str, lifecycle: Lifecycle) -> None:
+        self._cluster, self._topic, self._lifecycle = cluster, topic, lifecycle
+        self._clients = ExitStack()
+        self._producer: KafkaProducer | None = None
+        self._room = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._clients.close()
+
+    def publish(self, comments: Sequence[Comment]) -> int:
+        """Returns, once all are confirmed, how many the broker refused as too large."""
+        self._room -= len(comments)
+        return self._lifecycle.persist("kafka", lambda: self._try(comments))
+
+    def wait_for_room(self) -> int:
+        """Wait until the workers are within the limit, and say how many more comments fit."""
+        told = False
+        while self._room <= 0:
+            lag = self._lifecycle.persist("kafka", lambda: group_lag(self._cluster, self._topic))
+            self._room = self._cluster.settings.max_backfill_lag - lag
+            if self._room <= 0:
+                if not told:
+                    log.info("Waiting for the workers, which have %d comments still to read.", lag)
+                    told = True
+                self._lifecycle.wait(_SECONDS_BETWEEN_LOOKS)
+        return self._room
+
+    def _try(self, comments: Sequence[Comment]) -> int:
+        try:
+            with self._cluster.errors():
+                return self._send(comments)
+        except Outage:
+            self._producer = None
+            self._clients.close()
+            raise
+
+    def _send(self, comments: Sequence[Comment]) -> int:
+        if not self._producer:
+            self._cluster.ensure_topics(self._topic)
+            self._producer = self._clients.enter_context(self._cluster.producer())
+        if not comments:  # Nothing to confirm, so ask whether Kafka is still there.
+            self._cluster.ensure_topics(self._topic)
+        sends = [
+            self._producer.send(
+                self._topic, msgspec.json.encode(c), (c.author_key or c.id or "").encode()
+            )
+            for c in comments
+        ]
+        self._producer.flush(4 * REQUEST_MS / 1000)
+        too_large = 0
+        for comment, send in zip(comments, sends, strict=True):
+            try:
+                send.get()
+            except errors.MessageSizeTooLargeError:
+                log.warning("Rejected %s: too large for the topic %s.", comment.id, self._topic)
+                too_large += 1
+        return too_large

@@ -1,0 +1,53 @@
+"""Flags and dead letters into Kafka, in one transaction with the consumer's offsets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
+
+from deadpan.worker.batch import Judged, Overtaken, Rejection
+from deadpan.worker.dead_letter import DeadLetter
+from deadpan.worker.output import report_rejections
+from deadpan.worker.settings import Settings
+
+
+class KafkaSink:
+    def __init__(self, producer: KafkaProducer, settings: Settings) -> None:
+        self._producer, self._settings = producer, settings
+        producer.init_transactions()
+
+    def send(self, verdicts: Sequence[Judged], rejections: Sequence[Rejection]) -> None:
+        """Opens the transaction. A `read_committed` consumer sees nothing until `commit`."""
+        report_rejections(rejections)
+        settings = self._settings
+        messages: list[tuple[str, str | None, object]] = [
+            (settings.kafka_flags_topic, verdict.comment_id, verdict)
+            for verdict, _ in verdicts
+            if verdict.flagged
+        ]
+        messages += [
+            (settings.kafka_dead_letters_topic, rejection.origin, DeadLetter.of(rejection))
+            for rejection in rejections
+        ]
+        self._producer.begin_transaction()
+        sends = [
+            self._producer.send(topic, msgspec.json.encode(message), (key or "").encode())
+            for topic, key, message in messages
+        ]
+        confirm(self._producer, sends)
+
+    def commit(self, offsets: dict[TopicPartition, OffsetAndMetadata], membership: Any) -> None:
+        try:
+            self._producer.send_offsets_to_transaction(offsets, membership)
+        except errors.CommitFailedError as error:
+            self._producer.abort_transaction()
+            raise Overtaken from error
+        self._producer.commit_transaction()
+
+
+def confirm(producer: KafkaProducer, sends: Sequence[Any]) -> None:
+    """Raise the first failure. `flush` alone would only log it."""
+    producer.flush()
+    for send in sends:
+        send.get()

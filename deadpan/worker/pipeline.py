@@ -1,0 +1,128 @@
+"""The one pipeline. Sources and sinks plug into it."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from deadpan.worker import metrics
+from deadpan.worker.batch import Arrival, Batch, CommentSource, Outcome, Overtaken, Sink
+from deadpan.worker.judge import Judge
+from deadpan.worker.lifecycle import Lifecycle
+from deadpan.worker.retention import Retention
+from deadpan.worker.settings import Settings
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.documents import StoredDocuments
+from deadpan.worker.store.reading import look_up
+from deadpan.worker.store.saving import Entry, Result, Scored, save
+from deadpan.worker.utterances import Threads
+
+log = logging.getLogger(__name__)
+
+BATCH_SECONDS = 0.5
+"""Batches are sized to take about this long, which is all a live comment waits for a backfill."""
+_FIRST_BATCH = 32
+
+
+@dataclass
+class Pipeline:
+    database: Database
+    judge: Judge
+    settings: Settings
+    lifecycle: Lifecycle = field(default_factory=Lifecycle)
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    flags: int = 0
+
+    def run(self, source: CommentSource, sink: Sink) -> None:
+        """Until the source ends."""
+        retention = Retention(self.database, self.settings, self.judge.clock)
+        limit = min(_FIRST_BATCH, self.settings.batch_size)
+        while (batch := source.poll(limit)) is not None:
+            self.judge.policies.reload()
+            if batch:
+                began = self.lifecycle.clock()
+                try:
+                    self.commit(batch, source, sink)
+                except Overtaken:
+                    log.info("The group changed during a batch, which will be read again.")
+                limit = self._next_limit(limit, len(batch), self.lifecycle.clock() - began)
+            if retention.due():
+                self.lifecycle.persist("database", retention.erase_some)
+
+    def commit(self, batch: Batch, source: CommentSource, sink: Sink) -> None:
+        """The commit order. A crash between any two steps loses nothing and doubles nothing."""
+        arrivals = [self._aged(arrival) for arrival in batch.arrivals]
+        wanted = [arrival for arrival in arrivals if not self._skip(arrival)]
+
+        # 1. Read context and score, holding no lock.
+        with metrics.STAGE_SECONDS.labels("score").time():
+            scored = self.lifecycle.persist("database", lambda: self._score(wanted))
+        # 2. Insert comments and verdicts, and update documents, in one transaction.
+        with metrics.STAGE_SECONDS.labels("store").time():
+            results = self.lifecycle.persist("database", lambda: save(self.database, scored))
+        # 3. Send the stored verdicts and the dead letters, and confirm every send.
+        with metrics.STAGE_SECONDS.labels("send").time():
+            sink.send([result.judged for result in results if result.judged], batch.rejections)
+        # 4. Move the source's position.
+        with metrics.STAGE_SECONDS.labels("advance").time():
+            source.advance()
+
+        self._count(batch, arrivals, results)
+
+    def _aged(self, arrival: Arrival) -> Arrival:
+        """A comment that is old, or doesn't say how old, is backfill whoever sent it."""
+        oldest_live = self.judge.clock() - self.settings.max_live_age.total_seconds()
+        stale = (arrival.comment.created_utc or 0) < oldest_live
+        return arrival._replace(source="backfill") if stale else arrival
+
+    def _skip(self, arrival: Arrival) -> Outcome | None:
+        if arrival.comment.deleted:
+            return Outcome.DELETED
+        if self.judge.policies.of(arrival.comment.subreddit_key).mode == "off":
+            return Outcome.SWITCHED_OFF
+        return None
+
+    def _score(self, arrivals: Sequence[Arrival]) -> Scored:
+        scorer = self.judge.scorer
+        with self.database.reading() as connection:
+            documents = StoredDocuments(connection, scorer.bundle.id)
+            known = look_up(self.database, connection, [arrival.comment for arrival in arrivals])
+            new: dict[str, Arrival] = {}
+            for arrival in arrivals:
+                if arrival.id not in known.bodies and arrival.id not in known.buried:
+                    new.setdefault(arrival.id, arrival)
+            utterances = Threads(known.bodies).follow([arrival.comment for arrival in new.values()])
+            scores = scorer.score(utterances, documents)
+        entries = [
+            Entry(
+                new_one,
+                said.marked,
+                self.judge.verdict(new_one.comment, said, scores, row, new_one.source),
+            )
+            for row, (new_one, said) in enumerate(zip(new.values(), utterances, strict=True))
+        ]
+        shadowed = {
+            key
+            for key in {arrival.comment.subreddit_key for arrival in arrivals}
+            if self.judge.policies.of(key).mode != "on"
+        }
+        return Scored(arrivals, entries, documents.stamp(scores.context.snapshots), shadowed)
+
+    def _next_limit(self, limit: int, size: int, seconds: float) -> int:
+        if size < limit and seconds < BATCH_SECONDS:
+            return limit
+        fitting = int(size * BATCH_SECONDS / max(seconds, 1e-3))
+        # The floor keeps a slow server's fixed cost for each batch from shrinking them to one.
+        return min(self.settings.batch_size, 4 * limit, max(_FIRST_BATCH // 2, fitting))
+
+    def _count(self, batch: Batch, arrivals: Sequence[Arrival], results: Sequence[Result]) -> None:
+        tally = Counter((rejection.source, Outcome.REJECTED) for rejection in batch.rejections)
+        tally.update((a.source, skipped) for a in arrivals if (skipped := self._skip(a)))
+        tally.update((result.source, result.outcome) for result in results)
+        for (source, outcome), count in tally.items():
+            metrics.COMMENTS.labels(source, outcome).inc(count)
+            self.outcomes[outcome] += count
+        for result in results:
+            if result.judged:
+                self.flags += result.judged.verdict.flagged
+                metrics.count_verdict(result.judged.verdict, result.outcome, self.judge.clock())

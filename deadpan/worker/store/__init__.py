@@ -1,0 +1,1 @@
+"""Comments, verdicts and documents, in Postgres or SQLite."""

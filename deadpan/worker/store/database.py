@@ -1,0 +1,144 @@
+"""Connections and transactions, and all that differs between Postgres and SQLite."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+from sqlalchemy import URL, Connection, Table, create_engine, event, make_url, select, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+
+from deadpan.errors import Outage, UserError
+from deadpan.worker.settings import Settings
+from deadpan.worker.store.tables import installation
+
+_WRITERS_LOCK = 0x64656164_70616E00  # "deadpan", as a Postgres advisory lock.
+_NO_RETRY_WILL_MEND = ("authentication failed", "does not exist", "no password", "no pg_hba.conf")
+
+
+class Database:
+    """Errors leave as `Outage`, if trying again may help, or else as `UserError`."""
+
+    def __init__(self, url: str, transaction_seconds: float = 15) -> None:
+        self.url = _parse(url)
+        self.is_sqlite = self.url.drivername == "sqlite"
+        self._timeout_ms = int(transaction_seconds * 1000)
+        if self.is_sqlite:
+            self.engine = create_engine(
+                self.url, hide_parameters=True, connect_args={"timeout": 30}
+            )
+            event.listen(self.engine, "connect", _prepare_sqlite)
+        else:
+            timeouts = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
+            unset = {name: value for name, value in timeouts.items() if name not in self.url.query}
+            self.engine = create_engine(
+                self.url, hide_parameters=True, pool_pre_ping=True, connect_args=unset
+            )
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        if settings.database_url:
+            url = settings.database_url.get_secret_value()
+        else:
+            url = (
+                f"sqlite:///{platformdirs.user_data_path('deadpan', ensure_exists=True)}/deadpan.db"
+            )
+        return cls(url, settings.kafka_session_timeout.total_seconds() / 2)
+
+    def __str__(self) -> str:
+        """Safe to log: a password may hide in the query too."""
+        return self.url.set(query={}).render_as_string(hide_password=True).replace("+psycopg", "")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """Each statement stands alone, so the connection holds no lock and no snapshot."""
+        with self._errors(), self.engine.connect() as connection:
+            yield connection.execution_options(isolation_level="AUTOCOMMIT")
+
+    @contextmanager
+    def writing(self, *, alone: bool = False, patient: bool = False) -> Iterator[Connection]:
+        """One transaction. With `alone`, it waits for other writers and they wait for it.
+
+        Unless `patient`, Postgres ends it if we stall, so a frozen worker's locks don't last.
+        """
+        with self._errors(), self.engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(
+                    text(
+                        "SELECT set_config('idle_in_transaction_session_timeout', :ms, true), "
+                        "set_config('statement_timeout', :ms, true)"
+                    ),
+                    {"ms": "0" if patient else str(self._timeout_ms)},
+                )
+                lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
+                connection.exec_driver_sql(f"SELECT {lock}({_WRITERS_LOCK})")
+            yield connection
+
+    def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
+        """An INSERT that can be told what to do on a conflict."""
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    @cached_property
+    def salt(self) -> bytes:
+        with self.reading() as connection:
+            return bytes(connection.execute(select(installation.c.salt)).scalar_one())
+
+    def flush_erasures(self) -> None:
+        """SQLite's write-ahead log keeps erased pages until it is emptied."""
+        if self.is_sqlite:
+            with self.reading() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0].rstrip(".")
+            if self._may_pass(error, cause):
+                raise Outage(f"The database {self} is unavailable: {cause}.") from error
+            raise UserError(
+                f"The database {self} refused us: {cause}. Check DEADPAN_DATABASE_URL."
+            ) from error
+
+    def _may_pass(self, error: DBAPIError, cause: str) -> bool:
+        if self.is_sqlite:
+            return "locked" in cause
+        if any(sign in cause for sign in _NO_RETRY_WILL_MEND):
+            return False
+        demoted = "read-only transaction" in cause  # As after a failover.
+        lost = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
+        return lost or demoted
+
+
+def _parse(written: str) -> URL:
+    forms = "write postgresql://user:password@host/name or sqlite:///file"
+    try:
+        url = make_url(written)
+    except (ArgumentError, ValueError):
+        raise UserError(f"DEADPAN_DATABASE_URL is not a URL: {forms}.") from None
+    if "@" in (url.host or ""):
+        raise UserError("DEADPAN_DATABASE_URL has an @ in its password: write it as %40.")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise UserError(f"DEADPAN_DATABASE_URL names no database that we can use: {forms}.")
+    return url.set(drivername="sqlite", database=str(Path(url.database).expanduser()))
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, record: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA secure_delete = ON")
+    connection.execute("PRAGMA cache_size = -65536")

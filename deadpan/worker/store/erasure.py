@@ -1,0 +1,75 @@
+"""Taking comments out of every table: on request, or when they expire."""
+
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, Connection, delete, select, update
+
+from deadpan.features.documents import Counts
+from deadpan.model.utterance import tally
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.documents import add_counts, among, erasures
+from deadpan.worker.store.tables import comments, documents, installation, tombstones, vectors
+from deadpan.worker.store.tombstones import bury
+
+SLICE = 2000
+"""The most comments erased in one transaction, since other writers wait for it."""
+
+
+def forget_author(database: Database, author_key: str, now: int) -> int:
+    """Returns how many comments were erased. Cut short, it can simply be run again."""
+    theirs = select(comments.c.seq).where(comments.c.author_key == author_key).limit(SLICE)
+    total, erased = 0, SLICE
+    while erased == SLICE:
+        with database.writing(alone=True) as connection:
+            ids = _erase(database, connection, comments.c.seq.in_(theirs))
+            bury(database, connection, "author", [author_key], now)
+            # A later dump may carry the same comments with their author blanked.
+            bury(database, connection, "comment", ids, now)
+        erased = len(ids)
+        total += erased
+    database.flush_erasures()
+    return total
+
+
+def forget_comments(database: Database, ids: Collection[str], now: int) -> int:
+    """Returns how many were stored. The others are kept out should they arrive later."""
+    with database.writing(alone=True) as connection:
+        erased = _erase(database, connection, comments.c.id.in_(ids))
+        bury(database, connection, "comment", ids, now)
+    database.flush_erasures()
+    return len(erased)
+
+
+def expire(database: Database, *, stored_before: int, now: int, remember_until: int) -> int:
+    """Erase up to `SLICE` of the oldest comments, and as many tombstones past their time."""
+    oldest = select(comments.c.seq, comments.c.scored_at).order_by(comments.c.seq).limit(SLICE)
+    head = oldest.subquery()
+    due = select(head.c.seq).where(head.c.scored_at < stored_before)
+    worn = select(tombstones.c.digest).where(tombstones.c.expires_at < now).limit(SLICE)
+    with database.reading() as connection:
+        if not connection.scalar(select(due.exists() | worn.exists())):
+            return 0
+    with database.writing(alone=True) as connection:
+        ids = _erase(database, connection, comments.c.seq.in_(due))
+        bury(database, connection, "comment", ids, now, remember_until)
+        connection.execute(delete(tombstones).where(tombstones.c.digest.in_(worn)))
+    return len(ids)
+
+
+def _erase(database: Database, connection: Connection, which: ColumnElement[bool]) -> list[str]:
+    """Delete comments, take them out of their documents, and drop those documents' vectors."""
+    c = comments.c
+    gone = connection.execute(
+        delete(comments).where(which).returning(c.id, c.author_key, c.subreddit_key, c.marked)
+    ).all()
+    if not gone:
+        return []
+    lost = tally((row.author_key, row.subreddit_key, row.marked) for row in gone)
+    add_counts(database, connection, {k: Counts(*(-n for n in v)) for k, v in lost.items()})
+    # A worker may be making a vector from that text right now. The new generation voids it.
+    connection.execute(update(installation).values(erasures=installation.c.erasures + 1))
+    touched = among(documents, lost)
+    connection.execute(update(documents).where(touched).values(generation=erasures(connection)))
+    connection.execute(delete(documents).where(touched, documents.c.comments <= 0))
+    connection.execute(delete(vectors).where(among(vectors, lost)))
+    return [row.id for row in gone]

@@ -1,0 +1,77 @@
+"""Questions about stored comments."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, and_, func, select
+
+from deadpan.worker.batch import Outcome
+from deadpan.worker.comment import Comment
+from deadpan.worker.filters import Filters
+from deadpan.worker.parsing import MAX_PARENT_TEXT
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.tables import comments, documents
+from deadpan.worker.store.tombstones import find_buried
+
+PAGE = 1000
+
+
+class Known(NamedTuple):
+    bodies: dict[str, str]
+    """By id: those of the comments, and of their parents, that are stored."""
+    buried: dict[str, Outcome]
+
+
+def look_up(database: Database, connection: Connection, batch: Collection[Comment]) -> Known:
+    ids = {name for comment in batch for name in (comment.id, comment.parent_id) if name}
+    start = func.substr(comments.c.body, 1, MAX_PARENT_TEXT)
+    rows = connection.execute(select(comments.c.id, start).where(comments.c.id.in_(ids)))
+    return Known({row[0]: row[1] for row in rows}, find_buried(database, connection, batch))
+
+
+def matching(filters: Filters) -> list[ColumnElement[bool]]:
+    conditions: list[ColumnElement[bool]] = []
+    if filters.subreddits:
+        conditions.append(comments.c.subreddit_key.in_(filters.subreddits))
+    if filters.since is not None:
+        conditions.append(comments.c.created_utc >= filters.since)
+    if filters.until is not None:
+        conditions.append(comments.c.created_utc < filters.until)
+    return conditions
+
+
+def with_parents() -> Select[Any]:
+    """Comments, each with `parent_body` if its parent had been stored before it."""
+    parent = comments.alias("parent")
+    earlier = and_(parent.c.id == comments.c.parent_id, parent.c.seq < comments.c.seq)
+    return select(comments, parent.c.body.label("parent_body")).outerjoin(parent, earlier)
+
+
+def pages(database: Database, query: Select[Any]) -> Iterator[Sequence[Row[Any]]]:
+    """Rows of `comments` in stored order, without holding a transaction between pages."""
+    with database.reading() as connection:
+        after, last = -1, connection.scalar(select(func.max(comments.c.seq))) or -1
+        query = query.where(comments.c.seq <= last).order_by(comments.c.seq).limit(PAGE)
+        while rows := connection.execute(query.where(comments.c.seq > after)).all():
+            yield rows
+            after = rows[-1].seq
+
+
+def newest_time(database: Database) -> int | None:
+    """The latest `created_utc` among the last comments stored."""
+    last = select(comments.c.created_utc).order_by(comments.c.seq.desc()).limit(PAGE).subquery()
+    with database.reading() as connection:
+        return connection.scalar(select(func.max(last.c.created_utc)))
+
+
+def census(database: Database) -> dict[str, int]:
+    by_kind = select(documents.c.kind, func.count(), func.sum(documents.c.comments))
+    with database.reading() as connection:
+        kinds = {row[0]: row[1:] for row in connection.execute(by_kind.group_by(documents.c.kind))}
+        flags = connection.scalar(select(func.count()).where(comments.c.flagged))
+    return {
+        "comments": int(kinds.get("all", (0, 0))[1]),
+        "flags": flags or 0,
+        "users": kinds.get("user", (0,))[0],
+        "subreddits": kinds.get("subreddit", (0,))[0],
+    }

@@ -1,0 +1,49 @@
+"""Between a row of the comments table and the comment and verdict that it holds."""
+
+from typing import Any
+
+import msgspec
+from sqlalchemy import Row
+
+from deadpan.worker.batch import Arrival, Judged
+from deadpan.worker.comment import Comment, permalink
+from deadpan.worker.verdict import Evidence, KnownContext, Verdict
+
+_SHARED = ("author", "subreddit", "link_id", "parent_id", "created_utc")
+_OF_COMMENT = (*_SHARED, "id", "body", "parent_text")
+_OF_VERDICT = (
+    *_SHARED,
+    *("scored_at", "source", "model", "score", "threshold"),
+    *("marker", "flagged", "actionable", "reason"),
+)
+
+
+def to_row(arrival: Arrival, marked: bool | None, verdict: Verdict) -> dict[str, Any]:
+    comment = arrival.comment
+    return {
+        **{name: getattr(comment, name) for name in _OF_COMMENT},
+        **{name: getattr(verdict, name) for name in _OF_VERDICT},
+        "origin": arrival.origin,
+        "author_key": comment.author_key,
+        "subreddit_key": comment.subreddit_key,
+        "marked": marked,
+        "author_comments": verdict.context.author_comments,
+        "subreddit_comments": verdict.context.subreddit_comments,
+        "had_parent": verdict.context.parent,
+        "evidence": verdict.evidence and msgspec.json.encode(verdict.evidence).decode(),
+    }
+
+
+def to_comment(row: Row[Any]) -> Comment:
+    return Comment(**{name: getattr(row, name) for name in _OF_COMMENT})
+
+
+def to_judged(row: Row[Any]) -> Judged:
+    verdict = Verdict(
+        **{name: getattr(row, name) for name in _OF_VERDICT},
+        comment_id=row.id,
+        permalink=permalink(row.link_id, row.id),
+        context=KnownContext(row.author_comments, row.subreddit_comments, row.had_parent),
+        evidence=row.evidence and msgspec.json.decode(row.evidence, type=Evidence),
+    )
+    return Judged(verdict, row.body)

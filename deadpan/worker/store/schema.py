@@ -1,0 +1,50 @@
+"""Creating, checking and upgrading the schema."""
+
+from sqlalchemy import Connection, inspect, text
+
+from deadpan.errors import UserError
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.tables import REVISION
+
+VERSION_TABLE = "deadpan_version"
+
+
+def revision(database: Database) -> str | None:
+    """None for a database that we haven't set up yet."""
+    with database.reading() as connection:
+        return _revision(connection)
+
+
+def ensure_schema(database: Database) -> None:
+    """Set up an empty database. One with data is upgraded only when its operator says so."""
+    found = revision(database)
+    if found is None:
+        migrate(database)
+    elif found != REVISION:
+        _refuse_newer(found, database)
+        raise UserError(f"The database {database} has an older schema: run deadpan migrate.")
+
+
+def migrate(database: Database) -> str | None:
+    """Upgrade in one transaction, one process at a time. Returns the revision that it found."""
+    from alembic import command
+    from alembic.config import Config
+
+    with database.writing(alone=True, patient=True) as connection:
+        found = _revision(connection)
+        _refuse_newer(found, database)
+        config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
+        config.set_main_option("script_location", "deadpan:migrations")
+        command.upgrade(config, "head")
+    return found
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    return connection.execute(text(f"SELECT version_num FROM {VERSION_TABLE}")).scalar()
+
+
+def _refuse_newer(found: str | None, database: Database) -> None:
+    if found and found > REVISION:
+        raise UserError(f"The database {database} was made by a newer deadpan: upgrade this one.")

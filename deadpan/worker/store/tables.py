@@ -1,0 +1,113 @@
+"""The schema. Any change here needs a revision in `deadpan/migrations`."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+REVISION = "0001"
+metadata = MetaData()
+
+comments = Table(
+    "comments",
+    metadata,
+    # Arrival order. SQLite counts only a column whose type is spelt INTEGER.
+    Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("origin", Text, nullable=False),
+    Column("author", Text),
+    Column("author_key", Text),
+    Column("subreddit", Text),
+    Column("subreddit_key", Text),
+    Column("link_id", Text),
+    Column("parent_id", Text),
+    Column("created_utc", BigInteger),
+    Column("body", Text, nullable=False),
+    Column("parent_text", Text),
+    # What the comment counts as in its author's record; null counts as nothing.
+    Column("marked", Boolean),
+    # Whether a moderator found it sarcastic.
+    Column("feedback", Boolean),
+    Column("scored_at", BigInteger, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("score", Double, nullable=False),
+    Column("threshold", Double, nullable=False),
+    Column("marker", Boolean, nullable=False),
+    Column("flagged", Boolean, nullable=False),
+    Column("actionable", Boolean, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("author_comments", BigInteger, nullable=False),
+    Column("subreddit_comments", BigInteger, nullable=False),
+    Column("had_parent", Boolean, nullable=False),
+    Column("evidence", Text),
+    Index("comments_by_id", "id", unique=True),
+    Index("comments_by_author", "author_key", "seq"),
+    Index("comments_by_subreddit", "subreddit_key", "seq"),
+    Index(
+        "flags_by_subreddit",
+        "subreddit_key",
+        "seq",
+        postgresql_where=text("flagged"),
+        sqlite_where=text("flagged = 1"),
+    ),
+)
+
+documents = Table(
+    "documents",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("comments", BigInteger, nullable=False),
+    Column("judged", BigInteger, nullable=False),
+    Column("marked", BigInteger, nullable=False),
+    # The database's count of erasures when this document was begun, or last lost a comment.
+    Column("generation", BigInteger, nullable=False),
+)
+
+vectors = Table(
+    "vectors",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("bundle", Text, nullable=False),
+    Column("generation", BigInteger, nullable=False),
+    Column("point", BigInteger, nullable=False),
+    Column("vector", LargeBinary, nullable=False),
+)
+
+tombstones = Table(
+    "tombstones",
+    metadata,
+    # A keyed hash of an author's name or a comment's id.
+    Column("digest", LargeBinary, primary_key=True),
+    Column("buried_at", BigInteger, nullable=False),
+    # Null for what was forgotten, which stays buried; a time for what merely expired.
+    Column("expires_at", BigInteger),
+    Index("tombstones_by_expiry", "expires_at"),
+)
+
+positions = Table(
+    "positions",
+    metadata,
+    Column("input", Text, primary_key=True),
+    Column("position", BigInteger, nullable=False),
+    Column("finished", Boolean, nullable=False),
+)
+
+# One row, made with the schema.
+installation = Table(
+    "installation",
+    metadata,
+    Column("salt", LargeBinary, primary_key=True),
+    Column("erasures", BigInteger, nullable=False),
+)

@@ -51,7 +51,7 @@ class ContextSettings(_Table, frozen=True):
 
 
 class FittingSettings(_Table, frozen=True):
-    epochs: Positive = 3
+    epochs: Positive = 3.0
     batch_size: Count = 128
     learning_rate: Positive = 2e-3
     context_learning_rate: Positive = 3e-4
@@ -62,10 +62,6 @@ class FittingSettings(_Table, frozen=True):
     precision: Literal["float32", "bfloat16"] = "float32"
     parent_dropout: Share = 0.3
     swap_identity_terms: bool = False
-    adversarial: Annotated[float, Meta(ge=0)] = 0
-    """Also learn each batch with its word vectors pushed this far the worst way, if above 0.
-
-    It is a share of their mean length, and it doubles the time."""
     teacher: str | None = None
     """The recipe, beside this one, of a network to distil."""
     teacher_weight: Share = 0.6
@@ -85,10 +81,6 @@ class Recipe(_Table, frozen=True):
     context: ContextSettings = ContextSettings()
     fitting: FittingSettings = FittingSettings()
 
-    def __post_init__(self) -> None:
-        if self.fitting.adversarial and isinstance(self.content, PretrainedSettings):
-            raise ValueError("adversarial needs word vectors that are being trained")
-
 
 def read_recipe(path: Path) -> Recipe:
     try:
@@ -102,7 +94,7 @@ def fine_tuning_recipe(original: Recipe, wanted: Recipe | None) -> Recipe:
     if wanted is None:
         fitting = msgspec.structs.replace(
             original.fitting,
-            epochs=min(original.fitting.epochs, 3),
+            epochs=min(original.fitting.epochs, 3.0),
             learning_rate=original.fitting.learning_rate / 4,
             teacher=None,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import torch
@@ -86,7 +87,7 @@ class Scorer:
             first = cheap.judge(batch, context, only)
             only = only & (first.scores >= cutoff)
         terms = np.column_stack([np.zeros(len(batch)), self._context_terms(context)])
-        terms[only, 0] = self.read([batch[row] for row in np.flatnonzero(only)])
+        terms[only, 0] = self.read(list(compress(batch, only)))
         if not np.isfinite(terms).all():
             raise UserError(
                 f"{self.id} gave a score that is not a number, so the batch was left untouched: "
@@ -120,4 +121,4 @@ class Scorer:
         logits = self._network.context_logits(
             *(torch.from_numpy(c).to(self.device) for c in columns)
         )
-        return logits.cpu().numpy() * np.array(self.bundle.manifest.calibration.weights[1:])
+        return np.asarray(logits.cpu().numpy() * self.bundle.manifest.calibration.weights[1:])

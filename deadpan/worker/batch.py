@@ -14,14 +14,24 @@ class Outcome(StrEnum):
 
     SCORED = "scored"
     RESENT = "resent"
-    """Seen before from the same origin, as after a crash: its stored verdict went out again."""
     PROMOTED = "promoted"
-    """Stored as backfill, and now here live: its stored verdict went out as live."""
     DUPLICATE = "duplicate"
     DELETED = "deleted"
     FORGOTTEN = "forgotten"
     SWITCHED_OFF = "switched_off"
     REJECTED = "rejected"
+
+
+MEANINGS = {
+    Outcome.SCORED: "New: scored and stored.",
+    Outcome.RESENT: "Seen from the same origin, as after a crash. Its verdict went out again.",
+    Outcome.PROMOTED: "Stored as backfill, and now here live. Its verdict went out as live.",
+    Outcome.DUPLICATE: "Seen from another origin, or since expired.",
+    Outcome.DELETED: "Its text was deleted on Reddit.",
+    Outcome.FORGOTTEN: "It, or its author, was erased.",
+    Outcome.SWITCHED_OFF: "Its subreddit's mode is `off`.",
+    Outcome.REJECTED: "Not a comment: a dead letter, or a line in the log.",
+}
 
 
 class Arrival(NamedTuple):

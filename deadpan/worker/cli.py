@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +16,7 @@ from deadpan.worker.commands import (
     evaluating,
     replaying,
     scoring,
+    serving,
     status,
     stored,
     streaming,
@@ -27,12 +29,13 @@ from deadpan.worker.settings import CONFIG_VARIABLE
 log = logging.getLogger(__name__)
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
-for _panel, _commands in {
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Stream": (streaming.ingest, streaming.work, streaming.watch, replaying.replay),
-    "Look": (scoring.score, stored.flags, stored.rescore),
+    "Look": (scoring.score, stored.flags, stored.rescore, serving.serve),
     "Learn": (training.train, evaluating.evaluate, stored.export, stored.calibrate),
     "Operate": (status.status, status.migrate, erasing.forget),
-}.items():
+}
+for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")

@@ -1,5 +1,6 @@
 """A comment, from whichever source, once it has been checked."""
 
+import re
 from typing import Annotated
 from urllib.parse import quote
 
@@ -7,6 +8,7 @@ import msgspec
 from msgspec import Meta
 
 SCHEMA = 1
+_PERMALINK = re.compile(r"/comments/[^/]+/[^/]*/([^/?#]+)")
 _GONE = frozenset({"[deleted]", "[removed]", "[ Removed by Reddit ]"})
 
 
@@ -51,3 +53,14 @@ def permalink(link_id: str | None, comment_id: str | None) -> str | None:
 def subreddit_name(written: str) -> str:
     """`boardgames` from `r/boardgames` or `/r/boardgames/`."""
     return written.strip().strip("/").removeprefix("r/").removeprefix("R/")
+
+
+def author_name(written: str) -> str:
+    """`some_name` from `u/some_name` or `/u/some_name/`."""
+    return written.strip().strip("/").removeprefix("u/").removeprefix("U/")
+
+
+def comment_ids(written: str) -> set[str]:
+    """What a comment may be stored as, from its id, its fullname or its permalink."""
+    name = link[1] if (link := _PERMALINK.search(written)) else written.strip()
+    return {name, f"t1_{name.removeprefix('t1_')}"}

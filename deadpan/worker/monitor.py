@@ -8,12 +8,17 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from deadpan.errors import UserError
 from deadpan.worker.lifecycle import Lifecycle
+from deadpan.worker.logs import set_up_logs
 from deadpan.worker.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-def start_monitor(lifecycle: Lifecycle, settings: Settings, usual_port: int) -> None:
+def start_service(lifecycle: Lifecycle, settings: Settings, usual_port: int) -> None:
+    """From here on we log, stop and answer probes as a service does."""
+    set_up_logs(service=True)
+    lifecycle.stop_on_signals()
+
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 

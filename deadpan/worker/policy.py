@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from deadpan.errors import UserError
 from deadpan.worker import metrics
-from deadpan.worker.comment import subreddit_name
+from deadpan.worker.comment import author_name, subreddit_name
 from deadpan.worker.settings import read_config
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ class Policy(BaseModel):
     @field_validator("exempt_authors")
     @classmethod
     def _as_keys(cls, names: frozenset[str]) -> frozenset[str]:
-        return frozenset(name.lower().strip("/ ").removeprefix("u/") for name in names)
+        return frozenset(author_name(name).lower() for name in names)
 
 
 @dataclass
@@ -98,10 +98,9 @@ class Policies:
         return table
 
     def _policy(self, table: str, values: dict[str, Any]) -> Policy:
+        override = {} if self.threshold is None else {"threshold": self.threshold}
         try:
-            return Policy(
-                **values | ({} if self.threshold is None else {"threshold": self.threshold})
-            )
+            return Policy.model_validate(values | override)
         except ValidationError as error:
             problem = error.errors()[0]
             raise UserError(

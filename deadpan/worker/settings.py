@@ -131,8 +131,8 @@ class Settings(BaseSettings):
     metrics_host: str = "127.0.0.1"
     """The address for `/metrics`, `/healthz` and `/readyz`."""
     metrics_port: int | None = Field(None, ge=0, le=65_535)
-    """Their port. Unset: 9701 for `ingest`, 9702 for `work` and 9703 for `watch`, or a free one
-    if that is taken."""
+    """Their port. Unset: 9701 for `ingest`, 9702 for `work`, 9703 for `watch` and 9704 for
+    `serve`, or a free one if that is taken."""
     serve_token: SecretStr | None = Field(None, min_length=16)
     """What `serve` asks of every caller. It must be set to serve beyond loopback."""
 
@@ -164,7 +164,7 @@ def read_config(path: Path) -> dict[str, Any]:
 def load_settings(config: Path | None = None, **flags: object) -> Settings:
     path = config_path(config)
     written = {k: v for k, v in read_config(path).items() if k not in POLICY_TABLES}
-    given = {name: value for name, value in flags.items() if value is not None}
+    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
     try:
         return Settings(**(written | EnvSettingsSource(Settings)() | given))
     except ValidationError as error:

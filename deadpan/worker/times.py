@@ -60,7 +60,7 @@ def _parse_loosely(written: str) -> datetime:
     try:
         with warnings.catch_warnings(action="error"):  # An unknown zone is only a warning.
             readings = [
-                {parser.parse(written, default, dayfirst=order) for default in _TWO_DEFAULTS}
+                {parser.parse(written, default=day, dayfirst=order) for day in _TWO_DEFAULTS}
                 for order in orders
             ]
     except (ValueError, ArithmeticError, Warning):

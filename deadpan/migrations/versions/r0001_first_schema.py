@@ -46,6 +46,13 @@ def upgrade() -> None:
         postgresql_where=sa.text("flagged"),
         sqlite_where=sa.text("flagged = 1"),
     )
+    op.create_index(
+        "comments_with_feedback",
+        "comments",
+        ["feedback"],
+        postgresql_where=sa.text("feedback IS NOT NULL"),
+        sqlite_where=sa.text("feedback IS NOT NULL"),
+    )
 
     op.create_table(
         "documents",

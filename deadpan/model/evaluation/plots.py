@@ -85,6 +85,8 @@ def _users(axes: Axes, evaluation: Evaluation) -> None:
     points = tsne.fit_transform(vectors[rows].astype(np.float32))
     for label, name, colour in ((False, "sincere", _BLUE), (True, "sarcastic", _ORANGE)):
         own = points[evaluation.labels[rows] == label]
-        axes.scatter(*own.T, s=7, alpha=0.6, lw=0, color=colour, label=f"Next comment {name}")
+        axes.scatter(
+            own[:, 0], own[:, 1], s=7, alpha=0.6, lw=0, color=colour, label=f"Next comment {name}"
+        )
     axes.set_axis_off()
     axes.legend(frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, 0), fontsize=8)

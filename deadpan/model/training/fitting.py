@@ -4,8 +4,6 @@ import logging
 import math
 import random
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -129,16 +127,6 @@ class Fitting:
         torch.manual_seed(self.recipe.seed * 1_000_003 + self.state["step"])  # Resumes exactly.
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * rate_share(self.settings, self.state["step"], total)
-        self.optimizer.zero_grad()
-        logits = self._add_gradients(texts, rows)
-        if self.settings.adversarial:
-            with _pushed(self.weights["content.table.weight"], self.settings.adversarial):
-                self._add_gradients(texts, rows)
-        torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0)
-        self.optimizer.step()
-        return logits
-
-    def _add_gradients(self, texts: list[list[int]], rows: Integers) -> Tensor:
         text = self.network.text_logits(texts, reduced=self.reduced)
         terms = self._context_logits(rows)
         known = torch.rand(len(rows), 2, device=terms.device) >= self.recipe.context.dropout
@@ -149,7 +137,10 @@ class Fitting:
             share = self.settings.teacher_weight * taught.isfinite()
             lesson = log_loss(text, taught.nan_to_num().sigmoid(), reduction="none")
             loss = (1 - share) * loss + share * lesson
+        self.optimizer.zero_grad()
         torch.autograd.backward(loss.mean())
+        torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0)
+        self.optimizer.step()
         return text.detach().cpu()
 
     def _close_epoch(self, *, choose: bool) -> None:
@@ -205,16 +196,3 @@ def rate_share(settings: FittingSettings, step: int, total: int) -> float:
     if settings.schedule == "vaswani":
         return math.sqrt(warm / step)
     return (total + 1 - step) / (total + 1 - warm)
-
-
-@contextmanager
-def _pushed(table: Tensor, share: float) -> Iterator[None]:
-    """Move each word vector that the batch used a step up its gradient, for a while."""
-    assert table.grad is not None
-    steepness = table.grad.norm(dim=1)
-    used = steepness.nonzero()[:, 0]
-    before = table.data[used]
-    step = share * before.norm(dim=1).mean()
-    table.data[used] += step * table.grad[used] / steepness[used, None]
-    yield
-    table.data[used] = before

@@ -1,7 +1,6 @@
 """`forget`."""
 
 import logging
-import re
 import time
 from typing import Annotated
 
@@ -9,11 +8,11 @@ import typer
 
 from deadpan.errors import Outage, UserError
 from deadpan.worker.commands.options import Config
+from deadpan.worker.comment import author_name, comment_ids
 from deadpan.worker.settings import Settings, load_settings
 from deadpan.worker.times import iso_time
 
 log = logging.getLogger(__name__)
-_PERMALINK = re.compile(r"/comments/[^/]+/[^/]*/([^/?#]+)")
 
 
 def forget(
@@ -33,11 +32,9 @@ def forget(
     now = int(time.time())
     with open_store(settings) as database:
         if author:
-            erased = forget_author(database, author.lower().strip("/ ").removeprefix("u/"), now)
+            erased = forget_author(database, author_name(author).lower(), now)
         else:
-            name = (comment or "").strip()
-            name = link[1] if (link := _PERMALINK.search(name)) else name
-            erased = forget_comments(database, {name, f"t1_{name.removeprefix('t1_')}"}, now)
+            erased = forget_comments(database, comment_ids(comment or ""), now)
         log.info(
             "Erased %d comment%s from %s. Replaying the same input will store nothing of it.",
             *(erased, "" if erased == 1 else "s", database),

@@ -18,8 +18,7 @@ from deadpan.worker.commands.options import (
     subreddit_keys,
 )
 from deadpan.worker.lifecycle import Every, Lifecycle
-from deadpan.worker.logs import set_up_logs
-from deadpan.worker.monitor import start_monitor
+from deadpan.worker.monitor import start_service
 from deadpan.worker.output import Format, PrintSink
 from deadpan.worker.policy import Policies
 from deadpan.worker.settings import Settings, config_path, load_settings
@@ -49,7 +48,7 @@ def ingest(
     database = Database.from_settings(settings) if settings.database_url else None
     stream = _stream((subreddit or []) + (more or []), settings, lifecycle, database)
     cluster = Cluster(settings)
-    _start_service(lifecycle, settings, usual_port=9701)
+    start_service(lifecycle, settings, usual_port=9701)
     if not database:
         log.warning("DEADPAN_DATABASE_URL is unset, so comments deleted on Reddit won't be erased.")
 
@@ -81,7 +80,7 @@ def work(
     cluster, policies = Cluster(settings), Policies(config_path(config), threshold)
     lifecycle = Lifecycle(["database", "kafka"])
     with Database.from_settings(settings) as database:
-        _start_service(lifecycle, settings, usual_port=9702)
+        start_service(lifecycle, settings, usual_port=9702)
         from deadpan.worker.kafka import session
 
         session.work(cluster, _pipeline(database, settings, policies, lifecycle))
@@ -107,17 +106,11 @@ def watch(
     lifecycle = Lifecycle(["database", "reddit"])
     with Database.from_settings(settings) as database:
         stream = _stream((subreddit or []) + (more or []), settings, lifecycle, database)
-        _start_service(lifecycle, settings, usual_port=9703)
+        start_service(lifecycle, settings, usual_port=9703)
         pipeline = _pipeline(database, settings, policies, lifecycle)
         pipeline.run(
             RedditSource(stream, database, lifecycle), PrintSink(form, everything=everything)
         )
-
-
-def _start_service(lifecycle: Lifecycle, settings: Settings, usual_port: int) -> None:
-    set_up_logs(service=True)
-    lifecycle.stop_on_signals()
-    start_monitor(lifecycle, settings, usual_port)
 
 
 def _stream(

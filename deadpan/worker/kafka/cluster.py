@@ -152,9 +152,9 @@ class _BootstrapLog(logging.Handler):
     """kafka-python times out alike on a wrong password and a dead broker; only its log differs."""
 
     _LOGGER = logging.getLogger("kafka.net.manager")
-    cause = "no answer"
 
     def __enter__(self) -> "_BootstrapLog":
+        self._causes: dict[str, None] = {}
         self._LOGGER.setLevel(logging.WARNING)
         self._LOGGER.addHandler(self)
         return self
@@ -165,17 +165,19 @@ class _BootstrapLog(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         for detail in record.args or ():
             if isinstance(detail, Exception) and not isinstance(detail, errors.KafkaTimeoutError):
-                self.cause = str(detail)
+                self._causes[str(detail)] = None
 
     def explain(self, brokers: str) -> Exception:
-        if "Sasl" in self.cause:
+        # All of them: a broker that refuses us also hangs up, and either may be noticed first.
+        cause = "; ".join(self._causes) or "no answer"
+        if "Sasl" in cause:
             return UserError(
-                f"Kafka at {brokers} refused our login ({self.cause}): check "
+                f"Kafka at {brokers} refused our login ({cause}): check "
                 "DEADPAN_KAFKA_SASL_USERNAME, DEADPAN_KAFKA_SASL_PASSWORD and the mechanism."
             )
-        if "CERTIFICATE_VERIFY_FAILED" in self.cause:
+        if "CERTIFICATE_VERIFY_FAILED" in cause:
             return UserError(
-                f"Can't trust the certificate of {brokers} ({self.cause}): check "
+                f"Can't trust the certificate of {brokers} ({cause}): check "
                 "DEADPAN_KAFKA_SSL_CAFILE and the broker's name."
             )
-        return Outage(f"Can't reach Kafka at {brokers}: {self.cause}.")
+        return Outage(f"Can't reach Kafka at {brokers}: {cause}.")

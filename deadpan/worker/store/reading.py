@@ -61,7 +61,8 @@ def newest_time(database: Database) -> int | None:
     """The latest `created_utc` among the last comments stored."""
     last = select(comments.c.created_utc).order_by(comments.c.seq.desc()).limit(PAGE).subquery()
     with database.reading() as connection:
-        return connection.scalar(select(func.max(last.c.created_utc)))
+        newest: int | None = connection.scalar(select(func.max(last.c.created_utc)))
+    return newest
 
 
 def census(database: Database) -> dict[str, int]:

@@ -70,8 +70,8 @@ def _results(
     connection: Connection, scored: Scored, buried: dict[str, Outcome], unsent: dict[str, Entry]
 ) -> list[Result]:
     older = [arrival.id for arrival in scored.arrivals if arrival.id not in unsent]
-    rows = connection.execute(select(comments).where(comments.c.id.in_(older))) if older else []
-    stored = {row.id: row for row in rows}
+    query = select(comments).where(comments.c.id.in_(older))
+    stored = {row.id: row for row in connection.execute(query)} if older else {}
 
     results = []
     for arrival in scored.arrivals:

@@ -60,6 +60,12 @@ comments = Table(
         postgresql_where=text("flagged"),
         sqlite_where=text("flagged = 1"),
     ),
+    Index(
+        "comments_with_feedback",
+        "feedback",
+        postgresql_where=text("feedback IS NOT NULL"),
+        sqlite_where=text("feedback IS NOT NULL"),
+    ),
 )
 
 documents = Table(

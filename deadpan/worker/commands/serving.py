@@ -1,0 +1,49 @@
+"""`serve`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from deadpan.errors import UserError
+from deadpan.worker.commands.options import Config, Device, MetricsPort, Model, Threshold
+from deadpan.worker.lifecycle import Lifecycle
+from deadpan.worker.monitor import start_service
+from deadpan.worker.policy import Policies
+from deadpan.worker.settings import config_path, load_settings
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(help="Beyond loopback, DEADPAN_SERVE_TOKEN must be set.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65_535)] = 8000,
+    model: Model = None,
+    device: Device = None,
+    threshold: Threshold = None,
+    metrics_port: MetricsPort = None,
+    config: Config = None,
+) -> None:
+    """Serve the page for trying comments and reviewing flags, and POST /api/score."""
+    from deadpan.worker.web.guard import is_loopback
+
+    settings = load_settings(config, model=model, device=device, metrics_port=metrics_port)
+    token = settings.serve_token.get_secret_value() if settings.serve_token else None
+    if not token and not is_loopback(host):
+        raise UserError(
+            f"Serving on {host} would show stored comments to others: set DEADPAN_SERVE_TOKEN to "
+            "16 or more random characters, or leave out --host."
+        )
+    policies = Policies(config_path(config), threshold)
+
+    from deadpan.worker.judge import Judge
+    from deadpan.worker.store.database import Database
+    from deadpan.worker.store.schema import ensure_schema
+    from deadpan.worker.web import server
+
+    lifecycle = Lifecycle(["database"])
+    with server.listen(host, port) as listener, Database.from_settings(settings) as database:
+        start_service(lifecycle, settings, usual_port=9704)
+        judge = replace(Judge.load(settings, policies), explain_all=True)
+        lifecycle.persist("database", lambda: ensure_schema(database))
+        server.run(listener, database, judge, token, lifecycle)

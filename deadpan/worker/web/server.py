@@ -1,0 +1,58 @@
+"""The app under waitress, beside a loop that keeps its policy and its metrics fresh."""
+
+import logging
+import socket
+import threading
+
+from waitress.server import create_server
+
+from deadpan.errors import UserError
+from deadpan.worker import metrics
+from deadpan.worker.judge import Judge
+from deadpan.worker.lifecycle import Lifecycle
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.review import feedback_counts
+from deadpan.worker.web.app import create_app
+
+log = logging.getLogger(__name__)
+_SECONDS_BETWEEN_LOOKS = 2
+# Well above the app's limit: waitress refuses by hanging up, where the app explains in JSON.
+_MOST_BYTES_TAKEN_IN = 64_000_000
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise UserError(
+            f"Can't listen on {host}:{port} ({error.strerror}): give another --host or --port."
+        ) from error
+
+
+def run(
+    listener: socket.socket,
+    database: Database,
+    judge: Judge,
+    token: str | None,
+    lifecycle: Lifecycle,
+) -> None:
+    """Until told to stop."""
+    server = create_server(
+        create_app(database, judge, token),
+        sockets=[listener],
+        ident="deadpan",
+        max_request_body_size=_MOST_BYTES_TAKEN_IN,
+    )
+    threading.Thread(target=server.run, name="web", daemon=True).start()
+    host, port = listener.getsockname()[:2]
+    log.info("The page is at http://%s:%d/", f"[{host}]" if ":" in host else host, port)
+    try:
+        while True:
+            judge.policies.reload()
+            counts = lifecycle.persist("database", lambda: feedback_counts(database))
+            for right in (True, False):
+                metrics.FEEDBACK.labels(str(right).lower()).set(counts.get(right, 0))
+            lifecycle.wait(_SECONDS_BETWEEN_LOOKS)
+    finally:
+        server.task_dispatcher.shutdown(cancel_pending=False)

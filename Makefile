@@ -1,0 +1,47 @@
+PYTHON ?= python3
+DATA ?= $(or $(DEADPAN_TEST_DATA),../shared/data)
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: setup demo test lint stack soak docs reproduce bench bench-gpu
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	touch $@
+
+demo: $(READY)
+	$(BIN)/deadpan replay examples/sample.ndjson --fresh --format table
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+stack: $(READY)
+	@exec $(BIN)/python -m deploy.local.stack
+
+soak: $(READY)
+	$(BIN)/pytest tests/faults/test_chaos.py --soak --timeout 0 -s
+
+docs: $(READY)
+	$(BIN)/python -m docs.generate
+
+reproduce: $(READY)
+	$(BIN)/python -m experiments.paper $(DATA)
+	$(BIN)/python -m experiments.shipped $(DATA)
+	$(BIN)/python -m experiments.headlines $(DATA)
+
+bench: $(READY)
+	$(BIN)/python -m tests.benchmarks $(DATA)
+
+# With the host's own Python and torch: it needs no server and no gensim.
+bench-gpu:
+	$(PYTHON) -m pytest --noconftest tests/model/test_cuda.py
+	$(PYTHON) -m tests.benchmarks.gpu

@@ -1,0 +1,1 @@
+"""Running deadpan: the local stack here, and files for containers beside it."""

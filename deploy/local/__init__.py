@@ -1,0 +1,1 @@
+"""Real servers on loopback, without Docker, for the tests and `make stack`."""

@@ -1,0 +1,56 @@
+import time
+
+import pytest
+
+from tests.harness import invented, stored
+from tests.harness.waiting import wait_until
+
+
+@pytest.mark.parametrize("name", ["kafka", "database"])
+def test_a_server_down_at_the_start_and_killed_mid_run(ledger, postgres, services, name):
+    server = postgres if name == "database" else ledger.topics.server
+    ledger.feed(3000)
+    server.kill()
+    worker = services.start("work")
+    wait_until(lambda: worker.metric("deadpan_outages_total", server=name) >= 1, "it has tried")
+    status, reason = worker.get("/readyz")
+    assert status == 503 and name in reason
+    assert worker.get("/healthz")[0] == 200
+
+    server.start()
+    worker.wait_ready()
+    wait_until(lambda: stored.count_comments() > 100, "it is under way")
+    server.kill()
+    worker.wait_ready(False)
+    memory = worker.metric("process_resident_memory_bytes")
+    server.start()
+
+    ledger.feed(200)
+    ledger.check()
+    assert worker.wait_ready().metric("process_resident_memory_bytes") < memory + 100e6
+    assert postgres.password not in worker.log + worker.get("/metrics")[1]
+    worker.stop()
+
+
+def test_ingest_holds_its_comments_while_kafka_is_away(topics, reddit, services):
+    comments = invented.stream(60, start=int(time.time()))
+    reddit.post(comments[:30])
+    ingest = services.start("ingest", "-r", "all").wait_ready()
+    topics.server.kill()
+    reddit.post(comments[30:])
+    ingest.wait_ready(False)
+    topics.server.start()
+
+    def ids():
+        return {message["id"] for _, message in topics.read(topics.comments)}
+
+    wait_until(lambda: len(ids()) == 60, "every comment has arrived")
+    assert ids() == {f"t1_{comment['id']}" for comment in comments}
+    ingest.wait_ready().stop()
+
+
+def test_a_worker_waiting_for_a_server_stops_when_told(topics, postgres, services):
+    postgres.kill()
+    worker = services.start("work")
+    wait_until(lambda: "Trying again" in worker.log, "it is waiting")
+    worker.stop()

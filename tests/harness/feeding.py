@@ -1,0 +1,38 @@
+"""Batches straight into the pipeline, with a clock that the test can move."""
+
+import time
+
+from deadpan.worker.batch import Arrival, Batch
+from deadpan.worker.judge import Judge
+from deadpan.worker.parsing import parse_comment
+from deadpan.worker.pipeline import Pipeline
+from deadpan.worker.policy import Policies
+from deadpan.worker.settings import load_settings
+
+
+class Feeder:
+    """It is the pipeline's source and its sink."""
+
+    def __init__(self, database, scorer, policies=None):
+        self.now = time.time()
+        judge = Judge(scorer, policies or Policies(), lambda: self.now)
+        self.pipeline = Pipeline(database, judge, load_settings())
+        self._batches, self._sent = [], []
+
+    def feed(self, comments, origin="test", source="backfill"):
+        """Returns the verdicts that went out."""
+        arrivals = [
+            Arrival(parse_comment(c), f"{origin}:{n}", source) for n, c in enumerate(comments)
+        ]
+        self._batches, self._sent = [Batch(arrivals)], []
+        self.pipeline.run(self, self)
+        return self._sent
+
+    def poll(self, limit):
+        return self._batches.pop() if self._batches else None
+
+    def advance(self):
+        pass
+
+    def send(self, verdicts, rejections):
+        self._sent += [judged.verdict for judged in verdicts]

@@ -1,0 +1,95 @@
+"""One test's topics, reached with plain kafka-python and none of our code."""
+
+import json
+from contextlib import closing
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+
+from tests.harness.waiting import wait_until
+
+
+class Topics:
+    def __init__(self, server, prefix):
+        self.server, self.group = server, prefix
+        self.comments, self.backfill, self.flags, self.dead_letters = self.names = [
+            f"{prefix}.{name}" for name in ("comments", "backfill", "flags", "dead-letters")
+        ]
+        self.settings = {
+            "kafka_brokers": server.brokers,
+            "kafka_group_id": prefix,
+            "kafka_comments_topic": self.comments,
+            "kafka_backfill_topic": self.backfill,
+            "kafka_flags_topic": self.flags,
+            "kafka_dead_letters_topic": self.dead_letters,
+            "kafka_session_timeout": "6s",
+            "kafka_partitions": 3,
+        }
+
+    def admin(self):
+        return closing(KafkaAdminClient(bootstrap_servers=self.server.brokers))
+
+    def create(self, partitions=3):
+        with self.admin() as admin:
+            shapes = {name: {"num_partitions": partitions} for name in self.names}
+            admin.create_topics(shapes, wait_for_metadata=True)
+
+    def close(self):
+        """Leftover partitions would slow each later restart of the broker."""
+        self.server.start()
+        with self.admin() as admin:
+            if ours := [name for name in admin.list_topics() if name in self.names]:
+                admin.delete_topics(ours)
+
+    def send(self, messages, topic=None):
+        """Comments go as JSON, keyed by author. Bytes go as they are."""
+        with closing(
+            KafkaProducer(bootstrap_servers=self.server.brokers, linger_ms=20)
+        ) as producer:
+            sends = [
+                producer.send(topic or self.comments, message)
+                if not isinstance(message, dict)
+                else producer.send(
+                    topic or self.comments, json.dumps(message).encode(), message["author"].encode()
+                )
+                for message in messages
+            ]
+            for send in sends:
+                send.get(60)
+
+    def read(self, topic):
+        """All that a `read_committed` consumer sees now, as (key, message) pairs."""
+        with self._consumer() as consumer:
+            partitions = self._partitions(consumer, topic)
+            consumer.assign(partitions)
+            ends, records = consumer.end_offsets(partitions), []
+            while any(consumer.position(partition) < ends[partition] for partition in partitions):
+                records += [record for read in consumer.poll(100).values() for record in read]
+        return [(record.key.decode(), json.loads(record.value)) for record in records]
+
+    def read_flags(self):
+        return [flag for _, flag in self.read(self.flags)]
+
+    def wait_drained(self, seconds=180):
+        with self._consumer(group_id=self.group) as consumer:
+            ends = consumer.end_offsets(self._partitions(consumer, self.comments, self.backfill))
+            wait_until(
+                lambda: all((consumer.committed(p) or 0) >= end for p, end in ends.items()),
+                "the workers have committed everything",
+                seconds,
+            )
+
+    def _consumer(self, **options):
+        return closing(
+            KafkaConsumer(
+                bootstrap_servers=self.server.brokers,
+                isolation_level="read_committed",
+                auto_offset_reset="earliest",
+                enable_auto_commit=False,
+                fetch_max_wait_ms=50,
+                **options,
+            )
+        )
+
+    def _partitions(self, consumer, *topics):
+        wait_until(lambda: set(topics) <= consumer.topics(), "the topics exist")
+        return [TopicPartition(t, n) for t in topics for n in consumer.partitions_for_topic(t)]

@@ -1,0 +1,117 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from deadpan.worker import pipeline
+from deadpan.worker.batch import Outcome
+from deadpan.worker.store.erasure import forget_author
+from tests.faults.ledger import expected_counts
+from tests.harness import invented, stored
+from tests.harness.feeding import Feeder
+
+DAY = 86_400
+OTHERS = invented.stream(60, subreddits=1)
+THEIRS = [
+    invented.comment(n, author="Quill_Feather", subreddit="place0", body=f"Marmalade number {n} /s")
+    for n in range(5)
+]
+REPLY = invented.comment(id="reply", subreddit="place0", parent_id="t1_c0")
+MIXED = [*OTHERS[:30], *THEIRS, REPLY, *OTHERS[30:]]
+
+
+@pytest.fixture
+def dump_of_the_database(either_store, request):
+    def dump():
+        if either_store.startswith("sqlite"):
+            return b"".join(file.read_bytes() for file in Path().glob("store.db*")).lower()
+        program = request.getfixturevalue("postgres_server").programs / "pg_dump"
+        return subprocess.run(
+            [program, either_store], capture_output=True, check=True
+        ).stdout.lower()
+
+    return dump
+
+
+def test_a_forgotten_author_is_gone_and_stays_gone(deadpan, dump_of_the_database):
+    deadpan("replay", invented.write("dump", MIXED))
+    assert b"quill_feather" in dump_of_the_database() and b"marmalade" in dump_of_the_database()
+    said = deadpan("forget", "--author", "u/QUILL_feather").err
+    assert "Erased 5 comments" in said and "Kafka" in said
+
+    blanked = [comment | {"author": "[deleted]"} for comment in THEIRS]
+    unseen = [invented.comment(99, author="quill_feather", body="More marmalade")]
+    for again in ([], MIXED, [*MIXED[::-1], *unseen], blanked):
+        deadpan("replay", invented.write("dump", again))
+        assert b"quill_feather" not in dump_of_the_database()
+        assert b"marmalade" not in dump_of_the_database()
+    assert stored.document_counts() == expected_counts([*OTHERS, REPLY])
+
+
+def test_later_scores_are_as_if_they_had_never_written(deadpan, either_store):
+    deadpan("replay", invented.write("dump", MIXED))
+    deadpan("forget", "--author", "quill_feather")
+    later = invented.write("later", invented.stream(20, seed=1, subreddits=1))
+    without = invented.write("without", [c for c in MIXED if c not in THEIRS])
+    expected = [row["score"] for row in deadpan("score", later, "--history", without).rows]
+    found = [row["score"] for row in deadpan("replay", later, "--all").rows]
+    assert found == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "name", ["c2", "t1_c2", "https://www.reddit.com/r/x/comments/p1/title/c2/"]
+)
+def test_one_comment_is_forgotten(deadpan, either_store, name):
+    deadpan("replay", invented.write("dump", THEIRS))
+    assert "Erased 1 comment " in deadpan("forget", "--comment", name).err
+    assert "1 skipped as forgotten" in deadpan("replay", invented.write("dump", THEIRS[::-1])).err
+    assert "number 2" not in stored.everything_stored()
+    assert stored.count_comments() == 4
+
+
+def test_forgetting_between_scoring_and_saving(database, scorer, monkeypatch):
+    feeder, save = Feeder(database, scorer), pipeline.save
+    feeder.feed(THEIRS[:3])
+
+    def forget_then_save(*arguments):
+        forget_author(database, "quill_feather", int(feeder.now))
+        return save(*arguments)
+
+    monkeypatch.setattr(pipeline, "save", forget_then_save)
+    feeder.feed([*OTHERS[:9], *THEIRS[3:]], "later")
+    assert "quill" not in stored.everything_stored()
+    assert not stored.query("SELECT 1 FROM vectors WHERE name = 'place0'")
+
+
+def test_forget_says_when_the_copies_in_kafka_expire(deadpan, topics):
+    deadpan("replay", "--publish", invented.write("dump", THEIRS))
+    assert "will have expired by 20" in deadpan("forget", "--author", "quill_feather").err
+
+
+def test_retention_erases_unaided_and_still_knows_a_duplicate(database, scorer):
+    feeder = Feeder(database, scorer)
+    feeder.feed(THEIRS)
+    feeder.now += 29 * DAY
+    feeder.feed(OTHERS)
+    assert stored.count_comments() == 65
+
+    feeder.now += 2 * DAY
+    feeder.feed([])
+    assert stored.document_counts() == expected_counts(OTHERS)
+    assert "quill" not in stored.everything_stored()
+    assert feeder.feed(THEIRS) == [] and feeder.pipeline.outcomes[Outcome.DUPLICATE] == 5
+
+    for _ in range(2):
+        feeder.now += 31 * DAY
+        feeder.feed([])
+    for table in ("comments", "documents", "vectors", "tombstones"):
+        assert stored.query(f"SELECT * FROM {table}") == []
+
+
+def test_retention_can_be_off(database, scorer, environment):
+    environment(retention="off")
+    feeder = Feeder(database, scorer)
+    feeder.feed(THEIRS)
+    feeder.now += 9000 * DAY
+    feeder.feed([])
+    assert stored.count_comments() == 5

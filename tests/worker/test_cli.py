@@ -1,0 +1,95 @@
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+import torch
+
+from deadpan.worker.settings import load_settings
+from tests.harness import invented
+
+ROOT = Path(__file__).parents[2]
+
+
+def imported_by(code):
+    command = [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"]
+    return set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+
+
+def test_help_imports_no_torch():
+    code = "from deadpan.worker.cli import main; main(['--help']); main(['train', '--help'])"
+    assert not imported_by(code) & {"torch", "sqlalchemy", "numba"}
+
+
+def test_scoring_and_fine_tuning_import_no_server_and_no_gensim():
+    invented.write("rows", invented.labelled(100))
+    code = (
+        "from deadpan.worker.cli import main\n"
+        "assert main(['train', 'rows', '--from', 'cascade', '--out', 'tuned']) == 0\n"
+        "assert main(['score', '--text', 'x', '--model', 'tuned']) == 0"
+    )
+    assert not imported_by(code) & {"kafka", "sqlalchemy", "praw", "gensim"}
+
+
+def test_a_wheel_runs_replay_from_another_folder(tmp_path):
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", "site"]
+    subprocess.run([*pip, ROOT], check=True)
+    code = (
+        "import sys; sys.path.insert(0, 'site'); import deadpan.worker.cli as cli\n"
+        f"assert cli.__file__.startswith({str(tmp_path)!r}); sys.exit(cli.main())"
+    )
+    command = [sys.executable, "-c", code, "replay", invented.SAMPLE]
+    assert b'"flagged":true' in subprocess.run(command, capture_output=True, check=True).stdout
+    assert Path("site/deadpan/worker/web/static/index.html").exists()
+
+
+def test_flags_beat_variables_which_beat_the_file(environment):
+    Path("deadpan.toml").write_text('model = "file"\nbatch_size = 7\nretention = "48h"')
+    environment(model="variable", batch_size=8)
+    settings = load_settings(model="flag")
+    assert (settings.model, settings.batch_size) == ("flag", 8)
+    assert settings.retention == timedelta(hours=48)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "words"),
+    [
+        ("watch -r soup", {}, "deadpan replay reads dumps, and needs none"),
+        ("ingest", {}, "at least one subreddit"),
+        ("work", {}, "DEADPAN_KAFKA_BROKERS"),
+        ("replay missing.zst", {}, "Can't open missing.zst"),
+        ("flags --since yesterday", {}, "--since"),
+        ("flags --config missing.toml", {}, "missing.toml"),
+        ("flags", {"retention": "soon"}, "DEADPAN_RETENTION"),
+        ("serve", {"serve_token": "hunter2"}, "DEADPAN_SERVE_TOKEN"),
+        ("serve --host 0.0.0.0", {}, "set DEADPAN_SERVE_TOKEN"),
+        ("forget", {}, "--author"),
+        ("score --text x --model missing", {}, "no model 'missing'"),
+    ],
+)
+def test_a_mistake_gets_one_line(deadpan, environment, arguments, settings, words):
+    environment(**settings)
+    finished = deadpan(*arguments.split(), status=1)
+    [line] = finished.err.splitlines()
+    assert words in line and "hunter2" not in line and not finished.out
+
+
+def test_without_a_gpu_cuda_is_an_error_and_auto_says_what_it_chose(deadpan, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert "no CUDA GPU" in deadpan("score", "--text", "x", "--device", "cuda", status=1).err
+    assert "on the CPU" in deadpan("score", "--text", "x", "--device", "auto").err
+
+
+def test_status_checks_each_part_with_counts(deadpan, topics, postgres, reddit, environment):
+    dump = invented.write("dump", invented.stream(30))
+    deadpan("replay", dump)
+    deadpan("replay", dump, "--publish")
+    checks = {row["check"]: row for row in deadpan("status").rows}
+    assert {row["state"] for row in checks.values()} == {"ok"}
+    assert checks["database"]["counts"]["comments"] == 30
+    assert checks["kafka"]["counts"] == {f"unread in {topics.backfill}": 30}
+
+    environment(reddit_client_secret="hunter2")
+    shown = deadpan("status", "--format", "table", status=1).out
+    assert "failed" in shown and "hunter2" not in shown and postgres.password not in shown

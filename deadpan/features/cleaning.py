@@ -7,24 +7,27 @@ MASK = "\0"
 """Covers what is not the author's prose, so that offsets into the body still hold."""
 
 # Every branch stops at a delimiter or is possessive, which keeps matching linear in the input.
+# Each also starts with a plain character, which lets the engine skip quickly over the rest.
 _NOT_PROSE = re.compile(
     r"""
       ```.*?(?:```|\Z)                                  # fenced code
-    | ^[ ]{0,3}>(?!!)[^\n]*                             # a quoted line; >! opens a spoiler
-    | ^(?:[ ]{4}|\t)(?![ \t]*+(?:[-*+]|\d{1,3}\.)[ ])[^\n]*  # indented code, not a nested list
-    | ^[ ]{0,3}(?:\#{1,6}|[-+][ ]|-{3,})                # a heading's, bullet's or rule's sign
+    | \n[ ]{0,3}>(?!!)[^\n]*                            # a quoted line; >! opens a spoiler
+    | \n(?:[ ]{4}|\t)(?![ \t]*+(?:[-*+]|\d{1,3}\.)[ ])[^\n]*  # indented code, not a nested list
+    | \n[ ]{0,3}(?:\#{1,6}|[-+][ ]|-{3,})               # a heading's, bullet's or rule's sign
     | `[^`\n]*+`                                        # inline code
     | \]\([^()\n]*+(?:\([^()\n]*+\)[^()\n]*+)?\)        # a link's target
-    | \b(?:https?://|www\.)\S*                          # a bare link
-    | (?<!\w)_++ | (?<!_)_++(?!\w)                      # emphasis, but not snake_case
-    | &(?:nbsp|\#x200[bB]); | >! | !< | ~~ | \\(?=[^\w\s]) | [*^\[\]\u200b]++
-    """,
-    re.DOTALL | re.MULTILINE | re.VERBOSE,
+    | http(?<!\whttp)s?://\S* | www(?<!\wwww)\.\S*      # a bare link
+    | _(?<!\w_)_*+ | _(?<!__)_*+(?!\w)                  # emphasis, but not snake_case
+    | &(?:nbsp|\#x200[bB]); | >! | !< | ~~ | \\(?=[^\w\s])
+    | \*SIGNS | \^SIGNS | \[SIGNS | \]SIGNS | \u200bSIGNS
+    """.replace("SIGNS", r"[*^\[\]\u200b]*+"),
+    re.DOTALL | re.VERBOSE,
 )
 # After a letter or a digit, /s is a unit (MB/s) or a path.
 _MARKER = re.compile(
     r"""(?<![^\s\0.,!?…"”])[(<]?\0{0,3}[/\\]s(?:arcasm)?(?![\w/'-])\0{0,3}[)>]?""", re.IGNORECASE
 )
+_MAYBE_MARKER = re.compile(r"[/\\][sS]")
 _AFTER_MARKER = re.compile(r"\W*+\Z")
 
 
@@ -43,8 +46,8 @@ class Cleaned(NamedTuple):
 
 def clean(body: str) -> Cleaned:
     """Mask all but the author's own prose. Takes time linear in the body's length."""
-    prose = _NOT_PROSE.sub(_mask, body)
-    markers = list(_MARKER.finditer(prose)) if "/" in prose or "\\" in prose else []
+    prose = _NOT_PROSE.sub(_mask, f"\n{body}")[1:]
+    markers = list(_MARKER.finditer(prose)) if _MAYBE_MARKER.search(prose) else []
     if not markers:
         return Cleaned(prose, marker=False)
     masked = _MARKER.sub(_mask, prose)
@@ -60,4 +63,5 @@ def unmask(masked: str) -> str:
 
 
 def _mask(match: re.Match[str]) -> str:
-    return MASK * (match.end() - match.start())
+    found = match[0]
+    return ("\n" if found[0] == "\n" else "").ljust(len(found), MASK)

@@ -1,11 +1,13 @@
 """What the networks that read a comment's text have in common."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 
 class ContentNetwork(nn.Module):
@@ -13,6 +15,8 @@ class ContentNetwork(nn.Module):
 
     width: int
     reads_parent = False
+    slow = True
+    """Whether each text costs enough to be worth sparing."""
 
     def encode(self, text: str, parent: str | None = None) -> list[int]:
         """The numbers that `forward` takes for one text; never empty."""
@@ -22,15 +26,27 @@ class ContentNetwork(nn.Module):
         """What is needed, beside settings and weights, to build this network again."""
         return {}
 
+    def for_scoring(self) -> None:
+        """Trade the ability to train for speed. The weights are final, and on their device."""
+
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
     def padded(self, texts: Sequence[list[int]], pad: int) -> tuple[Tensor, Tensor]:
         """`[texts, longest]` token numbers, and a mask that is true on the real ones."""
-        tokens = pad_sequence([torch.tensor(t) for t in texts], batch_first=True, padding_value=pad)
-        real = torch.arange(tokens.shape[1]) < torch.tensor([len(t) for t in texts])[:, None]
-        return tokens.to(self.device), real.to(self.device)
+        lengths = np.array([len(text) for text in texts])
+        real = np.arange(lengths.max()) < lengths[:, None]
+        tokens = np.full(real.shape, pad)
+        tokens[real] = np.fromiter(chain.from_iterable(texts), np.int64)
+        return self.on_device(tokens), self.on_device(real)
+
+    def on_device(self, array: NDArray[Any]) -> Tensor:
+        """From pinned memory, a copy to a GPU doesn't wait for the work already queued there."""
+        tensor, device = torch.from_numpy(array), self.device
+        return (
+            tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+        )
 
 
 def masked_mean(states: Tensor, real: Tensor) -> Tensor:

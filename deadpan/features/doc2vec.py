@@ -4,10 +4,12 @@ The arithmetic is gensim's, less its randomness: a vector starts at zero, and wi
 """
 
 from collections.abc import Sequence
-from itertools import chain
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, repeat
 
 import numba
 import numpy as np
+import torch
 
 from deadpan.features.arrays import Floats, Integers
 from deadpan.features.parts import Parts
@@ -18,34 +20,45 @@ LAST_RATE = 0.0001
 
 # gensim trains against this table, and reads it with a step of 83 (not 1000/12), so we must too.
 _SIGMOID = (1 / (1 + np.exp(6 - 12 * np.arange(1000) / 1000))).astype(np.float32)
+_LANES = 32  # Rows are padded to a multiple of this, so that the compiled loops have no tail.
+_TOKENS_WORTH_A_THREAD = 2000
+_THREADS = ThreadPoolExecutor(thread_name_prefix="doc2vec")
 
 
 class ParagraphModel:
     """Word vectors and a Huffman tree, against which a document's vector is fitted."""
 
     def __init__(self, parts: Parts) -> None:
-        self.parts = parts
         self._numbers = {word: number for number, word in enumerate(parts.values["words"])}
-        self._words = parts.arrays["words"].astype(np.float32)
-        self._nodes = parts.arrays["nodes"].astype(np.float32)
-        self.width: int = self._words.shape[1]
+        arrays = parts.arrays
+        self.width: int = arrays["words"].shape[1]
+        padding = (0, 0), (0, -self.width % _LANES)
+        self._model = (
+            *(np.pad(arrays[name].astype(np.float32), padding) for name in ("words", "nodes")),
+            arrays["path_starts"].astype(np.int64),
+            arrays["path_nodes"],
+            arrays["path_bits"],
+        )
 
     def infer(self, documents: Sequence[Sequence[str]], epochs: int) -> Floats:
         """`[documents, width]`. A document with no known word gets zeros."""
-        known = [[self._numbers[t] for t in tokens if t in self._numbers] for tokens in documents]
-        vectors = np.zeros((len(known), self.width), np.float32)
-        _descend(
-            vectors,
-            np.fromiter(chain.from_iterable(known), np.int64),
-            np.cumsum([0, *map(len, known)]),
-            np.linspace(FIRST_RATE, LAST_RATE, epochs, dtype=np.float32),
-            self._words,
-            self._nodes,
-            self.parts.arrays["path_starts"].astype(np.int64),
-            self.parts.arrays["path_nodes"],
-            self.parts.arrays["path_bits"],
+        numbers = np.fromiter(
+            map(self._numbers.get, chain.from_iterable(documents), repeat(-1)), np.int64
         )
-        return vectors
+        known = np.flatnonzero(numbers >= 0)
+        tokens, starts = numbers[known], known.searchsorted(np.cumsum([0, *map(len, documents)]))
+        rates = np.linspace(FIRST_RATE, LAST_RATE, epochs, dtype=np.float32)
+        vectors = np.zeros((len(documents), self._model[0].shape[1]), np.float32)
+
+        def fit(first: int, last: int) -> None:
+            _descend(vectors[first:last], tokens, starts[first : last + 1], rates, *self._model)
+
+        threads = min(torch.get_num_threads(), 1 + len(tokens) // _TOKENS_WORTH_A_THREAD)
+        cuts = [*starts.searchsorted(np.arange(threads) * len(tokens) / threads), len(documents)]
+        others = _THREADS.map(fit, cuts[1:-1], cuts[2:])
+        fit(cuts[0], cuts[1])
+        list(others)
+        return vectors[:, : self.width]
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)  # type: ignore[untyped-decorator]
@@ -63,28 +76,30 @@ def _descend(
     """Fit each row of `vectors`, in place, to predict its document's words."""
     width = vectors.shape[1]
     hidden = np.empty(width, np.float32)
+    fits = np.empty(len(nodes), np.float32)
     for document in range(len(vectors)):
-        vector = vectors[document]
         first, last = starts[document], starts[document + 1]
         for rate in rates:
             for centre in range(first, last):
                 left = max(first, centre - CONTEXT_WORDS)
                 right = min(last, centre + CONTEXT_WORDS + 1)
                 for i in range(width):
-                    hidden[i] = vector[i]
+                    hidden[i] = vectors[document, i]
                 for neighbour in range(left, right):
                     if neighbour != centre:
-                        word = words[tokens[neighbour]]
+                        word = tokens[neighbour]
                         for i in range(width):
-                            hidden[i] += word[i]
-                share = np.float32(1 / (right - left))
-                for step in range(path_starts[tokens[centre]], path_starts[tokens[centre] + 1]):
-                    node = nodes[path_nodes[step]]
-                    fit = np.float32(0)
+                            hidden[i] += words[word, i]
+                root, leaf = path_starts[tokens[centre]], path_starts[tokens[centre] + 1]
+                # All the fits first: they don't wait on each other, so the processor overlaps them.
+                for step in range(root, leaf):
+                    node, fit = path_nodes[step], np.float32(0)
                     for i in range(width):
-                        fit += hidden[i] * node[i]
-                    fit *= share
+                        fit += hidden[i] * nodes[node, i]
+                    fits[step - root] = fit * np.float32(1 / (right - left))
+                for step in range(root, leaf):
+                    node, fit = path_nodes[step], fits[step - root]
                     if abs(fit) < 6:
                         error = np.float32(1 - path_bits[step]) - _SIGMOID[int((fit + 6) * 83)]
                         for i in range(width):
-                            vector[i] += rate * error * node[i]
+                            vectors[document, i] += rate * error * nodes[node, i]

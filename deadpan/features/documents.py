@@ -69,7 +69,11 @@ class Window:
 
 def joined(comments: Sequence[Sequence[str]]) -> list[str]:
     """One run of tokens, with `END` after each comment."""
-    return [token for comment in comments for token in (*comment, END)]
+    tokens: list[str] = []
+    for comment in comments:
+        tokens += comment
+        tokens.append(END)
+    return tokens
 
 
 RECORD_PRIOR = 2.0

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from deadpan.features.cleaning import unmask
+from deadpan.features.cleaning import MASK, unmask
 
 JOIN_UP_TO_WORDS = 24
 MAX_WORDS = 60
@@ -33,7 +33,7 @@ def split_passages(masked: str) -> list[Passage]:
 def _spans(masked: str) -> Iterator[tuple[int, int]]:
     start = end = words = 0
     for sentence in _SENTENCE.finditer(masked):
-        length = len(unmask(sentence[0]).split())
+        length = len(sentence[0].replace(MASK, "").split())
         if not length:
             continue
         if words and words + length > JOIN_UP_TO_WORDS:

@@ -26,6 +26,7 @@ class PersonalityNetwork(nn.Module):
     def from_parts(cls, parts: Parts) -> Self:
         network = cls(parts.values["words"])
         parts.load_into(network)
+        network.cnn.for_scoring()
         return network.eval()
 
     def forward(self, texts: Sequence[list[int]]) -> Tensor:
@@ -43,5 +44,5 @@ class PersonalityNetwork(nn.Module):
             ]
         )
         lengths = np.array([len(comments) for comments in documents])
-        sums = np.add.reduceat(hidden.cpu().numpy(), lengths.cumsum() - lengths)
+        sums = torch.segment_reduce(hidden, "sum", lengths=torch.from_numpy(lengths)).numpy()
         return np.asarray(sums / lengths[:, None], np.float32)

@@ -62,8 +62,8 @@ class PretrainedEncoder(ContentNetwork):
         in_comment = ends.cumsum(1) - ends.long() == 0
         return masked_mean(states, in_comment)
 
-    def merge_adapters(self) -> None:
-        """Fold the adapters into the base, for scoring. There is no training after this."""
+    def for_scoring(self) -> None:
+        """Fold the adapters into the base."""
         for name, module in list(self.base.named_modules()):
             if isinstance(module, _Adapted):
                 module.frozen.weight += (module.up.weight @ module.down.weight).detach()

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from deadpan.features.content import ContentNetwork
 from deadpan.features.tokens import Vocabulary, tokenize
+from deadpan.features.word_products import WordProducts
 
 
 class CnnSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="cnn"):
@@ -29,6 +30,9 @@ class TextCnn(ContentNetwork):
 
     The texts of a batch lie end to end, a few blanks apart, so nothing is spent on padding.
     """
+
+    slow = False
+    _products: WordProducts | None = None
 
     def __init__(self, settings: CnnSettings, words: Sequence[str]) -> None:
         super().__init__()
@@ -53,32 +57,41 @@ class TextCnn(ContentNetwork):
     def values(self) -> dict[str, Any]:
         return {"words": self.vocabulary.words}
 
+    def for_scoring(self) -> None:
+        if self.device.type == "cpu":
+            filters = cast(Sequence[nn.Linear], self.filters)
+            self._products = WordProducts(
+                self.table.weight.detach().numpy(),
+                [f.weight.detach().numpy() for f in filters],
+                [f.bias.detach().numpy() for f in filters],
+            )
+
     def forward(self, texts: Sequence[list[int]]) -> Tensor:
-        tallest = max(self.settings.heights)
-        gap = [Vocabulary.PAD] * (tallest - 1)
+        gap = [Vocabulary.PAD] * (max(self.settings.heights) - 1)
         numbers = list(gap)
         for text in texts:
             numbers += text + gap
-        tokens = torch.from_numpy(np.array(numbers)).to(self.device)
+        tokens = np.fromiter(numbers, np.int64, len(numbers))
+        windows = np.array([len(text) + len(gap) for text in texts])
+        if self._products:
+            peaks = torch.from_numpy(self._products.peaks(tokens, windows))
+        else:
+            peaks = self._convolve(self.on_device(tokens), self.on_device(windows))
+        return torch.tanh(self.dense(self.dropout(peaks.relu())))
+
+    def _convolve(self, tokens: Tensor, lengths: Tensor) -> Tensor:
         if self.training:
             forgotten = torch.rand(len(tokens), device=self.device) < self.settings.word_dropout
             tokens = tokens.masked_fill(forgotten & (tokens != Vocabulary.PAD), Vocabulary.UNKNOWN)
-
-        # Row i holds the words i to i + tallest - 1; a shorter filter reads the start of it.
-        windows = (
-            self.table(tokens)
-            .flatten()
-            .unfold(0, tallest * self.settings.word_width, self.settings.word_width)
-            .contiguous()
-        )
+        # Row i holds as many words from the i-th as the tallest filter reads; others read fewer.
+        width, tallest = self.settings.word_width, max(self.settings.heights)
+        windows = self.table(tokens).flatten().unfold(0, tallest * width, width).contiguous()
         responses = torch.cat(
             [f(windows[:, : cast(nn.Linear, f).in_features]) for f in self.filters], dim=1
         )
-        lengths = torch.tensor([len(text) + len(gap) for text in texts], device=self.device)
-        peaks = nn.functional.embedding_bag(
+        return nn.functional.embedding_bag(
             torch.arange(len(responses), device=self.device),
             responses.float(),
             lengths.cumsum(0) - lengths,
             mode="max",
         )
-        return torch.tanh(self.dense(self.dropout(peaks.relu())))

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 END = "<END>"
 """Stands between the comments of a document."""
@@ -43,4 +44,4 @@ class Vocabulary:
 
     def encode(self, tokens: Iterable[str]) -> list[int]:
         """Never empty: no tokens at all read as one unknown word."""
-        return [self._numbers.get(token, self.UNKNOWN) for token in tokens] or [self.UNKNOWN]
+        return list(map(self._numbers.get, tokens, repeat(self.UNKNOWN))) or [self.UNKNOWN]

@@ -1,5 +1,6 @@
 """Which words drove a score, found by leaving each one out."""
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import groupby, islice
@@ -15,6 +16,7 @@ from deadpan.model.utterance import Utterance
 
 MAX_SPANS = 3
 _MAX_WORDS = 60
+_MAX_PIECES_IF_SLOW = 6  # A Transformer is asked about runs of words, not about each.
 _LONGEST_PASSAGE = 2000  # In code points. The networks read no further.
 _WORTH_SHOWING = 0.25  # Of the weightiest word's weight.
 _WORD = re.compile(rf"[^\s{MASK}]+")
@@ -45,6 +47,9 @@ def driving_spans(scorer: Scorer, utterance: Utterance) -> list[Span]:
     words = [w.span() for w in islice(_WORD.finditer(masked, top.start, top.end), _MAX_WORDS)]
     if not words:
         return []
+    if scorer.slow:
+        size = math.ceil(len(words) / _MAX_PIECES_IF_SLOW)
+        words = [(words[i][0], words[i : i + size][-1][1]) for i in range(0, len(words), size)]
     weights = losses(top, words)
     shown = weights > max(0, _WORTH_SHOWING * weights.max())
     runs = [list(run) for show, run in groupby(range(len(words)), lambda i: shown[i]) if show]

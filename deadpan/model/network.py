@@ -46,7 +46,7 @@ class Classifier(nn.Module):
 
     def text_logits(self, texts: Sequence[list[int]], *, reduced: bool = False) -> Tensor:
         """`[texts]`. With `reduced`, the content network runs in 16 bits."""
-        with torch.autocast(self.content.device.type, torch.bfloat16, enabled=reduced):
+        with torch.autocast(self.content.device.type, self._half, enabled=reduced):
             content = self.content(texts)
         return self.text.forward(content.float())[:, 0]
 
@@ -58,9 +58,8 @@ class Classifier(nn.Module):
 
     def for_scoring(self, *, reduced: bool) -> None:
         """Trade the ability to train for speed."""
-        if isinstance(self.content, PretrainedEncoder):
-            self.content.merge_adapters()
         self.eval().requires_grad_(False)
+        self.content.for_scoring()
         if reduced:
             self.reduce_frozen_weights()
 
@@ -68,7 +67,13 @@ class Classifier(nn.Module):
         """Hold frozen matrices in 16 bits, to spare converting them on every reduced pass."""
         for module in self.content.modules():
             if isinstance(module, nn.Linear) and not module.weight.requires_grad:
-                module.to(torch.bfloat16)
+                module.to(self._half)
+
+    @property
+    def _half(self) -> torch.dtype:
+        """float16 is the more exact, but too narrow for gradients and slow on most CPUs."""
+        scoring_on_gpu = self.text.weight.is_cuda and not self.text.weight.requires_grad
+        return torch.float16 if scoring_on_gpu else torch.bfloat16
 
 
 def build_content(

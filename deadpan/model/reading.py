@@ -35,9 +35,11 @@ def read_comments(network: Classifier, batch: Sequence[Utterance], *, reduced: b
 @torch.inference_mode()
 def read_texts(network: Classifier, texts: Sequence[list[int]], *, reduced: bool) -> Floats:
     """`[texts]` logits, worked out in groups of like length."""
+    budget = _TOKENS_AT_ONCE[network.content.device.type] * (1 if network.content.slow else 8)
+    groups = list(_groups(texts, budget))
+    found = [_read_splitting(network, [texts[row] for row in rows], reduced) for rows in groups]
     logits = np.empty(len(texts))
-    for rows in _groups(texts, _TOKENS_AT_ONCE[network.content.device.type]):
-        logits[rows] = _read_splitting(network, [texts[row] for row in rows], reduced)
+    logits[np.concatenate(groups)] = torch.cat(found).cpu().numpy()  # The one wait for a GPU.
     return logits
 
 
@@ -52,14 +54,12 @@ def _groups(texts: Sequence[list[int]], budget: int) -> Iterator[list[int]]:
         yield rows
 
 
-def _read_splitting(network: Classifier, texts: list[list[int]], reduced: bool) -> list[float]:
+def _read_splitting(network: Classifier, texts: list[list[int]], reduced: bool) -> torch.Tensor:
     try:
-        return network.text_logits(texts, reduced=reduced).tolist()
+        return network.text_logits(texts, reduced=reduced)
     except torch.OutOfMemoryError:
         if len(texts) == 1:
             raise
     # Outside the handler, whose traceback would keep the failed pass's memory alive.
-    half = len(texts) // 2
-    return _read_splitting(network, texts[:half], reduced) + _read_splitting(
-        network, texts[half:], reduced
-    )
+    halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
+    return torch.cat([_read_splitting(network, half, reduced) for half in halves])

@@ -50,6 +50,8 @@ class Scorer:
             bundle.parts.child("network"), recipe.content, base_model
         ).to(self.device)
         self._network.for_scoring(reduced=reduced)
+        self._network.context.cpu()  # Three dot products aren't worth sending the vectors over.
+        self.slow = self._network.content.slow
         self._readings: dict[tuple[str, str | None], float] | None = None
         self._screen: tuple[Scorer, float] | None = None
         if screened:
@@ -118,7 +120,5 @@ class Scorer:
     @torch.inference_mode()
     def _context_terms(self, context: Context) -> Floats:
         columns = context.user, context.subreddit, context.record
-        logits = self._network.context_logits(
-            *(torch.from_numpy(c).to(self.device) for c in columns)
-        )
-        return np.asarray(logits.cpu().numpy() * self.bundle.manifest.calibration.weights[1:])
+        logits = self._network.context_logits(*map(torch.from_numpy, columns))
+        return np.asarray(logits.numpy() * self.bundle.manifest.calibration.weights[1:])

@@ -1,5 +1,6 @@
 """From scores to verdicts, under each subreddit's policy."""
 
+import gc
 import hashlib
 import time
 from collections.abc import Callable, Sequence
@@ -22,14 +23,17 @@ _WORTH_NAMING = 0.3  # In log-odds: a smaller share is left out of the reason.
 
 
 def load_scorer(settings: Settings) -> Scorer:
+    bundle, device = load_bundle(settings.model), choose_device(settings.device)
+    usual = "half" if device.type == "cuda" else "float32"
     scorer = Scorer(
-        load_bundle(settings.model),
-        choose_device(settings.device),
-        reduced=settings.precision == "bfloat16",
+        bundle,
+        device,
+        reduced=settings.precision.replace("auto", usual) == "half",
         screened=settings.screen,
         base_model=settings.base_model,
     )
     metrics.MODEL.labels(scorer.id, scorer.device.type).set(1)
+    gc.freeze()  # All that is loaded by now stays, so no collection need walk through it again.
     return scorer
 
 

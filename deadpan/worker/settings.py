@@ -63,8 +63,9 @@ class Settings(BaseSettings):
     """A shipped bundle's name, or a bundle's folder."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the content network runs."""
-    precision: Literal["float32", "bfloat16"] = "float32"
-    """`bfloat16` is faster for `accurate` on recent processors, and moves scores a little."""
+    precision: Literal["auto", "float32", "half"] = "auto"
+    """`auto` is `half` on a GPU and `float32` on a CPU. `half` moves scores a little, and speeds
+    up `accurate` on a CPU that has bfloat16 instructions."""
     screen: bool = False
     """Let `accurate` read only the comments whose `cascade` score passes its stored cutoff."""
     base_model: str | None = None

@@ -39,6 +39,15 @@ def test_the_packed_cnn_is_a_plain_convolution():
     torch.testing.assert_close(network([text])[0], expected)
 
 
+@torch.no_grad()
+def test_looking_products_up_gives_what_multiplying_gives():
+    network = cnn().eval()
+    texts = [network.encode(text) for text in TEXTS]
+    multiplied = network(texts)
+    network.for_scoring()
+    torch.testing.assert_close(network(texts), multiplied)
+
+
 def test_shared_layers_hold_the_weights_of_one():
     def weights(network):
         return sum(w.numel() for w in network.layers.parameters())

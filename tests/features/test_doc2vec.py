@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from gensim.models import doc2vec as gensim_doc2vec
 
 from deadpan.features.doc2vec import ParagraphModel
@@ -39,3 +40,12 @@ def test_a_vector_depends_on_its_own_document_alone(trained):
     together = model.infer([DOCUMENTS[0], [], ["unheard-of"], DOCUMENTS[1]], 3)
     assert np.array_equal(together[3], model.infer([DOCUMENTS[1]], 3)[0])
     assert not together[1:3].any()
+
+
+def test_threads_change_no_vector(trained, monkeypatch):
+    model, documents = ParagraphModel(paragraph_parts(trained)), [[], *DOCUMENTS * 3, []]
+    found = []
+    for threads in (1, 3):
+        monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
+        found.append(model.infer(documents, 3))
+    assert found[0][1:-1].any(axis=1).all() and np.array_equal(*found)

@@ -78,6 +78,11 @@ class Topics:
                 seconds,
             )
 
+    def unread(self):
+        with self._consumer(group_id=self.group) as consumer:
+            ends = consumer.end_offsets(self._partitions(consumer, self.comments, self.backfill))
+            return sum(end - (consumer.committed(p) or 0) for p, end in ends.items())
+
     def _consumer(self, **options):
         return closing(
             KafkaConsumer(

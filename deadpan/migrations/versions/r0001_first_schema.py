@@ -71,7 +71,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "tombstones",
-        sa.Column("digest", sa.LargeBinary, primary_key=True),
+        sa.Column("digest", sa.Text, primary_key=True),
         sa.Column("buried_at", sa.BigInteger, nullable=False),
         sa.Column("expires_at", sa.BigInteger),
     )

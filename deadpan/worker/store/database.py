@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Self
 
 import platformdirs
-from sqlalchemy import URL, Connection, Table, create_engine, event, make_url, select, text
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import URL, Connection, create_engine, event, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
 from deadpan.errors import Outage, UserError
@@ -85,10 +84,6 @@ class Database:
                 lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
                 connection.exec_driver_sql(f"SELECT {lock}({_WRITERS_LOCK})")
             yield connection
-
-    def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
-        """An INSERT that can be told what to do on a conflict."""
-        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
     @cached_property
     def salt(self) -> bytes:

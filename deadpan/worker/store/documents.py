@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Table, and_, false, or_, selec
 from deadpan.features.cleaning import clean
 from deadpan.features.documents import Counts, Key
 from deadpan.model.document import Document, Snapshot
-from deadpan.worker.store.database import Database
+from deadpan.worker.store.bulk import one_of, upsert
 from deadpan.worker.store.tables import comments, documents, installation, vectors
 
 _NAME_COLUMNS = {"user": comments.c.author_key, "subreddit": comments.c.subreddit_key}
@@ -43,7 +43,9 @@ class StoredDocuments:
         )
         query = select(documents, vectors.c.point, vectors.c.vector).outerjoin(vectors, usable)
         found = {}
-        for row in self._connection.execute(query.where(among(documents, keys))):
+        for row in self._connection.execute(
+            query.where(among(self._connection, documents, keys))
+        ).all():
             kind, name, length, judged, marked, generation, point, vector = row
             key = Key(kind, name)
             snapshot = Snapshot(point, np.frombuffer(vector, "<f4")) if vector else None
@@ -64,8 +66,8 @@ class StoredDocuments:
         # Most documents are short and wanted whole, which one query can do for all of them.
         for kind, names in _by_kind(whole).items():
             column = _NAME_COLUMNS[kind]
-            rows = select(column, comments.c.body).where(column.in_(names)).order_by(comments.c.seq)
-            for name, body in self._connection.execute(rows):
+            rows = select(column, comments.c.body).where(one_of(self._connection, column, names))
+            for name, body in self._connection.execute(rows.order_by(comments.c.seq)).all():
                 texts[Key(kind, name)].append(clean(body).text)
         return texts
 
@@ -76,49 +78,46 @@ class StoredDocuments:
         ]
 
 
-def add_counts(
-    database: Database, connection: Connection, added: Mapping[Key, Counts]
-) -> dict[Key, int]:
-    """Returns each document's generation. Key order keeps two writers from deadlocking."""
-    if not added:
-        return {}
+def add_counts(connection: Connection, added: Mapping[Key, Counts]) -> None:
+    """Key order keeps two writers from deadlocking."""
     begun = erasures(connection)
-    insert = database.insert(documents)
-    upsert = insert.on_conflict_do_update(
-        index_elements=["kind", "name"],
-        set_={name: documents.c[name] + insert.excluded[name] for name in Counts._fields},
-    ).returning(documents.c.kind, documents.c.name, documents.c.generation)
-    rows = [key._asdict() | added[key]._asdict() | {"generation": begun} for key in sorted(added)]
-    return {Key(kind, name): found for kind, name, found in connection.execute(upsert, rows)}
+    names = (*Key._fields, *Counts._fields, "generation")
+    rows = [dict(zip(names, (*key, *added[key], begun), strict=True)) for key in sorted(added)]
+    upsert(connection, documents, rows, add=Counts._fields)
 
 
-def keep_vectors(database: Database, connection: Connection, stamped: Iterable[Stamped]) -> None:
+def keep_vectors(connection: Connection, stamped: Collection[Stamped]) -> None:
+    """Call it after `add_counts`, whose locks it relies on. It drops any that erasure voided."""
+    keys = among(connection, documents, [key for key, *_ in stamped])
+    query = select(documents.c.kind, documents.c.name, documents.c.generation).where(keys)
+    current = {(kind, name): found for kind, name, found in connection.execute(query).all()}
     rows = [
-        key._asdict()
-        | {
+        {
+            "kind": key.kind,
+            "name": key.name,
             "bundle": bundle,
             "generation": generation,
             "point": snapshot.point,
             "vector": snapshot.vector.astype("<f4").tobytes(),
         }
         for key, snapshot, bundle, generation in stamped
+        if generation == current.get(key)
     ]
-    if rows:
-        insert = database.insert(vectors)
-        renewed = {
-            name: insert.excluded[name] for name in ("bundle", "generation", "point", "vector")
-        }
-        upsert = insert.on_conflict_do_update(index_elements=["kind", "name"], set_=renewed)
-        connection.execute(upsert, rows)
+    upsert(connection, vectors, rows)
 
 
 def erasures(connection: Connection) -> int:
     return int(connection.execute(select(installation.c.erasures)).scalar_one())
 
 
-def among(table: Table, keys: Iterable[Key]) -> ColumnElement[bool]:
-    kinds = _by_kind(keys).items()
-    return or_(false(), *(and_(table.c.kind == k, table.c.name.in_(names)) for k, names in kinds))
+def among(connection: Connection, table: Table, keys: Iterable[Key]) -> ColumnElement[bool]:
+    return or_(
+        false(),
+        *(
+            and_(table.c.kind == kind, one_of(connection, table.c.name, names))
+            for kind, names in _by_kind(keys).items()
+        ),
+    )
 
 
 def _by_kind(keys: Iterable[Key]) -> dict[Any, list[str]]:

@@ -21,7 +21,7 @@ def forget_author(database: Database, author_key: str, now: int) -> int:
     total, erased = 0, SLICE
     while erased == SLICE:
         with database.writing(alone=True) as connection:
-            ids = _erase(database, connection, comments.c.seq.in_(theirs))
+            ids = _erase(connection, comments.c.seq.in_(theirs))
             bury(database, connection, "author", [author_key], now)
             # A later dump may carry the same comments with their author blanked.
             bury(database, connection, "comment", ids, now)
@@ -34,7 +34,7 @@ def forget_author(database: Database, author_key: str, now: int) -> int:
 def forget_comments(database: Database, ids: Collection[str], now: int) -> int:
     """Returns how many were stored. The others are kept out should they arrive later."""
     with database.writing(alone=True) as connection:
-        erased = _erase(database, connection, comments.c.id.in_(ids))
+        erased = _erase(connection, comments.c.id.in_(ids))
         bury(database, connection, "comment", ids, now)
     database.flush_erasures()
     return len(erased)
@@ -50,13 +50,13 @@ def expire(database: Database, *, stored_before: int, now: int, remember_until: 
         if not connection.scalar(select(due.exists() | worn.exists())):
             return 0
     with database.writing(alone=True) as connection:
-        ids = _erase(database, connection, comments.c.seq.in_(due))
+        ids = _erase(connection, comments.c.seq.in_(due))
         bury(database, connection, "comment", ids, now, remember_until)
         connection.execute(delete(tombstones).where(tombstones.c.digest.in_(worn)))
     return len(ids)
 
 
-def _erase(database: Database, connection: Connection, which: ColumnElement[bool]) -> list[str]:
+def _erase(connection: Connection, which: ColumnElement[bool]) -> list[str]:
     """Delete comments, take them out of their documents, and drop those documents' vectors."""
     c = comments.c
     gone = connection.execute(
@@ -65,11 +65,11 @@ def _erase(database: Database, connection: Connection, which: ColumnElement[bool
     if not gone:
         return []
     lost = tally((row.author_key, row.subreddit_key, row.marked) for row in gone)
-    add_counts(database, connection, {k: Counts(*(-n for n in v)) for k, v in lost.items()})
+    add_counts(connection, {k: Counts(*(-n for n in v)) for k, v in lost.items()})
     # A worker may be making a vector from that text right now. The new generation voids it.
     connection.execute(update(installation).values(erasures=installation.c.erasures + 1))
-    touched = among(documents, lost)
+    touched = among(connection, documents, lost)
     connection.execute(update(documents).where(touched).values(generation=erasures(connection)))
     connection.execute(delete(documents).where(touched, documents.c.comments <= 0))
-    connection.execute(delete(vectors).where(among(vectors, lost)))
+    connection.execute(delete(vectors).where(among(connection, vectors, lost)))
     return [row.id for row in gone]

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from sqlalchemy import select
 
+from deadpan.worker.store.bulk import upsert
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.tables import positions
 
@@ -30,7 +31,6 @@ class Bookmark:
         return (row.position, row.finished) if row else (0, False)
 
     def move(self, position: int, *, finished: bool = False) -> None:
-        values = {"position": position, "finished": finished}
-        insert = self.database.insert(positions).values(input=self.name, **values)
+        row = {"input": self.name, "position": position, "finished": finished}
         with self.database.writing() as connection:
-            connection.execute(insert.on_conflict_do_update(index_elements=["input"], set_=values))
+            upsert(connection, positions, [row])

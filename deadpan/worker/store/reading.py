@@ -9,6 +9,7 @@ from deadpan.worker.batch import Outcome
 from deadpan.worker.comment import Comment
 from deadpan.worker.filters import Filters
 from deadpan.worker.parsing import MAX_PARENT_TEXT
+from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.tables import comments, documents
 from deadpan.worker.store.tombstones import find_buried
@@ -25,7 +26,9 @@ class Known(NamedTuple):
 def look_up(database: Database, connection: Connection, batch: Collection[Comment]) -> Known:
     ids = {name for comment in batch for name in (comment.id, comment.parent_id) if name}
     start = func.substr(comments.c.body, 1, MAX_PARENT_TEXT)
-    rows = connection.execute(select(comments.c.id, start).where(comments.c.id.in_(ids)))
+    rows = connection.execute(
+        select(comments.c.id, start).where(one_of(connection, comments.c.id, ids))
+    ).all()
     return Known({row[0]: row[1] for row in rows}, find_buried(database, connection, batch))
 
 

@@ -52,7 +52,7 @@ def record_feedback(database: Database, ids: Collection[str], right: bool) -> bo
         )
         change = Counts(judged=int(row.marked is None), marked=sarcastic - bool(row.marked))
         keys = document_keys(row.author_key, row.subreddit_key)
-        add_counts(database, connection, dict.fromkeys(keys, change))
+        add_counts(connection, dict.fromkeys(keys, change))
     return True
 
 

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, false, select, update
 
 from deadpan.model.utterance import tally
 from deadpan.worker.batch import Arrival, Judged, Outcome
+from deadpan.worker.store.bulk import insert_new, one_of
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import Stamped, add_counts, keep_vectors
 from deadpan.worker.store.rows import to_judged, to_row
@@ -43,34 +44,26 @@ def save(database: Database, scored: Scored) -> list[Result]:
         # Asked again here, where no erasure can be running: one may have ended since step 1.
         buried = find_buried(database, connection, [a.comment for a in scored.arrivals])
         entries = [entry for entry in scored.entries if entry.arrival.id not in buried]
-        inserted = _insert(database, connection, entries)
+        new = insert_new(connection, comments, [to_row(*entry) for entry in entries])
+        inserted = {entry.arrival.id: entry for entry in entries if entry.arrival.id in new}
         results = _results(connection, scored, buried, dict(inserted))
 
         marks = [
             (arrival.comment.author_key, arrival.comment.subreddit_key, marked)
             for arrival, marked, _ in inserted.values()
         ]
-        generations = add_counts(database, connection, tally(marks))
+        add_counts(connection, tally(marks))
         # A vector may have read a comment of this batch that turned out not to be ours to store.
         if len(inserted) == len(scored.entries):
-            current = [v for v in scored.vectors if v.generation == generations.get(v.key)]
-            keep_vectors(database, connection, current)
+            keep_vectors(connection, scored.vectors)
     return results
-
-
-def _insert(database: Database, connection: Connection, entries: list[Entry]) -> dict[str, Entry]:
-    if not entries:
-        return {}
-    insert = database.insert(comments).on_conflict_do_nothing(index_elements=["id"])
-    ids = set(connection.scalars(insert.returning(comments.c.id), [to_row(*e) for e in entries]))
-    return {entry.arrival.id: entry for entry in entries if entry.arrival.id in ids}
 
 
 def _results(
     connection: Connection, scored: Scored, buried: dict[str, Outcome], unsent: dict[str, Entry]
 ) -> list[Result]:
     older = [arrival.id for arrival in scored.arrivals if arrival.id not in unsent]
-    query = select(comments).where(comments.c.id.in_(older))
+    query = select(comments).where(one_of(connection, comments.c.id, older))
     stored = {row.id: row for row in connection.execute(query)} if older else {}
 
     results = []

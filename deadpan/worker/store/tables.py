@@ -95,7 +95,7 @@ tombstones = Table(
     "tombstones",
     metadata,
     # A keyed hash of an author's name or a comment's id.
-    Column("digest", LargeBinary, primary_key=True),
+    Column("digest", Text, primary_key=True),
     Column("buried_at", BigInteger, nullable=False),
     # Null for what was forgotten, which stays buried; a time for what merely expired.
     Column("expires_at", BigInteger),

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 
 from deadpan.worker.batch import Outcome
 from deadpan.worker.comment import Comment
+from deadpan.worker.store.bulk import one_of, upsert
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.tables import tombstones
 
@@ -24,11 +25,7 @@ def bury(
 ) -> None:
     times = {"buried_at": now, "expires_at": expires_at}
     rows = [{"digest": _digest(database, subject, name), **times} for name in names]
-    if rows:
-        insert = database.insert(tombstones)
-        connection.execute(
-            insert.on_conflict_do_update(index_elements=["digest"], set_=times), rows
-        )
+    upsert(connection, tombstones, rows)
 
 
 def find_buried(
@@ -40,12 +37,14 @@ def find_buried(
     """
     ids = {c.id: _digest(database, "comment", c.id) for c in comments if c.id}
     authors = {key: _digest(database, "author", key) for c in comments if (key := c.author_key)}
-    query = select(tombstones).where(tombstones.c.digest.in_([*ids.values(), *authors.values()]))
-    stones = {bytes(stone.digest): stone for stone in connection.execute(query)}
+    query = select(tombstones).where(
+        one_of(connection, tombstones.c.digest, [*ids.values(), *authors.values()])
+    )
+    stones = {stone.digest: stone for stone in connection.execute(query)}
     buried = {}
     for comment in comments if stones else ():
         comment_id = comment.id or ""
-        of_author = stones.get(authors.get(comment.author_key or "", b""))
+        of_author = stones.get(authors.get(comment.author_key or "", ""))
         if of_author and (comment.created_utc or 0) <= of_author.buried_at:
             buried[comment_id] = Outcome.FORGOTTEN
         elif own := stones.get(ids[comment_id]):
@@ -53,5 +52,6 @@ def find_buried(
     return buried
 
 
-def _digest(database: Database, subject: Subject, name: str) -> bytes:
-    return hashlib.blake2b(f"{subject} {name}".encode(), key=database.salt, digest_size=16).digest()
+def _digest(database: Database, subject: Subject, name: str) -> str:
+    hashed = hashlib.blake2b(f"{subject} {name}".encode(), key=database.salt, digest_size=15)
+    return hashed.hexdigest()

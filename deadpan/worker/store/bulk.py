@@ -1,0 +1,66 @@
+"""Statements about thousands of rows, each sent as one value.
+
+With a parameter for each cell, building the statement takes several times as long as running it.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, Table, Text, any_, bindparam, func, select
+from sqlalchemy import column as named_column
+
+Rows = Sequence[dict[str, Any]]
+"""All with the same keys, in the same order."""
+
+
+def one_of(
+    connection: Connection, column: ColumnElement[Any], texts: Collection[str]
+) -> ColumnElement[bool]:
+    """`column IN texts`."""
+    listed = bindparam(None, _json(list(texts)), Text)
+    if connection.dialect.name == "sqlite":
+        return column.in_(select(named_column("value")).select_from(func.json_each(listed)))
+    each = select(func.json_array_elements_text(func.json(listed)))
+    return column == any_(func.array(each.scalar_subquery()))
+
+
+def upsert(connection: Connection, table: Table, rows: Rows, add: Collection[str] = ()) -> None:
+    """In order. A row that is there already is replaced or, given `add`, gains in those columns."""
+    if not rows:
+        return
+    key = table.primary_key.columns.keys()
+    changes = [f"{name} = {table.name}.{name} + excluded.{name}" for name in add] or [
+        f"{name} = excluded.{name}" for name in rows[0] if name not in key
+    ]
+    _insert(connection, table, rows, f"({', '.join(key)}) DO UPDATE SET {', '.join(changes)}")
+
+
+def insert_new(connection: Connection, table: Table, rows: Rows) -> set[str]:
+    """In order, into a table with a `seq` and a unique `id`. Returns the ids that were new."""
+    if not rows:
+        return set()
+    if connection.dialect.name != "sqlite":
+        return set(_insert(connection, table, rows, "(id) DO NOTHING RETURNING id").scalars())
+    last = connection.scalar(select(func.max(table.c.seq))) or 0  # We are SQLite's one writer.
+    _insert(connection, table, rows, "(id) DO NOTHING")
+    return set(connection.scalars(select(table.c.id).where(table.c.seq > last)).all())
+
+
+def _insert(connection: Connection, table: Table, rows: Rows, on_conflict: str) -> Any:
+    names = ", ".join(rows[0])
+    values: Any
+    if connection.dialect.name == "sqlite":
+        source = f"VALUES ({', '.join('?' * len(rows[0]))})"
+        values = [tuple(row.values()) for row in rows]
+    else:
+        for name in [name for name, value in rows[0].items() if isinstance(value, bytes)]:
+            rows = [row | {name: rf"\x{row[name].hex()}"} for row in rows]
+        source = f"SELECT {names} FROM json_populate_recordset(NULL::{table.name}, %s::json)"
+        values = (_json(rows),)
+    statement = f"INSERT INTO {table.name} ({names}) {source} ON CONFLICT {on_conflict}"
+    return connection.exec_driver_sql(statement, values)
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,39 @@
+"""These need no fixture of ours, so they run on a bare GPU host: `make bench-gpu`."""
+
+import pytest
+import torch
+
+from deadpan.model.bundle import load_bundle, save_bundle
+from deadpan.model.evaluation.protocol import score_after
+from deadpan.model.recipe import fine_tuning_recipe
+from deadpan.model.scorer import Scorer
+from deadpan.model.training.corpus import Corpus
+from deadpan.model.training.run import Training
+from deadpan.model.training.stages import Stages
+from deadpan.worker.files.comments import read_examples, read_history
+from deadpan.worker.utterances import Threads
+from tests.harness import invented
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+GPU = torch.device("cuda")
+
+
+@pytest.mark.parametrize("reduced", [False, True], ids=["float32", "half"])
+@pytest.mark.parametrize("name", ["cascade", "accurate"])
+def test_scores_are_within_a_hundredth_of_the_cpus(name, reduced):
+    rows, bundle = list(read_history(invented.SAMPLE, Threads())), load_bundle(name)
+    on_cpu = score_after(Scorer(bundle), [], rows).scores
+    on_gpu = score_after(Scorer(bundle, GPU, reduced=reduced), [], rows).scores
+    assert on_gpu == pytest.approx(on_cpu, abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["cascade", "accurate"])
+def test_a_bundle_fine_tuned_on_the_gpu_scores_alike_on_the_cpu(name, tmp_path):
+    examples = read_examples(invented.write(tmp_path / "rows", invented.labelled(1000)))
+    corpus, start = Corpus.split(examples, 0.2, seed=0), load_bundle(name)
+    training = Training(corpus, Stages(tmp_path), GPU, start_from=start)
+    trained = training.train(fine_tuning_recipe(start.manifest.recipe, None))
+    tuned = save_bundle(tmp_path / "tuned", trained.manifest, trained.parts)
+    on_cpu = score_after(Scorer(tuned), [], corpus.stream).scores[corpus.validation]
+    assert on_cpu == pytest.approx(trained.validation_scores, abs=0.02)
+    assert trained.manifest.figures["validation"]["accuracy"] > 0.9

@@ -1,0 +1,1 @@
+"""The Grafana dashboard, and how Grafana finds it."""

@@ -1,0 +1,97 @@
+# Rules on traffic read source="live" alone, so a backfill wakes no one.
+groups:
+  - name: deadpan
+    rules:
+      - alert: DeadpanIngestStalled
+        # A process that doesn't poll reports 0. The day's memory covers an ingest that has died.
+        expr: time() - (max(max_over_time(deadpan_reddit_last_poll_timestamp_seconds[1d])) > 0) > 300
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No poll of Reddit has succeeded for five minutes.
+          runbook: docs/runbook.md#deadpaningeststalled
+
+      - alert: DeadpanNoWorkerUp
+        expr: absent(deadpan_consumer_lag{source="live"})
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker is reading the comments topic.
+          runbook: docs/runbook.md#deadpannoworkerup
+
+      - alert: DeadpanLagGrowing
+        expr: >
+          sum(deadpan_consumer_lag{source="live"}) > 1000
+          and sum(deadpan_consumer_lag{source="live"}) > sum(deadpan_consumer_lag{source="live"} offset 5m)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Live comments are arriving faster than they are scored.
+          runbook: docs/runbook.md#deadpanlaggrowing
+
+      - alert: DeadpanDeadLetters
+        expr: sum(increase(deadpan_comments_total{source="live", outcome="rejected"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Live messages were rejected.
+          runbook: docs/runbook.md#deadpandeadletters
+
+      - alert: DeadpanFlagRateJumped
+        expr: >
+          sum(increase(deadpan_flags_total{source="live", cause="score"}[1h]))
+            / sum(increase(deadpan_score_count{source="live"}[1h]))
+          > 3 * sum(increase(deadpan_flags_total{source="live", cause="score"}[1d] offset 1h))
+            / sum(increase(deadpan_score_count{source="live"}[1d] offset 1h))
+          and sum(increase(deadpan_flags_total{source="live", cause="score"}[1h])) > 20
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The share of live comments flagged is three times the last day's.
+          runbook: docs/runbook.md#deadpanflagratejumped
+
+      - alert: DeadpanLiveRecallFalling
+        expr: >
+          sum(increase(deadpan_marked_comments_total{source="live", caught="true"}[1d]))
+            / sum(increase(deadpan_marked_comments_total{source="live"}[1d]))
+          < 0.5 * sum(increase(deadpan_marked_comments_total{source="live", caught="true"}[7d] offset 1d))
+            / sum(increase(deadpan_marked_comments_total{source="live"}[7d] offset 1d))
+          and sum(increase(deadpan_marked_comments_total{source="live"}[1d])) > 200
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The model catches under half the marked comments that it caught last week.
+          runbook: docs/runbook.md#deadpanliverecallfalling
+
+      - alert: DeadpanFellBackToCpu
+        expr: >
+          deadpan_model_info{device="cpu", job=~".*gpu.*"}
+          or deadpan_model_info{device="cpu"} and on (job) max_over_time(deadpan_model_info{device="cuda"}[1d])
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A worker that should have a GPU is scoring on the CPU.
+          runbook: docs/runbook.md#deadpanfellbacktocpu
+
+      - alert: DeadpanServerUnreachable
+        expr: sum by (server) (increase(deadpan_outages_total[3m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A server keeps failing, and work is waiting for it.
+          runbook: docs/runbook.md#deadpanserverunreachable
+
+      - alert: DeadpanOffsetsLost
+        # A worker finds the loss as it starts, often before its first scrape.
+        expr: deadpan_lost_offsets_total > 0 unless deadpan_lost_offsets_total == deadpan_lost_offsets_total offset 1h
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka dropped messages before any worker read them.
+          runbook: docs/runbook.md#deadpanoffsetslost
+
+      - alert: DeadpanPolicyBroken
+        expr: max(deadpan_policy_broken) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The last edit of deadpan.toml was refused, and the old policy is in force.
+          runbook: docs/runbook.md#deadpanpolicybroken

@@ -1,7 +1,8 @@
 """Words that only name a group of people, and swapping them for one another.
 
 In SARC such words are strong signs of sarcasm. Swapping them during training keeps the sentence
-and its label, so that no one group's name carries more weight than another's.
+and its label, so that no one group's name carries more weight than another's. Calibration then
+damps what is left, since any such name still raises a score.
 """
 
 import random

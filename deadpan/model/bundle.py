@@ -24,6 +24,8 @@ class Calibration(msgspec.Struct, frozen=True):
     weights: tuple[float, float, float, float]
     bias: float
     threshold: float
+    group_damping: float = 1.0
+    """Scales log-odds above zero where a comment names a group of people."""
 
 
 class Screen(msgspec.Struct, frozen=True):

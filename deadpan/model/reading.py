@@ -10,14 +10,15 @@ from deadpan.features.passages import split_passages
 from deadpan.model.network import Classifier
 from deadpan.model.utterance import Utterance
 
+_POWER = 5
 _TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 65_536}
 
 
 def read_comments(network: Classifier, batch: Sequence[Utterance], *, reduced: bool) -> Floats:
-    """`[comments]` text logits: the log of the mean of each comment's passages' odds.
+    """`[comments]` text logits: the log of a power mean of each comment's passages' odds.
 
-    Those are the odds if one passage, we don't know which, carries the sarcasm. Unlike the
-    highest passage's odds, they don't grow with the comment's length.
+    The highest odds would grow with a comment's length, and the plain mean would drown one
+    sarcastic sentence among a few sincere ones.
     """
     if not batch:
         return np.zeros(0)
@@ -29,7 +30,8 @@ def read_comments(network: Classifier, batch: Sequence[Utterance], *, reduced: b
     ]
     counts = np.array([len(own) for own in passages])
     logits = read_texts(network, texts, reduced=reduced)
-    return np.asarray(np.logaddexp.reduceat(logits, counts.cumsum() - counts) - np.log(counts))
+    totals = np.logaddexp.reduceat(_POWER * logits, counts.cumsum() - counts)
+    return np.asarray((totals - np.log(counts)) / _POWER)
 
 
 @torch.inference_mode()

@@ -9,6 +9,7 @@ import torch
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats
+from deadpan.features.identity import names_a_group
 from deadpan.model.bundle import Bundle, load_bundle
 from deadpan.model.context import Context, build_context
 from deadpan.model.document import Documents
@@ -95,6 +96,9 @@ class Scorer:
                 f"{self.id} gave a score that is not a number, so the batch was left untouched: "
                 "try --device cpu and DEADPAN_PRECISION=float32, or train the bundle again."
             )
+        for row in np.flatnonzero(only & (terms.sum(axis=1) > 0)).tolist():
+            if names_a_group(batch[row].cleaned.text):
+                terms[row] *= self.bundle.manifest.calibration.group_damping
         scores = np.exp(-np.logaddexp(0, -terms.sum(axis=1)))
         if first:
             scores[~only], terms[~only] = first.scores[~only], first.terms[~only]

@@ -8,6 +8,7 @@ from deadpan.features.cleaning import clean
 from deadpan.model.evaluation.figures import headline_figures
 from deadpan.model.evaluation.protocol import thin
 from deadpan.model.threshold import threshold_for
+from deadpan.model.training.calibration import calibrate
 from deadpan.model.utterance import Utterance
 from tests.harness import invented
 
@@ -36,6 +37,22 @@ def test_figures_agree_with_scikit_learn_on_scores_that_are_calibrated():
 def test_a_threshold_lets_through_no_more_than_its_rate():
     scores = np.random.default_rng(0).random(1000)
     assert np.sum(scores >= threshold_for(scores, 0.01)) == 10
+
+
+def test_calibration_flags_sincere_rows_that_name_a_group_as_seldom_as_others():
+    chance = np.random.default_rng(0)
+    labels, naming = chance.random(40_000) < 0.5, chance.random(40_000) < 0.2
+    logits = np.zeros((40_000, 4))
+    logits[:, 0] = chance.normal(labels + 0.6 * naming)
+
+    def false_rates(told):
+        calibration, scores = calibrate(logits, labels, told, 0.01)
+        return [np.mean(scores[~labels & g] >= calibration.threshold) for g in (naming, ~naming)]
+
+    theirs, usual = false_rates(np.zeros_like(naming))
+    assert theirs > 3 * usual
+    theirs, usual = false_rates(naming)
+    assert theirs == pytest.approx(usual, abs=0.001)
 
 
 def test_thinning_drops_only_sarcastic_rows():

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from deadpan.features.arrays import Floats
+from deadpan.features.identity import names_a_group
 from deadpan.features.parts import Parts
 from deadpan.model.bundle import Bundle, Manifest, load_bundle
 from deadpan.model.network import Classifier
@@ -58,8 +59,9 @@ class Training:
             "validation", inputs, lambda: self._validate(network, recipe, context)
         ).arrays["logits"]
         labels = self.corpus.labels[self.corpus.validation]
-        calibration = calibrate(logits, labels, recipe.false_positive_rate)
-        scores = 1 / (1 + np.exp(-(logits @ calibration.weights + calibration.bias)))
+        texts = (self.corpus.stream[row].cleaned.text for row in self.corpus.validation)
+        naming = np.array([recipe.fitting.swap_identity_terms and names_a_group(t) for t in texts])
+        calibration, scores = calibrate(logits, labels, naming, recipe.false_positive_rate)
         figures = {"validation": headline_figures(labels, scores, calibration.threshold)}
         screen = None
         if recipe.screen:

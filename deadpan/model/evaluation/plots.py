@@ -56,7 +56,7 @@ def _precision(axes: Axes, evaluation: Evaluation) -> None:
         precisions = right / (right + false_rates * (1 - share))
         axes.plot(recalls, precisions, color=colour, label=f"{share:.0%} sarcastic")
     axes.set(xlabel="Recall", ylabel="Precision", ylim=(0, 1.02))
-    axes.legend(frameon=False, loc="upper right")
+    axes.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize=7)
 
 
 def _reliability(axes: Axes, evaluation: Evaluation) -> None:

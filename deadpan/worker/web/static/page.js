@@ -55,7 +55,7 @@ function state({ flagged, actionable, source }) {
 function card(verdict, body) {
   const article = find("#verdict").content.firstElementChild.cloneNode(true);
   const { evidence, subreddit, author, created_utc: written } = verdict;
-  const signed = (name) => `${name} ${evidence[name] < 0 ? "−" : "+"}${Math.abs(evidence[name]).toFixed(1)}`;
+  const signed = (name) => `${name} ${evidence[name] <= -0.05 ? "−" : "+"}${Math.abs(evidence[name]).toFixed(1)}`;
   const when = written && new Date(written * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   const texts = {
     score: verdict.score.toFixed(2),

@@ -1,0 +1,48 @@
+"""`python -m tests.benchmarks.timed REPORT COMMAND…` runs deadpan, and notes when batches ended.
+
+With FLOOR set, a constant score takes the model's place.
+"""
+
+import json
+import os
+import resource
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from deadpan.model.context import Context
+from deadpan.model.scorer import Scorer, Scores
+from deadpan.worker import metrics
+from deadpan.worker.cli import main
+from deadpan.worker.pipeline import Pipeline
+
+
+def constant(scorer, batch, documents):
+    zeros = np.zeros(len(batch))
+    return Scores(
+        zeros, zeros, Context(zeros, zeros, zeros, [0] * len(batch), [0] * len(batch), {})
+    )
+
+
+def run(report, arguments):
+    commit, batches = Pipeline.commit, []
+
+    def timed_commit(pipeline, *rest):
+        commit(pipeline, *rest)
+        [family] = metrics.STAGE_SECONDS.collect()
+        stages = {s.labels["stage"]: s.value for s in family.samples if s.name.endswith("_sum")}
+        batches.append({"done": pipeline.outcomes.total(), "at": time.perf_counter(), **stages})
+
+    Pipeline.commit = timed_commit
+    if os.environ.get("FLOOR"):
+        Scorer.score = constant
+    status = main(arguments)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    Path(report).write_text(json.dumps({"batches": batches, "peak_bytes": peak}))
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(run(sys.argv[1], sys.argv[2:]))

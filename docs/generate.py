@@ -1,0 +1,107 @@
+"""`make docs`: writes what the code declares into the reference pages, schemas and dashboard."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import msgspec
+from prometheus_client.metrics import MetricWrapperBase
+from pydantic.fields import FieldInfo
+
+from deadpan.worker import metrics
+from deadpan.worker.batch import MEANINGS
+from deadpan.worker.comment import Comment
+from deadpan.worker.dead_letter import DeadLetter
+from deadpan.worker.policy import Policy
+from deadpan.worker.settings import Settings
+from deadpan.worker.verdict import Verdict
+from deploy.grafana import dashboard
+
+ROOT = Path(__file__).parents[1]
+MESSAGES = {"verdict": Verdict, "comment": Comment, "dead-letter": DeadLetter}
+_BLOCK = re.compile(r"(<!-- make docs: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def generated() -> dict[Path, str]:
+    """Each file that is generated, whole or between its markers, as it should read."""
+    schemas = {name: _schema(message) for name, message in MESSAGES.items()}
+    tables = {
+        "settings": _table(
+            ["Variable", "Default", "Meaning"],
+            (_field(f"DEADPAN_{n.upper()}", f) for n, f in Settings.model_fields.items()),
+        ),
+        "policy": _table(
+            ["Key", "Default", "Meaning"], (_field(*item) for item in Policy.model_fields.items())
+        ),
+        "metrics": _table(["Metric", "Type", "Labels", "Meaning"], _metric_rows()),
+        "outcomes": _table(["Outcome", "Meaning"], ((f"`{o}`", m) for o, m in MEANINGS.items())),
+    } | {
+        name: _table(["Field", "Type", "Meaning"], _message_rows(schema, schema["$defs"]))
+        for name, schema in schemas.items()
+    }
+    files = {
+        page: _BLOCK.sub(lambda found: found[1] + tables[found[2]] + found[3], page.read_text())
+        for page in (ROOT / "docs" / f"{name}.md" for name in ("settings", "metrics", "messages"))
+    }
+    for name, schema in schemas.items():
+        text = msgspec.json.format(msgspec.json.encode(schema)).decode()
+        files[ROOT / "docs" / "schemas" / f"{name}.json"] = f"{text}\n"
+    return files | {ROOT / "deploy/grafana/dashboards/deadpan.json": dashboard.render()}
+
+
+def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "".join(f"| {' | '.join(' '.join(cell.split()) for cell in line)} |\n" for line in lines)
+
+
+def _field(name: str, field: FieldInfo) -> list[str]:
+    meaning = field.description or ""
+    if get_origin(field.annotation) is Literal:
+        meaning += f" One of {', '.join(f'`{c}`' for c in get_args(field.annotation))}."
+    return [f"`{name}`", "" if field.default is None else f"`{_written(field.default)}`", meaning]
+
+
+def _written(value: object) -> str:
+    if isinstance(value, timedelta):
+        seconds, units = int(value.total_seconds()), {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+        return next(
+            f"{seconds // size}{unit}" for unit, size in units.items() if not seconds % size
+        )
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def _metric_rows() -> Iterator[list[str]]:
+    for metric in vars(metrics).values():
+        if isinstance(metric, MetricWrapperBase):
+            [family] = metric.describe()
+            name = family.name + ("_total" if family.type == "counter" else "")
+            labels = ", ".join(f"`{label}`" for label in metric._labelnames)
+            yield [f"`{name}`", family.type, labels, family.documentation]
+
+
+def _schema(message: type) -> dict[str, Any]:
+    _, definitions = msgspec.json.schema_components([message])
+    own = definitions.pop(message.__name__)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **own, "$defs": definitions}
+
+
+def _message_rows(shape: dict, definitions: dict, prefix: str = "") -> Iterator[list[str]]:
+    for name, field in shape["properties"].items():
+        choices = sorted(field.get("anyOf", [field]), key=lambda c: c.get("type") == "null")
+        kinds = (
+            " or ".join(f"`{value}`" for value in c.get("enum", ())) or c.get("type", "object")
+            for c in choices
+        )
+        yield [f"`{prefix}{name}`", " or ".join(kinds), field["description"]]
+        for choice in choices:
+            if inner := choice.get("items", choice).get("$ref"):
+                path = f"{prefix}{name}{'[]' if 'items' in choice else ''}."
+                yield from _message_rows(definitions[inner.rpartition("/")[2]], definitions, path)
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)

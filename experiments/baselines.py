@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 from deadpan.features.arrays import Floats
 from deadpan.features.parts import Parts
 from deadpan.features.personality import PersonalityNetwork
+from deadpan.features.token_codes import token_codes
 from deadpan.features.tokens import tokenize
 from deadpan.model.bundle import Bundle
 from deadpan.model.network import Classifier
@@ -35,7 +36,7 @@ def cnn_svm(corpus: Corpus, texts: Sequence[str], cnn: Bundle, personality: Part
 
     def features(batch: Sequence[str]) -> Floats:
         said = content([content.encode(text) for text in batch]).numpy()
-        return np.hstack([said, traits.describe([[tokenize(text)] for text in batch])])
+        return np.hstack([said, traits.describe([[codes] for codes in token_codes(batch)])])
 
     known, new = (
         np.vstack([features(batch) for batch in in_batches(rows, "Features")])

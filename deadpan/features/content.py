@@ -1,13 +1,17 @@
 """What the networks that read a comment's text have in common."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+
+from deadpan.features.arrays import Integers
+
+Numbers = list[int] | Integers
+"""One text's tokens, as its network numbers them."""
 
 
 class ContentNetwork(nn.Module):
@@ -18,9 +22,12 @@ class ContentNetwork(nn.Module):
     slow = True
     """Whether each text costs enough to be worth sparing."""
 
-    def encode(self, text: str, parent: str | None = None) -> list[int]:
+    def encode(self, text: str, parent: str | None = None) -> Numbers:
         """The numbers that `forward` takes for one text; never empty."""
         raise NotImplementedError
+
+    def encode_all(self, texts: Sequence[str], parents: Sequence[str | None]) -> Sequence[Numbers]:
+        return list(map(self.encode, texts, parents))
 
     def values(self) -> dict[str, Any]:
         """What is needed, beside settings and weights, to build this network again."""
@@ -33,12 +40,12 @@ class ContentNetwork(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    def padded(self, texts: Sequence[list[int]], pad: int) -> tuple[Tensor, Tensor]:
+    def padded(self, texts: Sequence[Numbers], pad: int) -> tuple[Tensor, Tensor]:
         """`[texts, longest]` token numbers, and a mask that is true on the real ones."""
         lengths = np.array([len(text) for text in texts])
         real = np.arange(lengths.max()) < lengths[:, None]
         tokens = np.full(real.shape, pad)
-        tokens[real] = np.fromiter(chain.from_iterable(texts), np.int64)
+        tokens[real] = np.concatenate(texts)
         return self.on_device(tokens), self.on_device(real)
 
     def on_device(self, array: NDArray[Any]) -> Tensor:

@@ -5,14 +5,17 @@ The arithmetic is gensim's, less its randomness: a vector starts at zero, and wi
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, repeat
+from typing import Any
 
-import numba
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from deadpan.features.arrays import Floats, Integers
+from deadpan.features.arrays import Floats, Integers, edges_of
+from deadpan.features.compiling import compiled
 from deadpan.features.parts import Parts
+from deadpan.features.token_codes import CodeTable, code_of
+from deadpan.features.tokens import END
 
 CONTEXT_WORDS = 2
 FIRST_RATE = 0.025
@@ -29,24 +32,27 @@ class ParagraphModel:
     """Word vectors and a Huffman tree, against which a document's vector is fitted."""
 
     def __init__(self, parts: Parts) -> None:
-        self._numbers = {word: number for number, word in enumerate(parts.values["words"])}
+        self._words = CodeTable(parts.values["words"])
         arrays = parts.arrays
         self.width: int = arrays["words"].shape[1]
         padding = (0, 0), (0, -self.width % _LANES)
-        self._model = (
+        self._model: tuple[NDArray[Any], ...] = (
             *(np.pad(arrays[name].astype(np.float32), padding) for name in ("words", "nodes")),
             arrays["path_starts"].astype(np.int64),
             arrays["path_nodes"],
             arrays["path_bits"],
         )
 
-    def infer(self, documents: Sequence[Sequence[str]], epochs: int) -> Floats:
-        """`[documents, width]`. A document with no known word gets zeros."""
-        numbers = np.fromiter(
-            map(self._numbers.get, chain.from_iterable(documents), repeat(-1)), np.int64
-        )
+    def infer(self, documents: Sequence[Sequence[Integers]], epochs: int) -> Floats:
+        """`[documents, width]`, from the token codes of each document's comments.
+
+        `END` is read after each comment. A document of no comments gets zeros.
+        """
+        end = np.array([code_of(END)])
+        runs = [run for comments in documents for comment in comments for run in (comment, end)]
+        numbers = self._words.find(np.concatenate(runs))
         known = np.flatnonzero(numbers >= 0)
-        tokens, starts = numbers[known], known.searchsorted(np.cumsum([0, *map(len, documents)]))
+        tokens, starts = numbers[known], known.searchsorted(edges_of(runs)[2 * edges_of(documents)])
         rates = np.linspace(FIRST_RATE, LAST_RATE, epochs, dtype=np.float32)
         vectors = np.zeros((len(documents), self._model[0].shape[1]), np.float32)
 
@@ -61,7 +67,7 @@ class ParagraphModel:
         return vectors[:, : self.width]
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
 def _descend(
     vectors: Floats,
     tokens: Integers,

@@ -3,9 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from deadpan.features.tokens import END, tokenize
+from deadpan.features.arrays import Integers, edges_of
+from deadpan.features.token_codes import token_codes
+from deadpan.features.tokens import END
 
 Kind = Literal["user", "subreddit", "all"]
 
@@ -54,14 +57,18 @@ class Window:
             return comments - comments % self.longest_wait
         return 1 << (comments.bit_length() - 1) if comments else 0
 
-    def read(self, texts: Sequence[str]) -> list[list[str]]:
-        """The tokens of the newest comments that fit, oldest first."""
-        kept: list[list[str]] = []
-        room = self.tokens
-        for text in reversed(texts[-self.comments :]):
-            # No run of tokens is this long in characters, bar junk; it bounds the work.
-            kept.append(tokenize(text[-20 * room :])[-room:])
-            room -= len(kept[-1]) + 1
+    def read(self, documents: Sequence[Sequence[str]]) -> list[list[Integers]]:
+        """For each document, the token codes of the newest comments that fit, oldest first."""
+        newest = [texts[-self.comments :] for texts in documents]
+        # No run of tokens is this long in characters, bar junk; it bounds the work.
+        codes = token_codes([text[-20 * self.tokens :] for texts in newest for text in texts])
+        return [self._fitting(codes[first:last]) for first, last in pairwise(edges_of(newest))]
+
+    def _fitting(self, comments: Sequence[Integers]) -> list[Integers]:
+        kept, room = [], self.tokens
+        for comment in reversed(comments):
+            kept.append(comment[-room:])
+            room -= len(comment) + 1
             if room <= 0:
                 break
         return kept[::-1]

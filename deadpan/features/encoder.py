@@ -9,7 +9,7 @@ import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 from torch import Tensor, nn
 
-from deadpan.features.content import ContentNetwork, masked_mean
+from deadpan.features.content import ContentNetwork, Numbers, masked_mean
 
 _PAD, _UNKNOWN = 0, 1
 
@@ -78,7 +78,7 @@ class Encoder(ContentNetwork):
     def values(self) -> dict[str, Any]:
         return {"subwords": self.tokenizer.to_str()}
 
-    def forward(self, texts: Sequence[list[int]]) -> Tensor:
+    def forward(self, texts: Sequence[Numbers]) -> Tensor:
         tokens, real = self.padded(texts, _PAD)
         if self.training:
             forgotten = torch.rand(tokens.shape, device=self.device) < self.settings.word_dropout

@@ -24,11 +24,12 @@ GROUPS = tuple(
 # Alone, these are as often colours and directions.
 _BEFORE_PEOPLE = r"(?:black|white|brown|straight)(?= (?:people|person|folks|guys?|kids?|m[ae]n)\b)"
 _GROUP_OF = {term: group for group in GROUPS for term in group}
-_TERM = re.compile(rf"\b(?:{'|'.join(_GROUP_OF)}|{_BEFORE_PEOPLE})\b", re.IGNORECASE | re.ASCII)
+_LOWER_TERM = re.compile(rf"\b(?:{'|'.join(_GROUP_OF)}|{_BEFORE_PEOPLE})\b", re.ASCII)
+_TERM = re.compile(_LOWER_TERM.pattern, re.ASCII | re.IGNORECASE)  # Several times slower.
 
 
 def names_a_group(text: str) -> bool:
-    return _TERM.search(text) is not None
+    return _LOWER_TERM.search(text.lower()) is not None
 
 
 def swap_identity_terms(text: str, chance: random.Random) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from deadpan.features.arrays import Floats
+from deadpan.features.arrays import Floats, Integers
+from deadpan.features.content import Numbers
 from deadpan.features.parts import Parts
 from deadpan.features.text_cnn import CnnSettings, TextCnn
 
@@ -29,14 +30,14 @@ class PersonalityNetwork(nn.Module):
         network.cnn.for_scoring()
         return network.eval()
 
-    def forward(self, texts: Sequence[list[int]]) -> Tensor:
+    def forward(self, texts: Sequence[Numbers]) -> Tensor:
         """`[texts, traits]` logits. Only training asks for these."""
         return self.traits.forward(self.cnn(texts))
 
     @torch.inference_mode()
-    def describe(self, documents: Sequence[Sequence[Sequence[str]]]) -> Floats:
+    def describe(self, documents: Sequence[Sequence[Integers]]) -> Floats:
         """`[documents, width]`: the hidden layer, averaged over each document's comments."""
-        texts = [self.cnn.encode_tokens(comment) for comments in documents for comment in comments]
+        texts = self.cnn.encode_codes([comment for comments in documents for comment in comments])
         hidden = torch.cat(
             [
                 self.cnn(texts[start : start + _COMMENTS_AT_ONCE])

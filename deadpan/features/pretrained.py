@@ -6,7 +6,7 @@ import msgspec
 import torch
 from torch import Tensor, nn
 
-from deadpan.features.content import ContentNetwork, masked_mean
+from deadpan.features.content import ContentNetwork, Numbers, masked_mean
 
 
 class PretrainedSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="pretrained"):
@@ -55,7 +55,7 @@ class PretrainedEncoder(ContentNetwork):
             numbers += [*self._numbers(parent, self.settings.parent_tokens), end]
         return numbers
 
-    def forward(self, texts: Sequence[list[int]]) -> Tensor:
+    def forward(self, texts: Sequence[Numbers]) -> Tensor:
         tokens, real = self.padded(texts, self.tokenizer.pad_token_id)
         states = self.base(input_ids=tokens, attention_mask=real).last_hidden_state
         ends = tokens == self.tokenizer.sep_token_id

@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from deadpan.features.content import ContentNetwork
-from deadpan.features.tokens import Vocabulary, tokenize
+from deadpan.features.arrays import Integers
+from deadpan.features.content import ContentNetwork, Numbers
+from deadpan.features.token_codes import token_codes
+from deadpan.features.vocabulary import Vocabulary
 from deadpan.features.word_products import WordProducts
 
 
@@ -48,11 +50,14 @@ class TextCnn(ContentNetwork):
         with torch.no_grad():
             self.table.weight *= 0.1
 
-    def encode(self, text: str, parent: str | None = None) -> list[int]:
-        return self.encode_tokens(tokenize(text))
+    def encode(self, text: str, parent: str | None = None) -> Integers:
+        return self.encode_all([text], [parent])[0]
 
-    def encode_tokens(self, tokens: Sequence[str]) -> list[int]:
-        return self.vocabulary.encode(tokens[: self.settings.tokens])
+    def encode_all(self, texts: Sequence[str], parents: Sequence[str | None]) -> list[Integers]:
+        return self.encode_codes(token_codes(texts))
+
+    def encode_codes(self, texts: Sequence[Integers]) -> list[Integers]:
+        return self.vocabulary.encode([codes[: self.settings.tokens] for codes in texts])
 
     def values(self) -> dict[str, Any]:
         return {"words": self.vocabulary.words}
@@ -66,13 +71,12 @@ class TextCnn(ContentNetwork):
                 [f.bias.detach().numpy() for f in filters],
             )
 
-    def forward(self, texts: Sequence[list[int]]) -> Tensor:
-        gap = [Vocabulary.PAD] * (max(self.settings.heights) - 1)
-        numbers = list(gap)
-        for text in texts:
-            numbers += text + gap
-        tokens = np.fromiter(numbers, np.int64, len(numbers))
-        windows = np.array([len(text) + len(gap) for text in texts])
+    def forward(self, texts: Sequence[Numbers]) -> Tensor:
+        gap, lengths = max(self.settings.heights) - 1, np.array(list(map(len, texts)))
+        windows = lengths + gap
+        tokens = np.full(gap + windows.sum(), Vocabulary.PAD)
+        gaps_before = np.repeat(np.arange(1, len(texts) + 1), lengths)
+        tokens[np.arange(lengths.sum()) + gap * gaps_before] = np.concatenate(texts)
         if self._products:
             peaks = torch.from_numpy(self._products.peaks(tokens, windows))
         else:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 
 from deadpan.features.arrays import Floats, Integers
+from deadpan.features.compiling import compiled
 
 
 class WordProducts:
@@ -26,7 +26,7 @@ class WordProducts:
         return np.asarray(peaks + self._biases).reshape(len(lengths), -1)
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
 def _raise_to_responses(
     peaks: Floats, tokens: Integers, lengths: Integers, heights: Integers, products: Floats
 ) -> None:

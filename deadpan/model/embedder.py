@@ -8,7 +8,7 @@ import numpy as np
 from deadpan.features.arrays import Floats
 from deadpan.features.cca import Projection
 from deadpan.features.doc2vec import ParagraphModel
-from deadpan.features.documents import Kind, Window, joined
+from deadpan.features.documents import Kind, Window
 from deadpan.features.parts import Parts
 from deadpan.features.personality import PersonalityNetwork
 from deadpan.model.recipe import DocumentSettings
@@ -32,8 +32,8 @@ class Embedder:
 
     def embed(self, documents: Sequence[Sequence[str]]) -> Floats:
         """`[documents, width]`, from each document's cleaned comments, oldest first."""
-        windows = [self.window.read(texts) for texts in documents]
-        views = self.paragraphs.infer([joined(window) for window in windows], self.epochs)
+        windows = self.window.read(documents)
+        views = self.paragraphs.infer(windows, self.epochs)
         # A Paragraph Vector grows with its document, and live ones outgrow any we train on.
         views /= np.linalg.norm(views, axis=1, keepdims=True).clip(min=1e-9)
         if self.personality:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from deadpan.errors import UserError
-from deadpan.features.content import ContentNetwork
+from deadpan.features.content import ContentNetwork, Numbers
 from deadpan.features.encoder import Encoder, EncoderSettings
 from deadpan.features.parts import Parts
 from deadpan.features.pretrained import PretrainedEncoder
@@ -44,7 +44,7 @@ class Classifier(nn.Module):
         parts.load_into(network)
         return network.eval()
 
-    def text_logits(self, texts: Sequence[list[int]], *, reduced: bool = False) -> Tensor:
+    def text_logits(self, texts: Sequence[Numbers], *, reduced: bool = False) -> Tensor:
         """`[texts]`. With `reduced`, the content network runs in 16 bits."""
         with torch.autocast(self.content.device.type, self._half, enabled=reduced):
             content = self.content(texts)

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from deadpan.features.arrays import Floats
+from deadpan.features.content import Numbers
 from deadpan.features.passages import split_passages
 from deadpan.model.network import Classifier
 from deadpan.model.utterance import Utterance
@@ -23,11 +24,10 @@ def read_comments(network: Classifier, batch: Sequence[Utterance], *, reduced: b
     if not batch:
         return np.zeros(0)
     passages = [split_passages(utterance.cleaned.masked) for utterance in batch]
-    texts = [
-        network.content.encode(passage.text, utterance.parent)
-        for utterance, own in zip(batch, passages, strict=True)
-        for passage in own
-    ]
+    texts = network.content.encode_all(
+        [passage.text for own in passages for passage in own],
+        [utterance.parent for utterance, own in zip(batch, passages, strict=True) for _ in own],
+    )
     counts = np.array([len(own) for own in passages])
     logits = read_texts(network, texts, reduced=reduced)
     totals = np.logaddexp.reduceat(_POWER * logits, counts.cumsum() - counts)
@@ -35,7 +35,7 @@ def read_comments(network: Classifier, batch: Sequence[Utterance], *, reduced: b
 
 
 @torch.inference_mode()
-def read_texts(network: Classifier, texts: Sequence[list[int]], *, reduced: bool) -> Floats:
+def read_texts(network: Classifier, texts: Sequence[Numbers], *, reduced: bool) -> Floats:
     """`[texts]` logits, worked out in groups of like length."""
     budget = _TOKENS_AT_ONCE[network.content.device.type] * (1 if network.content.slow else 8)
     groups = list(_groups(texts, budget))
@@ -45,7 +45,7 @@ def read_texts(network: Classifier, texts: Sequence[list[int]], *, reduced: bool
     return logits
 
 
-def _groups(texts: Sequence[list[int]], budget: int) -> Iterator[list[int]]:
+def _groups(texts: Sequence[Numbers], budget: int) -> Iterator[list[int]]:
     rows: list[int] = []
     for row in sorted(range(len(texts)), key=lambda row: len(texts[row])):
         if rows and (len(rows) + 1) * len(texts[row]) > budget:
@@ -56,7 +56,7 @@ def _groups(texts: Sequence[list[int]], budget: int) -> Iterator[list[int]]:
         yield rows
 
 
-def _read_splitting(network: Classifier, texts: list[list[int]], reduced: bool) -> torch.Tensor:
+def _read_splitting(network: Classifier, texts: list[Numbers], reduced: bool) -> torch.Tensor:
     try:
         return network.text_logits(texts, reduced=reduced)
     except torch.OutOfMemoryError:

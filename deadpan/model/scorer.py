@@ -1,6 +1,7 @@
 """A bundle, ready to score."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import compress
 
@@ -18,6 +19,8 @@ from deadpan.model.memory import MemoryDocuments
 from deadpan.model.network import Classifier
 from deadpan.model.reading import read_comments
 from deadpan.model.utterance import Utterance
+
+_READERS = ThreadPoolExecutor(thread_name_prefix="reader")
 
 
 @dataclass(frozen=True)
@@ -72,8 +75,20 @@ class Scorer:
 
         Rows outside `only` still give context, but their own scores mean nothing.
         """
+        only = np.ones(len(batch), bool) if only is None else only
+        first = self._screen[0] if self._screen else self
+        # Text and context need nothing of each other, and much of both is compiled.
+        reading = _READERS.submit(first.read, list(compress(batch, only)))
         context = build_context(batch, documents, self.embedders)
-        return self.judge(batch, context, np.ones(len(batch), bool) if only is None else only)
+        scores = first.judge(batch, context, only, reading.result())
+        if self._screen:
+            passed = only & (scores.scores >= self._screen[1])
+            second = self.judge(batch, context, passed, self.read(list(compress(batch, passed))))
+            scores.scores[passed], scores.terms[passed] = (
+                second.scores[passed],
+                second.terms[passed],
+            )
+        return scores
 
     def score_and_remember(
         self, batch: Sequence[Utterance], documents: MemoryDocuments, only: Booleans | None = None
@@ -83,14 +98,12 @@ class Scorer:
         documents.keep(scores.context.snapshots)
         return scores
 
-    def judge(self, batch: Sequence[Utterance], context: Context, only: Booleans) -> Scores:
-        first = None
-        if self._screen:
-            cheap, cutoff = self._screen
-            first = cheap.judge(batch, context, only)
-            only = only & (first.scores >= cutoff)
+    def judge(
+        self, batch: Sequence[Utterance], context: Context, only: Booleans, readings: Floats
+    ) -> Scores:
+        """Join the context with what `read` gave for the rows in `only`."""
         terms = np.column_stack([np.zeros(len(batch)), self._context_terms(context)])
-        terms[only, 0] = self.read(list(compress(batch, only)))
+        terms[only, 0] = readings
         if not np.isfinite(terms).all():
             raise UserError(
                 f"{self.id} gave a score that is not a number, so the batch was left untouched: "
@@ -99,10 +112,7 @@ class Scorer:
         for row in np.flatnonzero(only & (terms.sum(axis=1) > 0)).tolist():
             if names_a_group(batch[row].cleaned.text):
                 terms[row] *= self.bundle.manifest.calibration.group_damping
-        scores = np.exp(-np.logaddexp(0, -terms.sum(axis=1)))
-        if first:
-            scores[~only], terms[~only] = first.scores[~only], first.terms[~only]
-        return Scores(scores, terms, context)
+        return Scores(np.exp(-np.logaddexp(0, -terms.sum(axis=1))), terms, context)
 
     def read(self, batch: Sequence[Utterance]) -> Floats:
         """The log-odds that each comment's text has with no context."""

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from deadpan.features.cleaning import MASK, clean
 from deadpan.features.passages import MAX_PASSAGES, MAX_WORDS, split_passages
-from deadpan.features.tokens import CAPS, Vocabulary, tokenize
+from deadpan.features.tokens import tokenize
 
 MARKDOWN = st.lists(
     st.sampled_from([*"`*_~>![]()\\/^#-&.\n\t ", "```", "    ", "/s", "http://", "word", "é", "😀"])
@@ -100,12 +100,3 @@ def test_the_longest_body_of_one_awkward_unit_is_read(unit):
     assert len(cleaned.masked) == len(body)
     assert len(tokenize(cleaned.text)) <= len(body)
     assert len(split_passages(cleaned.masked)) <= MAX_PASSAGES
-
-
-def test_tokens_keep_shouting_and_contractions():
-    tokens = tokenize("I don\N{RIGHT SINGLE QUOTATION MARK}t CARE... ok?")
-    assert tokens == ["i", "don't", CAPS, "care", "...", "ok", "?"]
-
-
-def test_no_words_read_as_one_unknown_word():
-    assert Vocabulary(["a"]).encode([]) == [Vocabulary.UNKNOWN]

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from deadpan.features.documents import RECORD_LIMIT, Counts, Window, record
 from deadpan.features.identity import names_a_group, swap_identity_terms
+from deadpan.features.token_codes import token_codes
 
 WINDOW = Window(comments=4, tokens=10, longest_wait=8)
 BALANCED, LIVE = Counts(10_000, 10_000, 5000), Counts(10_000, 10_000, 50)
@@ -17,12 +18,13 @@ def test_a_vector_is_made_again_when_its_document_doubles_and_then_at_a_fixed_st
 
 @given(st.lists(st.text("ab c", max_size=40), max_size=9))
 def test_a_window_bounds_the_work(texts):
-    kept = WINDOW.read(texts)
+    [kept] = WINDOW.read([texts])
     assert len(kept) <= WINDOW.comments and sum(map(len, kept)) <= WINDOW.tokens
 
 
 def test_a_window_keeps_the_newest():
-    assert WINDOW.read(["a b c", "d e f g h", "i j k l m n"]) == [list("fgh"), list("ijklmn")]
+    [kept] = WINDOW.read([["a b c", "d e f g h", "i j k l m n"]])
+    assert list(map(list, kept)) == list(map(list, token_codes(["f g h", "i j k l m n"])))
 
 
 def test_the_record_is_taken_against_the_base_rate():

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from deadpan.features.arrays import Integers
 from deadpan.features.parts import Parts
 from deadpan.features.personality import SETTINGS, TRAITS, PersonalityNetwork
+from deadpan.features.token_codes import token_codes
 from deadpan.features.tokens import commonest, tokenize
 from deadpan.model.progress import in_batches
 
@@ -47,6 +49,6 @@ def train_personality(essays: Sequence[Essay], seed: int) -> Parts:
     return Parts.of_module(network, **network.cnn.values(), accuracy=accuracy)
 
 
-def _pieces(network: PersonalityNetwork, essay: Essay) -> list[list[int]]:
-    numbers = network.cnn.vocabulary.encode(tokenize(essay.text))
+def _pieces(network: PersonalityNetwork, essay: Essay) -> list[Integers]:
+    numbers = network.cnn.vocabulary.encode(token_codes([essay.text]))[0]
     return [numbers[i : i + _PIECE_TOKENS] for i in range(0, len(numbers), _PIECE_TOKENS)]

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
 from deadpan.features.arrays import Floats, Integers
+from deadpan.features.content import Numbers
 from deadpan.features.identity import names_a_group, swap_identity_terms
 from deadpan.features.parts import Parts
 from deadpan.model.network import Classifier
@@ -61,7 +62,9 @@ class Fitting:
         # Sarcastic rows may be rare; scores are meant for a world in which half are.
         rate = corpus.labels[corpus.training].mean()
         self.row_weights = np.where(corpus.labels, 0.5 / rate, 0.5 / (1 - rate))
-        self.texts = [network.content.encode(u.cleaned.text, u.parent) for u in corpus.stream]
+        self.texts = network.content.encode_all(
+            [row.cleaned.text for row in corpus.stream], [row.parent for row in corpus.stream]
+        )
         self.state: dict[str, Any] = {
             "step": 0,
             "losses": [],
@@ -98,7 +101,7 @@ class Fitting:
         run = Parts({"first_sight": self.state["first_sight"].numpy()})
         return Parts.nest(network=network, run=run)
 
-    def _plan(self, epoch: int) -> tuple[list[list[int]], list[Integers]]:
+    def _plan(self, epoch: int) -> tuple[list[Numbers], list[Integers]]:
         """This epoch's reading of each row, and batches of rows of like length."""
         chance = random.Random(f"{self.recipe.seed} {epoch}")
         content, texts = self.network.content, list(self.texts)
@@ -123,7 +126,7 @@ class Fitting:
         chance.shuffle(batches)
         return texts, batches
 
-    def _step(self, texts: list[list[int]], rows: Integers, total: int) -> Tensor:
+    def _step(self, texts: list[Numbers], rows: Integers, total: int) -> Tensor:
         torch.manual_seed(self.recipe.seed * 1_000_003 + self.state["step"])  # Resumes exactly.
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * rate_share(self.settings, self.state["step"], total)

@@ -29,11 +29,9 @@ def pair_with_screen(
         column[rows].astype(np.float32)
         for column in (context.user, context.subreddit, context.record)
     )
-    first = Scorer(cheap).judge(
-        [corpus.stream[row] for row in rows],
-        Context(user, subreddit, record, [], [], {}),
-        only=np.ones(len(rows), bool),
-    )
+    scorer, batch = Scorer(cheap), [corpus.stream[row] for row in rows]
+    known = Context(user, subreddit, record, [], [], {})
+    first = scorer.judge(batch, known, np.ones(len(rows), bool), scorer.read(batch))
     sincere = ~corpus.labels[rows]
     cutoff = threshold_for(first.scores[sincere], recipe.screen_pass_rate)
     paired = np.where(first.scores >= cutoff, scores, first.scores)

@@ -1,0 +1,33 @@
+import sys
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from deadpan.features.token_codes import code_of, token_codes
+from deadpan.features.tokens import CAPS, tokenize
+from deadpan.features.vocabulary import Vocabulary
+
+
+def assert_same_tokens(texts):
+    found = [codes.tolist() for codes in token_codes(texts)]
+    assert found == [list(map(code_of.__wrapped__, tokenize(text))) for text in texts]
+
+
+def test_tokens_keep_shouting_and_contractions():
+    tokens = tokenize("I don\N{RIGHT SINGLE QUOTATION MARK}t CARE... ok?")
+    assert tokens == ["i", "don't", CAPS, "care", "...", "ok", "?"]
+
+
+@given(st.lists(st.text("aAB1_.. ''\N{RIGHT SINGLE QUOTATION MARK}\n\0?Σǅß字🙂\ud800"), max_size=4))
+def test_codes_stand_for_the_same_tokens(texts):
+    assert_same_tokens(texts)
+
+
+def test_codes_stand_for_the_same_tokens_in_every_script():
+    characters = map(chr, [*range(0x3100), *range(0x3100, sys.maxunicode, 199)])
+    assert_same_tokens([f"A{c} {c}" for c in characters if c != "İ"])
+
+
+def test_a_vocabulary_numbers_its_words_after_padding_and_the_unknown():
+    texts = Vocabulary(["sure", CAPS]).encode(token_codes(["Oh SURE", ""]))
+    assert [text.tolist() for text in texts] == [[Vocabulary.UNKNOWN, 3, 2], [Vocabulary.UNKNOWN]]

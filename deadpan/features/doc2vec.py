@@ -23,7 +23,7 @@ LAST_RATE = 0.0001
 
 # gensim trains against this table, and reads it with a step of 83 (not 1000/12), so we must too.
 _SIGMOID = (1 / (1 + np.exp(6 - 12 * np.arange(1000) / 1000))).astype(np.float32)
-_LANES = 32  # Rows are padded to a multiple of this, so that the compiled loops have no tail.
+_LANES = 8  # Rows are padded to a multiple of this, so that the compiled loops have no tail.
 _TOKENS_WORTH_A_THREAD = 2000
 _THREADS = ThreadPoolExecutor(thread_name_prefix="doc2vec")
 

@@ -27,7 +27,6 @@ _NOT_PROSE = re.compile(
 _MARKER = re.compile(
     r"""(?<![^\s\0.,!?…"”])[(<]?\0{0,3}[/\\]s(?:arcasm)?(?![\w/'-])\0{0,3}[)>]?""", re.IGNORECASE
 )
-_MAYBE_MARKER = re.compile(r"[/\\][sS]")
 _AFTER_MARKER = re.compile(r"\W*+\Z")
 
 
@@ -38,23 +37,26 @@ class Cleaned(NamedTuple):
     """As long as the body, with `MASK` over quotes, code, links, markup and markers."""
     marker: bool
     """Whether the author ended the comment with `/s`."""
+    text: str
+    """What is not masked."""
 
-    @property
-    def text(self) -> str:
-        return unmask(self.masked)
+
+def as_cleaned(masked: str, *, marker: bool = False) -> Cleaned:
+    """For text that needs no more masking."""
+    return Cleaned(masked, marker, unmask(masked))
 
 
 def clean(body: str) -> Cleaned:
     """Mask all but the author's own prose. Takes time linear in the body's length."""
     prose = _NOT_PROSE.sub(_mask, f"\n{body}")[1:]
-    markers = list(_MARKER.finditer(prose)) if _MAYBE_MARKER.search(prose) else []
+    markers = list(_MARKER.finditer(prose)) if "/" in prose or "\\" in prose else []
     if not markers:
-        return Cleaned(prose, marker=False)
+        return as_cleaned(prose)
     masked = _MARKER.sub(_mask, prose)
     end = markers[-1].end()
     if _AFTER_MARKER.match(prose, end):
-        return Cleaned(masked[:end].ljust(len(body), MASK), marker=True)
-    return Cleaned(masked, marker=False)
+        return as_cleaned(masked[:end].ljust(len(body), MASK), marker=True)
+    return as_cleaned(masked)
 
 
 def unmask(masked: str) -> str:

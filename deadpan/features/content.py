@@ -33,7 +33,7 @@ class ContentNetwork(nn.Module):
         """What is needed, beside settings and weights, to build this network again."""
         return {}
 
-    def for_scoring(self) -> None:
+    def for_scoring(self, *, reduced: bool = False) -> None:
         """Trade the ability to train for speed. The weights are final, and on their device."""
 
     @property

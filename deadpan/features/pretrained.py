@@ -62,12 +62,16 @@ class PretrainedEncoder(ContentNetwork):
         in_comment = ends.cumsum(1) - ends.long() == 0
         return masked_mean(states, in_comment)
 
-    def for_scoring(self) -> None:
+    def for_scoring(self, *, reduced: bool = False) -> None:
         """Fold the adapters into the base."""
         for name, module in list(self.base.named_modules()):
             if isinstance(module, _Adapted):
                 module.frozen.weight += (module.up.weight @ module.down.weight).detach()
                 self.base.set_submodule(name, module.frozen)
+        if self.device.type == "cpu" and not reduced and torch.backends.mkldnn.is_available():
+            for name, module in list(self.base.named_modules()):
+                if isinstance(module, nn.Linear):
+                    self.base.set_submodule(name, _OneDnnLinear(module))
 
     def _numbers(self, text: str, limit: int) -> list[int]:
         # A comment that spells a special token, such as <s>, is still only text.
@@ -75,6 +79,17 @@ class PretrainedEncoder(ContentNetwork):
             text[: 20 * limit], add_special_tokens=False, split_special_tokens=True
         )
         return numbers[:limit]
+
+
+class _OneDnnLinear(nn.Module):
+    """On AMD processors, oneDNN multiplies in float32 half again as fast as torch's default."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self._weight, self._bias = (p.detach().to_mkldnn() for p in (linear.weight, linear.bias))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return nn.functional.linear(inputs.to_mkldnn(), self._weight, self._bias).to_dense()
 
 
 class _Adapted(nn.Module):

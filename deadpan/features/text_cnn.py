@@ -62,7 +62,7 @@ class TextCnn(ContentNetwork):
     def values(self) -> dict[str, Any]:
         return {"words": self.vocabulary.words}
 
-    def for_scoring(self) -> None:
+    def for_scoring(self, *, reduced: bool = False) -> None:
         if self.device.type == "cpu":
             filters = cast(Sequence[nn.Linear], self.filters)
             self._products = WordProducts(

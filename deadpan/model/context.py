@@ -4,7 +4,7 @@ Training, evaluation and serving all build context here, so none of them can pee
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +33,13 @@ def build_context(
     batch: Sequence[Utterance], documents: Documents, embedders: Mapping[Kind, Embedder]
 ) -> Context:
     """Give what scoring one comment at a time would give. Changes nothing in `documents`."""
+    return prepare_context(batch, documents, embedders)()
+
+
+def prepare_context(
+    batch: Sequence[Utterance], documents: Documents, embedders: Mapping[Kind, Embedder]
+) -> Callable[[], Context]:
+    """Read all that is needed of `documents`. What is left is arithmetic, for any thread."""
     keys = {key for utterance in batch for key in utterance.keys}
     stored = defaultdict(Document, documents.read(keys))
     counts = {key: stored[key].counts for key in keys}
@@ -56,29 +63,31 @@ def build_context(
                 arrived[key].append(text)
 
     vectors: dict[Kind, Floats] = defaultdict(lambda: np.zeros((len(batch), 0), np.float32))
-    snapshots: dict[Key, Snapshot] = {}
+    stale: dict[Kind, dict[tuple[Key, int], list[str]]] = {}
     for kind, embedder in embedders.items():
         vectors[kind] = np.zeros((len(batch), embedder.width), np.float32)
-        stale = []
+        points = []
         for (key, point), rows in readers[kind].items():
             kept = stored[key].snapshot
             if kept and kept.point == point:
                 vectors[kind][rows] = kept.vector
             else:
-                stale.append((key, point))
-        if stale:
-            texts = _texts_at(stale, embedder.window.comments, documents, stored, arrived)
-            for (key, point), vector in zip(stale, embedder.embed(texts), strict=True):
+                points.append((key, point))
+        if points:
+            texts = _texts_at(points, embedder.window.comments, documents, stored, arrived)
+            stale[kind] = dict(zip(points, texts, strict=True))
+
+    def finish() -> Context:
+        snapshots: dict[Key, Snapshot] = {}
+        for kind, windows in stale.items():
+            fresh = embedders[kind].embed(list(windows.values()))
+            for (key, point), vector in zip(windows, fresh, strict=True):
                 vectors[kind][readers[kind][key, point]] = vector
                 snapshots[key] = Snapshot(point, vector.copy())
-    return Context(
-        vectors["user"],
-        vectors["subreddit"],
-        records,
-        lengths["user"],
-        lengths["subreddit"],
-        snapshots,
-    )
+        user, subreddit = vectors["user"], vectors["subreddit"]
+        return Context(user, subreddit, records, lengths["user"], lengths["subreddit"], snapshots)
+
+    return finish
 
 
 def _texts_at(

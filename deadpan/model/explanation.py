@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from deadpan.features.arrays import Floats
-from deadpan.features.cleaning import MASK, Cleaned
-from deadpan.features.passages import Passage, split_passages
+from deadpan.features.cleaning import MASK
+from deadpan.features.passages import Passage
 from deadpan.model.scorer import Scorer
-from deadpan.model.utterance import Utterance
+from deadpan.model.utterance import Utterance, quoting
 
 MAX_SPANS = 3
 _MAX_WORDS = 60
@@ -33,17 +33,15 @@ class Span(NamedTuple):
 def driving_spans(scorer: Scorer, utterance: Utterance) -> list[Span]:
     """Up to `MAX_SPANS` runs of words in the most sarcastic passage, the weightiest first."""
     masked = utterance.cleaned.masked
-
-    def read(texts: Sequence[str]) -> Floats:
-        return scorer.read([Utterance(Cleaned(t, False), parent=utterance.parent) for t in texts])
+    scorer = scorer.first_reader  # Asking a screened model would double what it costs.
 
     def losses(passage: Passage, spans: Sequence[tuple[int, int]]) -> Floats:
         first, last = passage.start, min(passage.end, passage.start + _LONGEST_PASSAGE)
-        logits = read([masked[first:last], *(masked[first:s] + masked[e:last] for s, e in spans)])
+        texts = [masked[first:last], *(masked[first:s] + masked[e:last] for s, e in spans)]
+        logits = scorer.read([quoting(text, utterance) for text in texts])
         return np.asarray(logits[0] - logits[1:])
 
-    passages = split_passages(masked)
-    top = passages[int(np.argmax(read([p.text for p in passages]))) if len(passages) > 1 else 0]
+    top = scorer.strongest_passage(utterance)
     words = [w.span() for w in islice(_WORD.finditer(masked, top.start, top.end), _MAX_WORDS)]
     if not words:
         return []

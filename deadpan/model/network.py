@@ -59,7 +59,7 @@ class Classifier(nn.Module):
     def for_scoring(self, *, reduced: bool) -> None:
         """Trade the ability to train for speed."""
         self.eval().requires_grad_(False)
-        self.content.for_scoring()
+        self.content.for_scoring(reduced=reduced)
         if reduced:
             self.reduce_frozen_weights()
 

@@ -12,7 +12,8 @@ from deadpan.model.network import Classifier
 from deadpan.model.utterance import Utterance
 
 _POWER = 5
-_TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 65_536}
+# By device, for a quick network and a slow one. Small groups waste less on padding.
+_TOKENS_AT_ONCE = {"cpu": (65_536, 512), "cuda": (524_288, 65_536)}
 
 
 def read_comments(network: Classifier, batch: Sequence[Utterance], *, reduced: bool) -> Floats:
@@ -37,7 +38,7 @@ def read_comments(network: Classifier, batch: Sequence[Utterance], *, reduced: b
 @torch.inference_mode()
 def read_texts(network: Classifier, texts: Sequence[Numbers], *, reduced: bool) -> Floats:
     """`[texts]` logits, worked out in groups of like length."""
-    budget = _TOKENS_AT_ONCE[network.content.device.type] * (1 if network.content.slow else 8)
+    budget = _TOKENS_AT_ONCE[network.content.device.type][network.content.slow]
     groups = list(_groups(texts, budget))
     found = [_read_splitting(network, [texts[row] for row in rows], reduced) for rows in groups]
     logits = np.empty(len(texts))

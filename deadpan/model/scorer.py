@@ -11,16 +11,17 @@ import torch
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats
 from deadpan.features.identity import names_a_group
+from deadpan.features.passages import Passage, split_passages
 from deadpan.model.bundle import Bundle, load_bundle
-from deadpan.model.context import Context, build_context
+from deadpan.model.context import Context, prepare_context
 from deadpan.model.document import Documents
 from deadpan.model.embedder import load_embedders
 from deadpan.model.memory import MemoryDocuments
 from deadpan.model.network import Classifier
 from deadpan.model.reading import read_comments
-from deadpan.model.utterance import Utterance
+from deadpan.model.utterance import Utterance, quoting
 
-_READERS = ThreadPoolExecutor(thread_name_prefix="reader")
+_BESIDE = ThreadPoolExecutor(thread_name_prefix="context")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,9 @@ class Scorer:
         self._network.context.cpu()  # Three dot products aren't worth sending the vectors over.
         self.slow = self._network.content.slow
         self._readings: dict[tuple[str, str | None], float] | None = None
-        self._screen: tuple[Scorer, float] | None = None
+        self.first_reader = self
+        """The scorer that reads every comment: this one, or its screen."""
+        self._cutoff: float | None = None
         if screened:
             screen = bundle.manifest.screen
             if not screen or (cheap := load_bundle(screen.name)).id != screen.bundle_id:
@@ -65,7 +68,7 @@ class Scorer:
                     f"{bundle.id} has no screen, or one made for another release: unset "
                     "DEADPAN_SCREEN, or use --model accurate."
                 )
-            self._screen = Scorer(cheap, device), screen.cutoff
+            self.first_reader, self._cutoff = Scorer(cheap, device), screen.cutoff
             self.id, self.threshold = f"{bundle.id}+{screen.name}", screen.threshold
 
     def score(
@@ -76,19 +79,28 @@ class Scorer:
         Rows outside `only` still give context, but their own scores mean nothing.
         """
         only = np.ones(len(batch), bool) if only is None else only
-        first = self._screen[0] if self._screen else self
         # Text and context need nothing of each other, and much of both is compiled.
-        reading = _READERS.submit(first.read, list(compress(batch, only)))
-        context = build_context(batch, documents, self.embedders)
-        scores = first.judge(batch, context, only, reading.result())
-        if self._screen:
-            passed = only & (scores.scores >= self._screen[1])
-            second = self.judge(batch, context, passed, self.read(list(compress(batch, passed))))
-            scores.scores[passed], scores.terms[passed] = (
-                second.scores[passed],
-                second.terms[passed],
-            )
+        context = _BESIDE.submit(prepare_context(batch, documents, self.embedders))
+        readings = self.first_reader.read(list(compress(batch, only)))
+        scores = self.first_reader.judge(batch, context.result(), only, readings)
+        if self._cutoff is not None:
+            passed = only & (scores.scores >= self._cutoff)
+            self.overrule(self.first_reader, batch, scores, passed)
         return scores
+
+    def overrule(
+        self, screen: "Scorer", batch: Sequence[Utterance], scores: Scores, passed: Booleans
+    ) -> None:
+        """Replace the screen's `scores`, in the rows that `passed`.
+
+        Of a long comment we read only the passage that the screen found strongest, and take off
+        what the screen took off for the other passages.
+        """
+        whole = list(compress(batch, passed))
+        tops = [quoting(screen.strongest_passage(u).text, u) for u in whole]
+        readings = self.read(tops) + screen.read(whole) - screen.read(tops)
+        ours = self.judge(batch, scores.context, passed, readings)
+        scores.scores[passed], scores.terms[passed] = ours.scores[passed], ours.terms[passed]
 
     def score_and_remember(
         self, batch: Sequence[Utterance], documents: MemoryDocuments, only: Booleans | None = None
@@ -126,6 +138,12 @@ class Scorer:
             self._readings.update(zip(unread, fresh.tolist(), strict=True))
             logits = np.array([self._readings[key] for key in keys])
         return logits * calibration.weights[0] + calibration.bias
+
+    def strongest_passage(self, utterance: Utterance) -> Passage:
+        passages = split_passages(utterance.cleaned.masked)
+        if len(passages) == 1:
+            return passages[0]
+        return passages[np.argmax(self.read([quoting(p.text, utterance) for p in passages]))]
 
     def remember_readings(self) -> None:
         """From now on read each text once, for scoring the same rows after several histories."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from deadpan.features.cleaning import Cleaned
+from deadpan.features.cleaning import Cleaned, as_cleaned
 from deadpan.features.documents import EVERYONE, Counts, Key
 
 
@@ -40,6 +40,11 @@ class Example:
     def as_history(self) -> Utterance:
         """With its label counting as a marker would."""
         return replace(self.utterance, marked=self.label)
+
+
+def quoting(masked: str, utterance: Utterance) -> Utterance:
+    """A part of an utterance's text, to be read alone as an answer to the same parent."""
+    return Utterance(as_cleaned(masked), parent=utterance.parent)
 
 
 def document_keys(author: str | None, subreddit: str | None) -> list[Key]:

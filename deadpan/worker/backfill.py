@@ -27,6 +27,7 @@ from deadpan.worker.times import iso_time
 
 log = logging.getLogger(__name__)
 
+_BATCH_SECONDS = 1.5  # Nothing live waits behind a file, and large batches cost less.
 _SEEN_BEFORE = "deadpan flags lists what is stored; --fresh does it all again in a throwaway store."
 _PHRASES = {
     Outcome.RESENT: "sent again",
@@ -51,7 +52,7 @@ class Backfill:
         from deadpan.worker.pipeline import Pipeline
 
         judge = Judge.load(self.settings, policies)
-        pipeline = Pipeline(self.database, judge, self.settings, self.lifecycle)
+        pipeline = Pipeline(self.database, judge, self.settings, self.lifecycle, _BATCH_SECONDS)
         outcomes = pipeline.outcomes
         with self._summary(outcomes, lambda: f"scored ({pipeline.flags:,} flagged)"):
             for path in paths:

@@ -55,9 +55,16 @@ def deadpan(
         raise typer.Exit
 
 
+def share_cores() -> None:
+    """Keep torch's idle threads from spinning on cores that ours want. Before torch is imported."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Returns the exit status. A mistake gets one line, and only a bug gets a traceback."""
     set_up_logs()
+    share_cores()
     try:
         return app(arguments, prog_name="deadpan", standalone_mode=False) or 0
     except Stopped:

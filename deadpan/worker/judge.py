@@ -20,6 +20,7 @@ from deadpan.worker.settings import Settings
 from deadpan.worker.verdict import Evidence, EvidenceSpan, KnownContext, Source, Verdict
 
 _WORTH_NAMING = 0.3  # In log-odds: a smaller share is left out of the reason.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # A batch's objects die together, and hold few cycles.
 
 
 def load_scorer(settings: Settings) -> Scorer:
@@ -34,6 +35,7 @@ def load_scorer(settings: Settings) -> Scorer:
     )
     metrics.MODEL.labels(scorer.id, scorer.device.type).set(1)
     gc.freeze()  # All that is loaded by now stays, so no collection need walk through it again.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     return scorer
 
 

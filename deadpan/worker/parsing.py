@@ -97,6 +97,7 @@ def parse_yes_or_no(written: object, what: str) -> bool:
 
 
 _NOBODY = ("[deleted]", "[removed]")
+_CONTAINERS = dict, list
 
 
 def _check_nesting(fields: dict[str, Any]) -> None:
@@ -106,7 +107,7 @@ def _check_nesting(fields: dict[str, Any]) -> None:
             child
             for parent in level
             for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
+            if isinstance(child, _CONTAINERS)
         ]
         if not level:
             return

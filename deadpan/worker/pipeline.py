@@ -19,8 +19,6 @@ from deadpan.worker.utterances import Threads
 
 log = logging.getLogger(__name__)
 
-BATCH_SECONDS = 0.5
-"""Batches are sized to take about this long, which is all a live comment waits for a backfill."""
 _FIRST_BATCH = 32
 
 
@@ -30,6 +28,8 @@ class Pipeline:
     judge: Judge
     settings: Settings
     lifecycle: Lifecycle = field(default_factory=Lifecycle)
+    batch_seconds: float = 0.4
+    """Batches are sized to take this long, which is all a live comment waits for a backfill."""
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     flags: int = 0
 
@@ -109,9 +109,9 @@ class Pipeline:
         return Scored(arrivals, entries, documents.stamp(scores.context.snapshots), shadowed)
 
     def _next_limit(self, limit: int, size: int, seconds: float) -> int:
-        if size < limit and seconds < BATCH_SECONDS:
+        if size < limit and seconds < self.batch_seconds:
             return limit
-        fitting = int(size * BATCH_SECONDS / max(seconds, 1e-3))
+        fitting = int(size * self.batch_seconds / max(seconds, 1e-3))
         # The floor keeps a slow server's fixed cost for each batch from shrinking them to one.
         return min(self.settings.batch_size, 4 * limit, max(_FIRST_BATCH // 2, fitting))
 

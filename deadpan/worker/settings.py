@@ -70,7 +70,7 @@ class Settings(BaseSettings):
     """Let `accurate` read only the comments whose `cascade` score passes its stored cutoff."""
     base_model: str | None = None
     """A folder that holds the pretrained model under `accurate`, in place of the hub."""
-    batch_size: int = Field(1000, ge=1, le=5000)
+    batch_size: int = Field(5000, ge=1, le=5000)
     """The most comments in one transaction. Batches shrink by themselves when they are slow."""
 
     kafka_brokers: Brokers = None

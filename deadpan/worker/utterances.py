@@ -8,35 +8,43 @@ from deadpan.worker.comment import Comment
 from deadpan.worker.parsing import MAX_PARENT_TEXT
 
 
-def to_utterance(
-    comment: Comment, parent_body: str | None = None, *, joins: bool = True
-) -> Utterance:
+def to_utterance(comment: Comment, parent_body: str | None = None) -> Utterance:
     """`parent_body` is the parent comment's, where we have it."""
-    cleaned = clean(comment.body)
-    parent = comment.parent_text if parent_body is None else parent_body[:MAX_PARENT_TEXT]
-    return Utterance(
-        cleaned,
-        comment.author_key,
-        comment.subreddit_key,
-        parent=None if parent is None else clean(parent).text,
-        marked=None if comment.marker_cut and not cleaned.marker else cleaned.marker,
-        joins=joins and not comment.deleted,
-    )
+    return _utterance(comment, None if parent_body is None else _as_parent(parent_body), joins=True)
 
 
 class Threads:
     """Remembers the comments it has been shown, so that a later one finds its parent."""
 
     def __init__(self, bodies: Mapping[str, str] | None = None) -> None:
-        self._bodies = dict(bodies or {})
+        self._texts = {name: _as_parent(body) for name, body in (bodies or {}).items()}
 
     def follow(self, comments: Sequence[Comment]) -> list[Utterance]:
         """A comment whose id was seen before doesn't join the documents again."""
         utterances = []
         for comment in comments:
-            parent = self._bodies.get(comment.parent_id or "")
-            utterance = to_utterance(comment, parent, joins=comment.id not in self._bodies)
-            if comment.id and utterance.joins:
-                self._bodies[comment.id] = comment.body[:MAX_PARENT_TEXT]
-            utterances.append(utterance)
+            parent = self._texts.get(comment.parent_id or "")
+            said = _utterance(comment, parent, joins=comment.id not in self._texts)
+            if comment.id and said.joins:
+                whole = len(comment.body) <= MAX_PARENT_TEXT
+                self._texts[comment.id] = said.cleaned.text if whole else _as_parent(comment.body)
+            utterances.append(said)
         return utterances
+
+
+def _utterance(comment: Comment, parent: str | None, *, joins: bool) -> Utterance:
+    cleaned = clean(comment.body)
+    if parent is None and comment.parent_text is not None:
+        parent = _as_parent(comment.parent_text)
+    return Utterance(
+        cleaned,
+        comment.author_key,
+        comment.subreddit_key,
+        parent,
+        marked=None if comment.marker_cut and not cleaned.marker else cleaned.marker,
+        joins=joins and not comment.deleted,
+    )
+
+
+def _as_parent(body: str) -> str:
+    return clean(body[:MAX_PARENT_TEXT]).text

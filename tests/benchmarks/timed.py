@@ -10,23 +10,25 @@ import sys
 import time
 from pathlib import Path
 
-import numpy as np
-
-from deadpan.model.context import Context
-from deadpan.model.scorer import Scorer, Scores
-from deadpan.worker import metrics
-from deadpan.worker.cli import main
-from deadpan.worker.pipeline import Pipeline
+from deadpan.worker.cli import main, share_cores
 
 
 def constant(scorer, batch, documents):
-    zeros = np.zeros(len(batch))
-    return Scores(
-        zeros, zeros, Context(zeros, zeros, zeros, [0] * len(batch), [0] * len(batch), {})
-    )
+    import numpy as np
+
+    from deadpan.model.context import Context
+    from deadpan.model.scorer import Scores
+
+    zeros, counts = np.zeros(len(batch)), [0] * len(batch)
+    return Scores(zeros, zeros, Context(zeros, zeros, zeros, counts, counts, {}))
 
 
 def run(report, arguments):
+    share_cores()
+    from deadpan.model.scorer import Scorer
+    from deadpan.worker import metrics
+    from deadpan.worker.pipeline import Pipeline
+
     commit, batches = Pipeline.commit, []
 
     def timed_commit(pipeline, *rest):

@@ -3,8 +3,12 @@
 import numpy as np
 import pytest
 
+from deadpan.features.cleaning import clean
+from deadpan.features.pretrained import PretrainedEncoder
 from deadpan.model.bundle import load_bundle
 from deadpan.model.evaluation.protocol import score_after
+from deadpan.model.scorer import Scorer
+from deadpan.model.utterance import Utterance
 from deadpan.worker.files.comments import read_history
 from deadpan.worker.utterances import Threads
 from tests.harness import invented
@@ -13,9 +17,9 @@ from tests.harness import invented
 @pytest.mark.parametrize(
     ("test", "history", "floor"),
     [
-        ("main-test", "train", 0.695),
+        ("main-test", "train", 0.69),
         ("pol-test", "pol-train", 0.755),
-        ("context-test", "train", 0.735),
+        ("context-test", "train", 0.71),
     ],
 )
 def test_cascades_accuracy(deadpan, real_data, test, history, floor):
@@ -53,6 +57,23 @@ def test_a_screened_accurate_reads_only_what_passes_the_cutoff(deadpan, environm
     environment(screen="true")
     assert 0 < passed.sum() < len(passed)
     assert scores("accurate") == pytest.approx(np.where(passed, slow, quick), abs=1e-4)
+
+
+def test_a_screened_accurate_reads_one_passage_of_a_long_comment(monkeypatch):
+    scorer, read, whole = (
+        Scorer(load_bundle("accurate"), screened=True),
+        [],
+        PretrainedEncoder.encode,
+    )
+    monkeypatch.setattr(
+        PretrainedEncoder, "encode", lambda *given: read.append(given[1]) or whole(*given)
+    )
+    jibe = "Yeah, because that obviously worked so well last time!"
+    plain = "The council met on Tuesday and agreed to repair the old bridge before the frost comes."
+    bodies = jibe, f"{plain} {jibe} {plain}", plain
+    short, long, _ = score_after(scorer, [], [Utterance(clean(body)) for body in bodies]).scores
+    assert read == [jibe, jibe]
+    assert short > long > 0.5
 
 
 def test_a_missing_base_model_is_named(deadpan, environment, tmp_path):

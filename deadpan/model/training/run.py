@@ -16,6 +16,7 @@ from deadpan.model.network import Classifier
 from deadpan.model.progress import in_batches
 from deadpan.model.reading import read_comments
 from deadpan.model.recipe import Recipe
+from deadpan.model.scorer import Scorer
 from deadpan.model.training.content_stages import file_stamp, start_content, with_word_width
 from deadpan.model.training.context_stages import TrainedContext, replay_context, train_context
 from deadpan.model.training.corpus import Corpus
@@ -63,16 +64,16 @@ class Training:
         naming = np.array([recipe.fitting.swap_identity_terms and names_a_group(t) for t in texts])
         calibration, scores = calibrate(logits, labels, naming, recipe.false_positive_rate)
         figures = {"validation": headline_figures(labels, scores, calibration.threshold)}
-        screen = None
+        manifest = Manifest(recipe=recipe, calibration=calibration, figures=figures)
+        parts = Parts.nest(network=network, context=context.parts)
         if recipe.screen:
-            cheap = load_bundle(recipe.screen)
-            screen, paired = pair_with_screen(cheap, recipe, self.corpus, context, scores)
+            slow = Scorer(Bundle(manifest, parts), self.device, base_model=self.base_model)
+            screen, paired = pair_with_screen(
+                load_bundle(recipe.screen), slow, self.corpus, context
+            )
             figures["validation_screened"] = headline_figures(labels, paired, screen.threshold)
-        return Trained(
-            Manifest(recipe=recipe, calibration=calibration, screen=screen, figures=figures),
-            Parts.nest(network=network, context=context.parts),
-            scores,
-        )
+            manifest = msgspec.structs.replace(manifest, screen=screen, figures=figures)
+        return Trained(manifest, parts, scores)
 
     def context(self, recipe: Recipe) -> TrainedContext:
         if self.start_from:

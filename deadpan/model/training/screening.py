@@ -6,7 +6,6 @@ from deadpan.errors import UserError
 from deadpan.features.arrays import Floats
 from deadpan.model.bundle import Bundle, Screen
 from deadpan.model.context import Context
-from deadpan.model.recipe import Recipe
 from deadpan.model.scorer import Scorer
 from deadpan.model.threshold import threshold_for
 from deadpan.model.training.context_stages import TrainedContext
@@ -14,9 +13,10 @@ from deadpan.model.training.corpus import Corpus
 
 
 def pair_with_screen(
-    cheap: Bundle, recipe: Recipe, corpus: Corpus, context: TrainedContext, scores: Floats
+    cheap: Bundle, slow: Scorer, corpus: Corpus, context: TrainedContext
 ) -> tuple[Screen, Floats]:
-    """From the slow bundle's validation `scores`: the screen, and the pair's scores."""
+    """The screen, and the pair's scores on the validation rows."""
+    recipe = slow.bundle.manifest.recipe
     theirs, ours = cheap.parts.child("context").arrays, context.parts.arrays
     # The pair builds context once, so both must embed documents in the same way.
     if theirs.keys() != ours.keys() or not all(np.array_equal(theirs[k], ours[k]) for k in ours):
@@ -31,9 +31,9 @@ def pair_with_screen(
     )
     scorer, batch = Scorer(cheap), [corpus.stream[row] for row in rows]
     known = Context(user, subreddit, record, [], [], {})
-    first = scorer.judge(batch, known, np.ones(len(rows), bool), scorer.read(batch))
+    paired = scorer.judge(batch, known, np.ones(len(rows), bool), scorer.read(batch))
     sincere = ~corpus.labels[rows]
-    cutoff = threshold_for(first.scores[sincere], recipe.screen_pass_rate)
-    paired = np.where(first.scores >= cutoff, scores, first.scores)
-    threshold = threshold_for(paired[sincere], recipe.false_positive_rate)
-    return Screen(cheap.manifest.recipe.name, cheap.id, cutoff, threshold), paired
+    cutoff = threshold_for(paired.scores[sincere], recipe.screen_pass_rate)
+    slow.overrule(scorer, batch, paired, paired.scores >= cutoff)
+    threshold = threshold_for(paired.scores[sincere], recipe.false_positive_rate)
+    return Screen(cheap.manifest.recipe.name, cheap.id, cutoff, threshold), paired.scores

@@ -35,6 +35,8 @@ def find_buried(
 
     An author's tombstone covers all they wrote until then. It is no exemption from moderation.
     """
+    if not connection.scalar(select(tombstones.c.digest).limit(1)):
+        return {}
     ids = {c.id: _digest(database, "comment", c.id) for c in comments if c.id}
     authors = {key: _digest(database, "author", key) for c in comments if (key := c.author_key)}
     query = select(tombstones).where(

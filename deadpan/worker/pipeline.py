@@ -28,7 +28,7 @@ class Pipeline:
     judge: Judge
     settings: Settings
     lifecycle: Lifecycle = field(default_factory=Lifecycle)
-    batch_seconds: float = 0.4
+    batch_seconds: float = 0.3
     """Batches are sized to take this long, which is all a live comment waits for a backfill."""
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     flags: int = 0

@@ -78,10 +78,18 @@ class KafkaSource:
         records: dict[TopicPartition, list[Any]] = {}
         if self._live_turn and backfill:
             self._consumer.pause(*backfill)
-            records = self._consumer.poll(_LIVE_POLL_MS, limit)
+            records = self._newest(_LIVE_POLL_MS, limit)
             self._consumer.resume(*self._consumer.paused())
         self._live_turn = sum(map(len, records.values())) in (0, limit)
-        return records or self._consumer.poll(_IDLE_POLL_MS, limit)
+        return records or self._newest(_IDLE_POLL_MS, limit)
+
+    def _newest(self, wait_ms: int, limit: int) -> dict[TopicPartition, list[Any]]:
+        """One poll gives only what was fetched ahead, before the last batch was scored."""
+        records: dict[TopicPartition, list[Any]] = self._consumer.poll(wait_ms, limit)
+        if records and (room := limit - sum(map(len, records.values()))):
+            for partition, read in self._consumer.poll(_LIVE_POLL_MS, room).items():
+                records.setdefault(partition, []).extend(read)
+        return records
 
     def _take_positions(self, membership: Any) -> None:
         """Go back to the committed offsets: whatever we had read beyond them is in doubt."""

@@ -16,7 +16,7 @@ demo: $(READY)
 	$(BIN)/deadpan replay examples/sample.ndjson --fresh --format table
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

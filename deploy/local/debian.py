@@ -5,9 +5,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from deploy.local.programs import CACHE
+from deploy.local.programs import CACHE, FETCHING
 
 
+@FETCHING
 def installed(name: str, package: str) -> Path:
     """From the PATH, or else installed with all that it depends on."""
     if not shutil.which(name):
@@ -16,6 +17,7 @@ def installed(name: str, package: str) -> Path:
     return Path(shutil.which(name) or name)
 
 
+@FETCHING
 def unpacked(name: str, *packages: str) -> Path:
     """From the PATH, or else the first of `packages` that holds it.
 

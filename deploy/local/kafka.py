@@ -16,7 +16,7 @@ import trustme
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
-from deploy.local.programs import CACHE, from_conda, program
+from deploy.local.programs import CACHE, FETCHING, from_conda, program
 from deploy.local.server import Server, free_port
 
 _POM = Path(__file__).with_name("pom.xml")
@@ -108,6 +108,7 @@ def _java() -> Path:
     return from_conda("java", "openjdk=21")
 
 
+@FETCHING
 def _jars(java: Path) -> Path:
     jars = CACHE / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:8]}"
     if not (jars / "complete").exists():

@@ -6,12 +6,15 @@ import shutil
 from pathlib import Path
 
 import platformdirs
+from filelock import FileLock
 
 # Postgres won't run as root, and the user it runs as then can't enter root's home.
 CACHE = Path(
     os.environ.get("DEADPAN_TOOLS")
     or ("/var/cache/deadpan" if os.geteuid() == 0 else platformdirs.user_cache_path("deadpan"))
 )
+FETCHING = FileLock(CACHE / "fetching.lock")
+"""Tests run in several processes, which share the cache."""
 
 
 def program(name: str, package: str, *, also_in: str = "") -> Path:
@@ -23,10 +26,11 @@ def program(name: str, package: str, *, also_in: str = "") -> Path:
 
 def from_conda(name: str, package: str) -> Path:
     prefix = CACHE / "".join(c if c.isalnum() else "-" for c in package)
-    if not (prefix / "complete").exists():
-        print(f"Fetching {package} from conda-forge into {prefix}.", flush=True)
-        asyncio.run(_install(package, prefix))
-        (prefix / "complete").touch()
+    with FETCHING:
+        if not (prefix / "complete").exists():
+            print(f"Fetching {package} from conda-forge into {prefix}.", flush=True)
+            asyncio.run(_install(package, prefix))
+            (prefix / "complete").touch()
     return prefix / "bin" / name
 
 

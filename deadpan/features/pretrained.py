@@ -68,7 +68,8 @@ class PretrainedEncoder(ContentNetwork):
             if isinstance(module, _Adapted):
                 module.frozen.weight += (module.up.weight @ module.down.weight).detach()
                 self.base.set_submodule(name, module.frozen)
-        if self.device.type == "cpu" and not reduced and torch.backends.mkldnn.is_available():
+        has_onednn = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+        if self.device.type == "cpu" and not reduced and has_onednn:
             for name, module in list(self.base.named_modules()):
                 if isinstance(module, nn.Linear):
                     self.base.set_submodule(name, _OneDnnLinear(module))

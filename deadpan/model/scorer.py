@@ -58,9 +58,7 @@ class Scorer:
         self._network.context.cpu()  # Three dot products aren't worth sending the vectors over.
         self.slow = self._network.content.slow
         self._readings: dict[tuple[str, str | None], float] | None = None
-        self.first_reader = self
-        """The scorer that reads every comment: this one, or its screen."""
-        self._cutoff: float | None = None
+        self._screen: Scorer | None = None
         if screened:
             screen = bundle.manifest.screen
             if not screen or (cheap := load_bundle(screen.name)).id != screen.bundle_id:
@@ -68,8 +66,13 @@ class Scorer:
                     f"{bundle.id} has no screen, or one made for another release: unset "
                     "DEADPAN_SCREEN, or use --model accurate."
                 )
-            self.first_reader, self._cutoff = Scorer(cheap, device), screen.cutoff
+            self._screen, self._cutoff = Scorer(cheap, device), screen.cutoff
             self.id, self.threshold = f"{bundle.id}+{screen.name}", screen.threshold
+
+    @property
+    def first_reader(self) -> "Scorer":
+        """The scorer that reads every comment: this one, or its screen."""
+        return self._screen or self
 
     def score(
         self, batch: Sequence[Utterance], documents: Documents, only: Booleans | None = None
@@ -83,9 +86,9 @@ class Scorer:
         context = _BESIDE.submit(prepare_context(batch, documents, self.embedders))
         readings = self.first_reader.read(list(compress(batch, only)))
         scores = self.first_reader.judge(batch, context.result(), only, readings)
-        if self._cutoff is not None:
+        if self._screen:
             passed = only & (scores.scores >= self._cutoff)
-            self.overrule(self.first_reader, batch, scores, passed)
+            self.overrule(self._screen, batch, scores, passed)
         return scores
 
     def overrule(

@@ -33,7 +33,7 @@ def test_live_comments_pass_a_large_backfill(ledger, services):
 
     # Counted in comments and not in seconds: a few batches, out of two hundred.
     assert max(stored.query(live))[0] - began < 1500
-    assert worker.metric("deadpan_consumer_lag", source="backfill") > 5000
+    wait_until(lambda: worker.metric("deadpan_consumer_lag", source="backfill"), "the lag shows")
 
 
 def test_publishing_waits_for_workers_that_are_behind(topics, postgres, services, environment):

@@ -41,7 +41,6 @@ def speed(real, folder):
         "MiniLM-L6 on torch": rivals.minilm_on_torch(bodies),
         "MiniLM-L6 on ONNX Runtime, int8": rivals.minilm_on_onnx(bodies),
     }
-    screened = {"model": "accurate", "screen": True}
     rates, ours = defaultdict(list), defaultdict(list)
     with Kafka() as kafka, Postgres() as postgres:
         commands = {
@@ -49,8 +48,9 @@ def speed(real, folder):
             "`replay`, constant score": lambda: runs.replay(dump, floor=True),
             "`work`": lambda: runs.work(kafka, postgres, dump),
             "`work`, constant score": lambda: runs.work(kafka, postgres, dump, floor=True),
-            "`replay`, `accurate` screened": lambda: runs.replay(short, **screened),
-            "The same in half precision": lambda: runs.replay(short, **screened, precision="half"),
+            "`replay`, `accurate` screened": lambda: runs.replay(
+                short, model="accurate", screen=True
+            ),
         }
         for _ in range(ROUNDS):
             for name, rival in others.items():

@@ -20,7 +20,8 @@ def constant(scorer, batch, documents):
     from deadpan.model.scorer import Scores
 
     zeros, counts = np.zeros(len(batch)), [0] * len(batch)
-    return Scores(zeros, zeros, Context(zeros, zeros, zeros, counts, counts, {}))
+    context = Context(zeros, zeros, zeros, counts, counts, {})
+    return Scores(zeros, np.zeros((len(batch), 4)), context)
 
 
 def run(report, arguments):

@@ -5,7 +5,7 @@ With FLOOR set, a constant score takes the model's place.
 
 import json
 import os
-import resource
+import re
 import sys
 import time
 from pathlib import Path
@@ -42,7 +42,8 @@ def run(report, arguments):
     if os.environ.get("FLOOR"):
         Scorer.score = constant
     status = main(arguments)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    # Not getrusage, whose peak starts at that of the process that started this one.
+    peak = 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     Path(report).write_text(json.dumps({"batches": batches, "peak_bytes": peak}))
     return status
 

@@ -1,5 +1,6 @@
 """From scores to verdicts, under each subreddit's policy."""
 
+import atexit
 import gc
 import hashlib
 import time
@@ -35,6 +36,7 @@ def load_scorer(settings: Settings) -> Scorer:
     )
     metrics.MODEL.labels(scorer.id, scorer.device.type).set(1)
     gc.freeze()  # All that is loaded by now stays, so no collection need walk through it again.
+    atexit.register(gc.unfreeze)  # Or compiled libraries report what we kept as leaks.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     return scorer
 

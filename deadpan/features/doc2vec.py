@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from deadpan.features.arrays import Floats, Integers, edges_of
 from deadpan.features.compiling import compiled
 from deadpan.features.parts import Parts
+from deadpan.features.registers import Rows, add, as_rows, dot, floats, load, store, times
 from deadpan.features.token_codes import CodeTable, code_of
 from deadpan.features.tokens import END
 
@@ -23,7 +24,6 @@ LAST_RATE = 0.0001
 
 # gensim trains against this table, and reads it with a step of 83 (not 1000/12), so we must too.
 _SIGMOID = (1 / (1 + np.exp(6 - 12 * np.arange(1000) / 1000))).astype(np.float32)
-_LANES = 8  # Rows are padded to a multiple of this, so that the compiled loops have no tail.
 _TOKENS_WORTH_A_THREAD = 2000
 _THREADS = ThreadPoolExecutor(thread_name_prefix="doc2vec")
 
@@ -35,9 +35,9 @@ class ParagraphModel:
         self._words = CodeTable(parts.values["words"])
         arrays = parts.arrays
         self.width: int = arrays["words"].shape[1]
-        padding = (0, 0), (0, -self.width % _LANES)
         self._model: tuple[NDArray[Any], ...] = (
-            *(np.pad(arrays[name].astype(np.float32), padding) for name in ("words", "nodes")),
+            as_rows(arrays["words"]),
+            as_rows(arrays["nodes"]),
             arrays["path_starts"].astype(np.int64),
             arrays["path_nodes"],
             arrays["path_bits"],
@@ -54,7 +54,7 @@ class ParagraphModel:
         known = np.flatnonzero(numbers >= 0)
         tokens, starts = numbers[known], known.searchsorted(edges_of(runs)[2 * edges_of(documents)])
         rates = np.linspace(FIRST_RATE, LAST_RATE, epochs, dtype=np.float32)
-        vectors = np.zeros((len(documents), self._model[0].shape[1]), np.float32)
+        vectors = as_rows(np.zeros((len(documents), self.width)))
 
         def fit(first: int, last: int) -> None:
             _descend(vectors[first:last], tokens, starts[first : last + 1], rates, *self._model)
@@ -64,48 +64,36 @@ class ParagraphModel:
         others = _THREADS.map(fit, cuts[1:-1], cuts[2:])
         fit(cuts[0], cuts[1])
         list(others)
-        return vectors[:, : self.width]
+        return floats(vectors, self.width)
 
 
 @compiled
 def _descend(
-    vectors: Floats,
+    vectors: Rows,
     tokens: Integers,
     starts: Integers,
     rates: Floats,
-    words: Floats,
-    nodes: Floats,
+    words: Rows,
+    nodes: Rows,
     path_starts: Integers,
     path_nodes: Integers,
     path_bits: Integers,
 ) -> None:
     """Fit each row of `vectors`, in place, to predict its document's words."""
-    width = vectors.shape[1]
-    hidden = np.empty(width, np.float32)
-    fits = np.empty(len(nodes), np.float32)
     for document in range(len(vectors)):
-        first, last = starts[document], starts[document + 1]
+        first, last, vector = starts[document], starts[document + 1], load(vectors, document)
         for rate in rates:
             for centre in range(first, last):
                 left = max(first, centre - CONTEXT_WORDS)
                 right = min(last, centre + CONTEXT_WORDS + 1)
-                for i in range(width):
-                    hidden[i] = vectors[document, i]
+                total, share = vector, np.float32(1 / (right - left))
                 for neighbour in range(left, right):
                     if neighbour != centre:
-                        word = tokens[neighbour]
-                        for i in range(width):
-                            hidden[i] += words[word, i]
-                root, leaf = path_starts[tokens[centre]], path_starts[tokens[centre] + 1]
-                # All the fits first: they don't wait on each other, so the processor overlaps them.
-                for step in range(root, leaf):
-                    node, fit = path_nodes[step], np.float32(0)
-                    for i in range(width):
-                        fit += hidden[i] * nodes[node, i]
-                    fits[step - root] = fit * np.float32(1 / (right - left))
-                for step in range(root, leaf):
-                    node, fit = path_nodes[step], fits[step - root]
+                        total = add(total, load(words, tokens[neighbour]))
+                for step in range(path_starts[tokens[centre]], path_starts[tokens[centre] + 1]):
+                    node = load(nodes, path_nodes[step])
+                    fit = dot(total, node) * share
                     if abs(fit) < 6:
                         error = np.float32(1 - path_bits[step]) - _SIGMOID[int((fit + 6) * 83)]
-                        for i in range(width):
-                            vectors[document, i] += rate * error * nodes[node, i]
+                        vector = add(vector, times(rate * error, node))
+        store(vectors, document, vector)

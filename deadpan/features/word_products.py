@@ -6,6 +6,7 @@ import numpy as np
 
 from deadpan.features.arrays import Floats, Integers
 from deadpan.features.compiling import compiled
+from deadpan.features.registers import Rows, add, as_rows, floats, load, maximum, store
 
 
 class WordProducts:
@@ -16,35 +17,33 @@ class WordProducts:
         width = words.shape[1]
         self._heights = np.array([weights.shape[1] // width for weights in filters])
         places = np.vstack([place for f in filters for place in np.hsplit(f, f.shape[1] // width)])
-        self._products = (words @ places.T).reshape(len(words), self._heights.sum(), -1)
-        self._biases = np.stack(biases)
+        products = (words @ places.T).reshape(len(words) * self._heights.sum(), -1)
+        self._products, self._biases = as_rows(products), np.stack(biases)
 
     def peaks(self, tokens: Integers, lengths: Integers) -> Floats:
         """`[texts, filters * maps]`: the highest response in each text's `lengths` windows."""
-        peaks = np.full((len(lengths), *self._biases.shape), -1e30, np.float32)
-        _raise_to_responses(peaks, tokens, lengths, self._heights, self._products)
-        return np.asarray(peaks + self._biases).reshape(len(lengths), -1)
+        filters, maps = self._biases.shape
+        peaks = np.empty((len(lengths), filters), self._products.dtype)
+        _find_peaks(peaks.ravel(), tokens, lengths, self._heights, self._products)
+        return np.asarray(floats(peaks, maps) + self._biases).reshape(len(lengths), -1)
 
 
 @compiled
-def _raise_to_responses(
-    peaks: Floats, tokens: Integers, lengths: Integers, heights: Integers, products: Floats
+def _find_peaks(
+    peaks: Rows, tokens: Integers, lengths: Integers, heights: Integers, products: Rows
 ) -> None:
-    maps = peaks.shape[2]
-    response = np.empty(maps, np.float32)
-    start = 0
+    places, start = heights.sum(), 0
     for text in range(len(lengths)):
-        for window in range(start, start + lengths[text]):
-            place = 0
-            for kind in range(len(heights)):
-                for i in range(maps):
-                    response[i] = 0
-                for offset in range(heights[kind]):
-                    word = tokens[window + offset]
-                    for i in range(maps):
-                        response[i] += products[word, place + offset, i]
-                for i in range(maps):
-                    peak = peaks[text, kind, i]
-                    peaks[text, kind, i] = response[i] if response[i] > peak else peak
-                place += heights[kind]
+        place = 0
+        for kind, height in enumerate(heights):
+            for window in range(start, start + lengths[text]):
+                response = load(products, tokens[window] * places + place)
+                for offset in range(1, height):
+                    row = tokens[window + offset] * places + place + offset
+                    response = add(response, load(products, row))
+                if window == start:
+                    peak = response
+                peak = maximum(peak, response)
+            store(peaks, text * len(heights) + kind, peak)
+            place += height
         start += lengths[text]

@@ -1,5 +1,6 @@
 """Standard output: JSON Lines for a program, a table for a person."""
 
+import io
 import logging
 import sys
 import unicodedata
@@ -54,6 +55,8 @@ def write_lines(messages: Iterable[object]) -> None:
 
 
 def print_table(table: Table) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every locale has every character.
     Console(file=sys.stdout).print(table)
 
 

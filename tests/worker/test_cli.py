@@ -93,3 +93,9 @@ def test_status_checks_each_part_with_counts(deadpan, topics, postgres, reddit, 
     environment(reddit_client_secret="hunter2")
     shown = deadpan("status", "--format", "table", status=1).out
     assert "failed" in shown and "hunter2" not in shown and postgres.password not in shown
+
+
+def test_a_table_prints_in_a_locale_that_lacks_its_characters(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [sys.executable, "-m", "deadpan", "score", "--text", "café", "--format", "table"]
+    assert b"caf?" in subprocess.run(command, capture_output=True, check=True).stdout

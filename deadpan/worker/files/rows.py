@@ -36,7 +36,7 @@ def read_rows(lines: Iterable[str], name: str, text_columns: Collection[str]) ->
             return _table_rows((line for _, line in numbered), number, *header, name)
         if line.strip():
             above.append((number, line))
-        if len(above) > _LINES_ABOVE_HEADER:
+        if len(above) > _LINES_ABOVE_HEADER or line.strip() == "[":
             break
     if above:
         raise UserError(f"Can't read {name}: {_what_it_looks_like(above[0][1], text_columns)}.")

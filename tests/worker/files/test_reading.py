@@ -100,11 +100,12 @@ def test_a_table_as_a_spreadsheet_saves_it_reads_like_the_clean_one(saved):
         (as_csv(TABLE[1:]), "a table with a header"),
         ('label,comment\n1,"never closed\n0,fine\n', "line 2: not CSV"),
         (json.dumps(COMMENTS[:3]), "one JSON array"),
+        (json.dumps(COMMENTS[:3], indent=2), "one JSON array"),
         ("7u4r6|c07fd66 c07fjge|1 0\n", "SARC's list of ids"),
         ('{"title": "A post", "selftext": ""}\n' * 500, "dump of submissions"),
         ("", "no rows"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_file_that_cannot_be_read_says_why(content, cause):
     with pytest.raises(UserError, match=cause):

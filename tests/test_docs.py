@@ -42,10 +42,7 @@ def test_the_example_policy_is_valid(deadpan):
 
 def test_the_short_consumer_prints_a_flag(topics, postgres, services, environment):
     environment(max_live_age="36500d")
-    code = block("docs/bots.md", "python", "KafkaConsumer")
-    code = code.replace("deadpan.flags", topics.flags).replace(
-        "localhost:9092", topics.server.brokers
-    )
+    code = block("docs/bots.md", "python", "KafkaConsumer").replace("deadpan.flags", topics.flags)
     topics.create()
     topics.send([invented.comment(body="Lovely. /s")])
     services.start("work")

@@ -53,6 +53,7 @@ def _service(command: str, environment: dict[str, str]) -> Iterator[None]:
             yield
         finally:
             process.terminate()
+            process.wait()  # After Ctrl-C, leaving the block wouldn't.
 
 
 def _print_flags(brokers: str) -> None:

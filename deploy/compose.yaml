@@ -26,7 +26,7 @@ x-deadpan: &deadpan
 
 services:
   kafka:
-    image: apache/kafka:4.3.1
+    image: apache/kafka:4.2.2  # Before going higher, read docs/failures.md.
     environment:
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller

@@ -114,12 +114,20 @@ def delay(real, folder):
 
 
 def scale(real, folder):
-    run = runs.replay(write(folder / "long", multiplied(real, 10 * COMMENTS)))
-    spans = {"First 100,000": (0, COMMENTS), "All": (), "Last 100,000": (9 * COMMENTS,)}
+    long = write(folder / "long", multiplied(real, 10 * COMMENTS))
+    replayed = runs.replay(long)
+    with Kafka() as kafka, Postgres() as postgres:
+        worked = runs.work(kafka, postgres, long)
+    spans = {"First 100,000": (0, COMMENTS), "Last 100,000": (9 * COMMENTS,), "All": ()}
+
+    def row(name, run):
+        rates = (f"{run.rate(*span):,.0f}" for span in spans.values())
+        return [name, *rates, f"{run.peak_bytes / 1e6:,.0f}"]
+
     print_table(
-        f"One replay of {run.comments:,} comments, which peaked at {run.peak_bytes / 1e6:.0f} MB",
-        ["Comments", "A second"],
-        ([name, f"{run.rate(*span):,.0f}"] for name, span in spans.items()),
+        f"One run of {replayed.comments:,} comments, in comments a second",
+        ["", *spans, "Peak memory, MB"],
+        [row("`replay`", replayed), row("`work`", worked)],
     )
 
     def rate_with(each):

@@ -74,7 +74,7 @@ def stack(kafka, postgres, backfill=None):
     del settings["kafka_session_timeout"], settings["kafka_partitions"]
     topics.create(partitions=6)
     if backfill:
-        with deadpan("replay", "--publish", backfill, **settings):
+        with deadpan("replay", "--publish", backfill, max_backfill_lag=10**9, **settings):
             pass
     yield topics, settings
     topics.close()

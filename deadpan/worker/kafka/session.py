@@ -2,6 +2,7 @@
 
 import uuid
 from contextlib import closing
+from functools import partial
 
 from deadpan.worker.kafka.cluster import REQUEST_MS, Cluster
 from deadpan.worker.kafka.sink import KafkaSink
@@ -15,6 +16,9 @@ def work(cluster: Cluster, pipeline: Pipeline) -> None:
     session_ms = int(settings.kafka_session_timeout.total_seconds() * 1000)
     # The group's generation fences an old worker, so this id need only be ours alone.
     transactional_id = f"{settings.kafka_group_id}-{uuid.uuid4().hex}"
+    producer = partial(
+        cluster.producer, transactional_id=transactional_id, transaction_timeout_ms=session_ms // 2
+    )
 
     def connect_and_run() -> None:
         cluster.ensure_topics(*settings.kafka_topics)
@@ -31,11 +35,8 @@ def work(cluster: Cluster, pipeline: Pipeline) -> None:
                     max_partition_fetch_bytes=256_000,
                 )
             ) as consumer,
-            cluster.producer(
-                transactional_id=transactional_id, transaction_timeout_ms=session_ms // 2
-            ) as producer,
+            closing(KafkaSink(producer, settings)) as sink,
         ):
-            sink = KafkaSink(producer, settings)
             pipeline.run(KafkaSource(consumer, sink, settings, pipeline.lifecycle), sink)
 
     pipeline.lifecycle.persist("kafka", connect_and_run)

@@ -1,6 +1,7 @@
 """Flags and dead letters into Kafka, in one transaction with the consumer's offsets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
 import msgspec
@@ -13,9 +14,12 @@ from deadpan.worker.settings import Settings
 
 
 class KafkaSink:
-    def __init__(self, producer: KafkaProducer, settings: Settings) -> None:
-        self._producer, self._settings = producer, settings
-        producer.init_transactions()
+    def __init__(
+        self, connect: Callable[[], AbstractContextManager[KafkaProducer]], settings: Settings
+    ) -> None:
+        self._connect, self._settings = connect, settings
+        self._connection = ExitStack()
+        self._renew_producer()
 
     def send(self, verdicts: Sequence[Judged], rejections: Sequence[Rejection]) -> None:
         """Opens the transaction. A `read_committed` consumer sees nothing until `commit`."""
@@ -42,8 +46,21 @@ class KafkaSink:
             self._producer.send_offsets_to_transaction(offsets, membership)
         except errors.CommitFailedError as error:
             self._producer.abort_transaction()
+            # kafka-python keeps refused offsets, and would commit them with the next transaction,
+            # when their partitions may be another worker's.
+            self._renew_producer()
             raise Overtaken from error
         self._producer.commit_transaction()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _renew_producer(self) -> None:
+        self.close()
+        with ExitStack() as connection:
+            self._producer = connection.enter_context(self._connect())
+            self._producer.init_transactions()
+            self._connection = connection.pop_all()
 
 
 def confirm(producer: KafkaProducer, sends: Sequence[Any]) -> None:

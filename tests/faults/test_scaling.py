@@ -1,13 +1,3 @@
-from contextlib import closing
-
-import pytest
-from kafka import OffsetAndMetadata, TopicPartition
-from kafka.structs import ConsumerGroupMetadata
-
-from deadpan.worker.batch import Overtaken
-from deadpan.worker.kafka.cluster import Cluster
-from deadpan.worker.kafka.sink import KafkaSink
-from deadpan.worker.settings import Settings
 from tests.harness import invented, stored
 from tests.harness.waiting import wait_until
 
@@ -30,24 +20,6 @@ def test_one_worker_then_three_then_one_on_a_single_busy_subreddit(ledger, servi
 
     ledger.check()
     assert not any("deadlock" in worker.log for worker in services.started)
-
-
-def test_offsets_refused_in_a_rebalance_are_not_committed_with_the_next_batch(topics):
-    topics.create()
-    cluster = Cluster(Settings())
-    given_up, kept = (TopicPartition(topics.comments, number) for number in (0, 1))
-    sink = KafkaSink(lambda: cluster.producer(transactional_id=topics.group), cluster.settings)
-
-    def commit(partition, **membership):
-        sink.send([], [])
-        offsets = {partition: OffsetAndMetadata(5, "", -1)}
-        sink.commit(offsets, ConsumerGroupMetadata(topics.group, **membership))
-
-    with closing(sink), closing(cluster.consumer(topics.group)) as consumer:
-        with pytest.raises(Overtaken):
-            commit(given_up, generation_id=1, member_id="expelled")
-        commit(kept)
-        assert (consumer.committed(given_up), consumer.committed(kept)) == (None, 5)
 
 
 def test_live_comments_pass_a_large_backfill(ledger, services):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
+from kafka.structs import MemberState
 
 from deadpan.errors import BadComment
 from deadpan.worker import metrics
@@ -51,6 +52,11 @@ class KafkaSource:
 
         # Taken now and not at the commit: it is the proof that these records were ours to read.
         membership = self._consumer.group_metadata()
+        if membership.state != MemberState.STABLE:
+            # Ask the group nothing. The question would wait behind our join, and kafka-python
+            # throws away a join that ends outside a poll, so the rebalance would never end.
+            self._membership = None
+            return Batch()
         if not _same(membership, self._membership):
             self._take_positions(membership)
             return Batch()

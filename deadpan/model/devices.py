@@ -17,3 +17,9 @@ def choose_device(wanted: str) -> torch.device:
     elif wanted == "cuda" and not torch.cuda.is_available():
         raise UserError("torch finds no CUDA GPU: use --device cpu, or install a CUDA build.")
     return torch.device(wanted)
+
+
+def trains_reduced(precision: str, device: torch.device) -> bool:
+    """A CPU without bfloat16 instructions emulates them, far slower than it does float32."""
+    native = any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
+    return precision == "bfloat16" and (device.type == "cuda" or native)

@@ -60,6 +60,7 @@ class FittingSettings(_Table, frozen=True):
     weight_decay: Annotated[float, Meta(ge=0)] = 0.01
     patience: Count = 12
     precision: Literal["float32", "bfloat16"] = "float32"
+    """A CPU without bfloat16 instructions trains in float32 whatever this says."""
     parent_dropout: Share = 0.3
     swap_identity_terms: bool = False
     teacher: str | None = None

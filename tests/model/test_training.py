@@ -70,6 +70,16 @@ def test_a_tiny_bundle_learns_and_runs_through_replay(train, accuracy, deadpan, 
     assert not Path("tiny.stages").exists()
 
 
+@pytest.mark.parametrize("native", [True, False])
+def test_bfloat16_is_used_only_on_a_cpu_that_has_it(train, accuracy, monkeypatch, native):
+    monkeypatch.setattr("torch.cpu.get_capabilities", lambda: {"avx512_bf16": native})
+    for precision in ("float32", "bfloat16"):
+        train(recipe(ENCODER, f'precision = "{precision}"'), "--device", "cpu", out=precision)
+    full, reduced = (load_bundle(name).manifest.calibration for name in ("float32", "bfloat16"))
+    assert (full != reduced) == native
+    assert accuracy("bfloat16") > 0.95
+
+
 def test_an_interrupted_run_goes_on_to_the_same_bundle(train, monkeypatch):
     train(recipe(), out="unbroken")
     step = fitting.Fitting._step

@@ -16,6 +16,7 @@ from deadpan.features.arrays import Floats, Integers
 from deadpan.features.content import Numbers
 from deadpan.features.identity import names_a_group, swap_identity_terms
 from deadpan.features.parts import Parts
+from deadpan.model.devices import trains_reduced
 from deadpan.model.network import Classifier
 from deadpan.model.progress import progress
 from deadpan.model.reading import read_texts
@@ -43,7 +44,7 @@ class Fitting:
         self.network, self.corpus, self.context, self.recipe = network, corpus, context, recipe
         self.settings = recipe.fitting
         self.teacher_logits = teacher_logits
-        self.reduced = self.settings.precision == "bfloat16"
+        self.reduced = trains_reduced(self.settings.precision, network.content.device)
         if self.reduced:
             network.reduce_frozen_weights()
         self.weights = {n: w for n, w in network.named_parameters() if w.requires_grad}

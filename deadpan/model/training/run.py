@@ -12,6 +12,7 @@ from deadpan.features.arrays import Floats
 from deadpan.features.identity import names_a_group
 from deadpan.features.parts import Parts
 from deadpan.model.bundle import Bundle, Manifest, load_bundle
+from deadpan.model.devices import trains_reduced
 from deadpan.model.network import Classifier
 from deadpan.model.progress import in_batches
 from deadpan.model.reading import read_comments
@@ -135,7 +136,7 @@ class Training:
         rows = self.corpus.validation
         columns = context.user, context.subreddit, context.record
         terms = network.context_logits(*(torch.tensor(c[rows]).float() for c in columns))
-        reduced = recipe.fitting.precision == "bfloat16"
+        reduced = trains_reduced(recipe.fitting.precision, self.device)
         network.to(self.device).for_scoring(reduced=reduced)
         text = [
             read_comments(network, batch, reduced=reduced)

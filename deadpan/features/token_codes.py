@@ -15,7 +15,8 @@ from deadpan.features.tokens import CAPS, plain_apostrophes
 
 _WORD, _SPACE, _UPPER, _LOWER = 1, 2, 4, 8
 _APOSTROPHE, _DOT = ord("'"), ord(".")
-_FNV_BASIS, _FNV_PRIME = -0x340D631B7BDDDCDB, 0x100000001B3
+# Unsigned, since the hash overflows, and numba lets LLVM assume that a signed product never does.
+_FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 
 def token_codes(texts: Sequence[str]) -> list[Integers]:
@@ -100,7 +101,7 @@ def _code(points: Integers, start: int, end: int, folded: Integers) -> int:
     code = _FNV_BASIS
     for place in range(start, end):
         code = (code ^ folded[points[place]]) * _FNV_PRIME
-    return code
+    return int(np.int64(code))
 
 
 @compiled

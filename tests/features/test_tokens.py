@@ -1,5 +1,8 @@
+import os
+import subprocess
 import sys
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -31,3 +34,15 @@ def test_codes_stand_for_the_same_tokens_in_every_script():
 def test_a_vocabulary_numbers_its_words_after_padding_and_the_unknown():
     texts = Vocabulary(["sure", CAPS]).encode(token_codes(["Oh SURE", ""]))
     assert [text.tolist() for text in texts] == [[Vocabulary.UNKNOWN, 3, 2], [Vocabulary.UNKNOWN]]
+
+
+@pytest.mark.parametrize("processor", ["generic", "host"])
+def test_a_table_finds_every_word_whatever_it_is_compiled_for(tmp_path, processor):
+    program = """
+from deadpan.features.token_codes import CodeTable, token_codes
+words = [f"word{n * n}" for n in range(1000)]
+assert CodeTable(words).find(token_codes([" ".join(words)])[0]).tolist() == list(range(1000))
+"""
+    target = {} if processor == "host" else {"NUMBA_CPU_NAME": processor}
+    variables = os.environ | target | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", program], env=variables, check=True)

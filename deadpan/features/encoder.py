@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import msgspec
 import torch
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 from torch import Tensor, nn
 
 from deadpan.features.content import ContentNetwork, Numbers, masked_mean
@@ -33,6 +32,8 @@ class EncoderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, t
 
 def learn_subwords(texts: Iterable[str], size: int) -> str:
     """A lower-casing byte-pair vocabulary, as the JSON that `tokenizers` reads."""
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
+
     tokenizer = Tokenizer(models.BPE(unk_token="<UNK>"))
     tokenizer.normalizer = normalizers.BertNormalizer()
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
@@ -49,6 +50,8 @@ class Encoder(ContentNetwork):
     positions: Tensor
 
     def __init__(self, settings: EncoderSettings, subwords: str) -> None:
+        from tokenizers import Tokenizer  # Here, so that the other models run without it.
+
         super().__init__()
         self.settings = settings
         self.tokenizer = Tokenizer.from_str(subwords)

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from deadpan.features.tone import Tag, Tone, find_tags, mocking_spans
+
 MASK = "\0"
 """Covers what is not the author's prose, so that offsets into the body still hold."""
 
@@ -23,20 +25,16 @@ _NOT_PROSE = re.compile(
     """.replace("SIGNS", r"[*^\[\]\u200b]*+"),
     re.DOTALL | re.VERBOSE,
 )
-# After a letter or a digit, /s is a unit (MB/s) or a path.
-_MARKER = re.compile(
-    r"""(?<![^\s\0.,!?…"”])[(<]?\0{0,3}[/\\]s(?:arcasm)?(?![\w/'-])\0{0,3}[)>]?""", re.IGNORECASE
-)
-_AFTER_MARKER = re.compile(r"\W*+\Z")
+_NO_MORE_WORDS = re.compile(r"\W*+\Z")
 
 
 class Cleaned(NamedTuple):
     """A comment as the model may see it."""
 
     masked: str
-    """As long as the body, with `MASK` over quotes, code, links, markup and markers."""
+    """As long as the body, with `MASK` over quotes, code, links, markup and tone tags."""
     marker: bool
-    """Whether the author ended the comment with `/s`."""
+    """Whether the author closed a statement with `/s`."""
     text: str
     """What is not masked."""
 
@@ -48,20 +46,47 @@ def as_cleaned(masked: str, *, marker: bool = False) -> Cleaned:
 
 def clean(body: str) -> Cleaned:
     """Mask all but the author's own prose. Takes time linear in the body's length."""
-    prose = _NOT_PROSE.sub(_mask, f"\n{body}")[1:]
-    markers = list(_MARKER.finditer(prose)) if "/" in prose or "\\" in prose else []
-    if not markers:
+    prose = _prose(body)
+    tags = find_tags(prose, body)
+    if not tags:
         return as_cleaned(prose)
-    masked = _MARKER.sub(_mask, prose)
-    end = markers[-1].end()
-    if _AFTER_MARKER.match(prose, end):
-        return as_cleaned(masked[:end].ljust(len(body), MASK), marker=True)
-    return as_cleaned(masked)
+    masked = _mask_tags(prose, tags)
+    last = tags[-1]
+    if _NO_MORE_WORDS.match(prose, last.end):
+        masked = masked[: last.end].ljust(len(body), MASK)
+    return as_cleaned(masked, marker=any(tag.tone == "sarcasm" for tag in tags))
+
+
+def tone_of(body: str, cleaned: Cleaned) -> Tone | None:
+    """The tone that the author gave `body`: a marker, else the last other tag, else mocking."""
+    if cleaned.marker:
+        return "sarcasm"
+    tags = find_tags(_prose(body), body) if "/" in body else []
+    if tones := [tag.tone for tag in tags if tag.tone]:
+        return tones[-1]
+    return "mocking" if any(mocking_spans(cleaned.text)) else None
+
+
+def hints_at_tone(body: str) -> bool:
+    """Whether `body` holds a tone tag, talk of one, or mocking. If so, it is no plain example."""
+    prose = _prose(body)
+    return bool(find_tags(prose, body)) or any(mocking_spans(prose))
 
 
 def unmask(masked: str) -> str:
     """Drop what is masked, and leave one space between words."""
     return " ".join(masked.replace(MASK, "").split())
+
+
+def _prose(body: str) -> str:
+    return _NOT_PROSE.sub(_mask, f"\n{body}")[1:]
+
+
+def _mask_tags(prose: str, tags: list[Tag]) -> str:
+    characters = list(prose)
+    for start, end, _ in tags:
+        characters[start:end] = MASK * (end - start)
+    return "".join(characters)
 
 
 def _mask(match: re.Match[str]) -> str:

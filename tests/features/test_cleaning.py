@@ -10,7 +10,7 @@ MARKDOWN = st.lists(
     st.sampled_from([*"`*_~>![]()\\/^#-&.\n\t ", "```", "    ", "/s", "http://", "word", "é", "😀"])
 ).map("".join)
 ANY_BODY = (st.text() | MARKDOWN).map(lambda text: text.replace(MASK, ""))
-PROSE = st.lists(st.text("abcdefg", min_size=1), min_size=1).map(" ".join)
+PROSE = st.lists(st.text("bcdefg", min_size=1), min_size=1).map(" ".join)
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,15 @@ DATA ?= $(or $(DEADPAN_TEST_DATA),../shared/data)
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo test lint stack soak docs reproduce bench bench-gpu
+.PHONY: setup demo test lint check-install check-lowest stack soak docs reproduce bench bench-gpu
 
 setup: $(READY)
 
+# uv installs minutes sooner than pip.
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt uv
+	$(BIN)/uv pip install --quiet --python .venv -c constraints.txt -e '.[dev]'
 	touch $@
 
 demo: $(READY)
@@ -23,6 +25,12 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-install: $(READY)
+	tests/install/check.sh
+
+check-lowest: $(READY)
+	tests/install/check.sh --lowest
 
 stack: $(READY)
 	@exec $(BIN)/python -m deploy.local.stack

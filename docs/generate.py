@@ -10,13 +10,13 @@ import msgspec
 from prometheus_client.metrics import MetricWrapperBase
 from pydantic.fields import FieldInfo
 
-from deadpan.worker import metrics
+from deadpan.messages.comment import Comment
+from deadpan.messages.dead_letter import DeadLetter
+from deadpan.messages.verdict import Verdict
+from deadpan.scoring.policy import Policy
 from deadpan.worker.batch import MEANINGS
-from deadpan.worker.comment import Comment
-from deadpan.worker.dead_letter import DeadLetter
-from deadpan.worker.policy import Policy
+from deadpan.worker.service import metrics
 from deadpan.worker.settings import Settings
-from deadpan.worker.verdict import Verdict
 from deploy.grafana import dashboard
 
 ROOT = Path(__file__).parents[1]
@@ -27,6 +27,14 @@ _BLOCK = re.compile(r"(<!-- make docs: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOT
 def generated() -> dict[Path, str]:
     """Each file that is generated, whole or between its markers, as it should read."""
     schemas = {name: _schema(message) for name, message in MESSAGES.items()}
+    # The class allows a comment with no id, as in a file. On a topic it needs one.
+    schemas["comment"]["required"].insert(0, "id")
+    id_field = schemas["comment"]["properties"]["id"]
+    schemas["comment"]["properties"]["id"] = {
+        "description": id_field["description"],
+        "type": "string",
+        "minLength": 1,
+    }
     tables = {
         "settings": _table(
             ["Variable", "Default", "Meaning"],
@@ -73,8 +81,8 @@ def _written(value: object) -> str:
 
 
 def _metric_rows() -> Iterator[list[str]]:
-    for metric in vars(metrics).values():
-        if isinstance(metric, MetricWrapperBase):
+    for variable, metric in vars(metrics).items():
+        if variable.isupper() and isinstance(metric, MetricWrapperBase):
             [family] = metric.describe()
             name = family.name + ("_total" if family.type == "counter" else "")
             labels = ", ".join(f"`{label}`" for label in metric._labelnames)

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from xopen import xopen
 
-from deadpan.worker.times import iso_time
+from deadpan.messages.times import iso_time
 from experiments.tables import print_table
 
 ROWS, EMPTY, AUTHORS, SUBREDDITS = 1_010_826, 53, 300_000, 15_000

@@ -15,10 +15,10 @@ from deadpan.model.evaluation.figures import headline_figures
 from deadpan.model.evaluation.protocol import evaluate_bundle, score_after
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Example, Utterance
+from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.comments import read_examples, read_history
-from deadpan.worker.judge import load_scorer
+from deadpan.worker.loading import load_scorer
 from deadpan.worker.settings import load_settings
-from deadpan.worker.utterances import Threads
 from experiments.identity import print_identity_tables
 from experiments.tables import print_table
 

@@ -1,6 +1,5 @@
 """Fixtures for all the tests. Servers start when first needed, and fail the run if they won't."""
 
-import gc
 import json
 import logging
 import os
@@ -84,7 +83,6 @@ def deadpan(capfd):
         try:
             finished = Finished(main([str(a) for a in arguments]), *capfd.readouterr())
         finally:
-            gc.unfreeze()  # A command expects what it loaded to last as long as the process.
             for name, handler in handlers.items():
                 signal.signal(name, handler)
         assert finished.status == status, finished.err

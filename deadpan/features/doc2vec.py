@@ -52,7 +52,10 @@ class ParagraphModel:
         runs = [run for comments in documents for comment in comments for run in (comment, end)]
         numbers = self._words.find(np.concatenate(runs))
         known = np.flatnonzero(numbers >= 0)
-        tokens, starts = numbers[known], known.searchsorted(edges_of(runs)[2 * edges_of(documents)])
+        tokens = numbers[known]
+        first_runs = 2 * edges_of(documents)  # Each comment is two runs: its words, then END.
+        first_numbers = edges_of(runs)[first_runs]
+        starts = known.searchsorted(first_numbers)  # The same places, with unknown words left out.
         rates = np.linspace(FIRST_RATE, LAST_RATE, epochs, dtype=np.float32)
         vectors = as_rows(np.zeros((len(documents), self.width)))
 

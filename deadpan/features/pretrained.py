@@ -1,6 +1,8 @@
 """A pretrained encoder, frozen, with low-rank adapters (LoRA) as the only trained weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import msgspec
 import torch
@@ -29,19 +31,18 @@ class PretrainedEncoder(ContentNetwork):
         import transformers  # An optional extra, and slow to import.
 
         super().__init__()
-        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         self.settings = settings
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(base)
-        self.base = transformers.AutoModel.from_pretrained(
-            base,
-            num_hidden_layers=settings.layers,
-            add_pooling_layer=False,
-            hidden_dropout_prob=0.0,
-            attention_probs_dropout_prob=0.0,
-            attn_implementation="eager",  # On texts this short, the fused kernel is slower.
-            use_safetensors=True,
-        ).requires_grad_(False)
+        with _quiet(transformers.logging):
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(base)
+            self.base = transformers.AutoModel.from_pretrained(
+                base,
+                num_hidden_layers=settings.layers,
+                add_pooling_layer=False,
+                hidden_dropout_prob=0.0,
+                attention_probs_dropout_prob=0.0,
+                attn_implementation="eager",  # On texts this short, the fused kernel is slower.
+                use_safetensors=True,
+            ).requires_grad_(False)
         self.width = self.base.config.hidden_size
         for layer in self.base.encoder.layer[settings.frozen_layers :]:
             for name, module in list(layer.named_modules()):
@@ -80,6 +81,20 @@ class PretrainedEncoder(ContentNetwork):
             text[: 20 * limit], add_special_tokens=False, split_special_tokens=True
         )
         return numbers[:limit]
+
+
+@contextmanager
+def _quiet(logging: Any) -> Iterator[None]:
+    """Hide transformers' progress bar, and its report of the layers that we leave out."""
+    verbosity, showed_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if showed_bars:
+            logging.enable_progress_bar()
 
 
 class _OneDnnLinear(nn.Module):

@@ -71,8 +71,8 @@ _EDIT = _ending(r"\b (?: edit(?:ed)? | eta | e(?=:) ) \d? [\0 ]* (?: [:*-] | for
 _SOMEONE_ELSES = re.compile(r"\b(?:your|their|his|her|missed|see|saw|notice)\b", re.IGNORECASE)
 _OBLIGATORY = _ending(r"\(? \b obligatory")
 _STATEMENT_END = re.compile(r"(?:[.!?…\n]\W*|\s\s)\Z")
-_OPENING_QUOTE = re.compile(r"""(?:\A|[\s\0])["“'‘]\Z""")
-_CLOSING_QUOTE = re.compile(r"""[.,]?["”'’]""")
+_OPENING_QUOTE = re.compile(r"""(?:\A|[\s\0])["“'\u2018]\Z""")
+_CLOSING_QUOTE = re.compile(r"""[.,]?["”'\u2019]""")
 # What people add to their own tag: "/s obviously", "(/s in case it isn't clear)".
 _GLOSS = re.compile(
     r"""

@@ -1,6 +1,7 @@
 """Where the networks run."""
 
 import logging
+import re
 
 import torch
 
@@ -14,7 +15,9 @@ def choose_device(wanted: str) -> torch.device:
     if wanted == "auto":
         wanted = "cuda" if torch.cuda.is_available() else "cpu"
         log.info("Running on %s.", "the GPU" if wanted == "cuda" else "the CPU: no GPU was found")
-    elif wanted == "cuda" and not torch.cuda.is_available():
+    elif not re.fullmatch(r"cpu|cuda(:\d+)?", wanted):
+        raise UserError(f"There is no device {wanted!r}: give auto, cpu or cuda.")
+    elif wanted != "cpu" and not torch.cuda.is_available():
         raise UserError("torch finds no CUDA GPU: use --device cpu, or install a CUDA build.")
     return torch.device(wanted)
 

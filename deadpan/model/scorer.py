@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import compress
+from pathlib import Path
+from typing import Literal, get_args
 
 import numpy as np
 import torch
@@ -14,6 +16,7 @@ from deadpan.features.identity import names_a_group
 from deadpan.features.passages import Passage, split_passages
 from deadpan.model.bundle import Bundle, load_bundle
 from deadpan.model.context import Context, prepare_context
+from deadpan.model.devices import choose_device
 from deadpan.model.document import Documents
 from deadpan.model.embedder import load_embedders
 from deadpan.model.memory import MemoryDocuments
@@ -21,6 +24,7 @@ from deadpan.model.network import Classifier
 from deadpan.model.reading import read_comments
 from deadpan.model.utterance import Utterance, quoting
 
+Precision = Literal["auto", "float32", "half"]
 _BESIDE = ThreadPoolExecutor(thread_name_prefix="context")
 
 
@@ -157,3 +161,25 @@ class Scorer:
         columns = context.user, context.subreddit, context.record
         logits = self._network.context_logits(*map(torch.from_numpy, columns))
         return np.asarray(logits.numpy() * self.bundle.manifest.calibration.weights[1:])
+
+
+def open_scorer(
+    model: str | Path,
+    device: str = "auto",
+    *,
+    precision: Precision = "auto",
+    screened: bool = False,
+    base_model: str | None = None,
+) -> Scorer:
+    """Load a bundle, by its name or folder, onto a device."""
+    if precision not in get_args(Precision):
+        known = ", ".join(get_args(Precision))
+        raise UserError(f"There is no precision {precision!r}: give one of {known}.")
+    bundle, chosen = load_bundle(model), choose_device(str(device))
+    if precision == "auto":
+        precision = "half" if chosen.type == "cuda" else "float32"
+    # Building a network draws random weights, which must not move the caller's generator.
+    with torch.random.fork_rng(devices=[]):
+        return Scorer(
+            bundle, chosen, reduced=precision == "half", screened=screened, base_model=base_model
+        )

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
-from deadpan.worker.comment import Comment
-from deadpan.worker.verdict import Source, Verdict
+from deadpan.errors import DeadpanError
+from deadpan.messages.comment import Comment
+from deadpan.messages.dead_letter import Rejection as Rejection
+from deadpan.messages.verdict import Judged as Judged
+from deadpan.messages.verdict import Source
 
 
 class Outcome(StrEnum):
@@ -46,21 +49,6 @@ class Arrival(NamedTuple):
         return self.comment.id or ""
 
 
-class Rejection(NamedTuple):
-    origin: str
-    cause: str
-    source: Source = "backfill"
-    key: bytes | None = None
-    payload: bytes = b""
-
-
-class Judged(NamedTuple):
-    """A verdict, with the text that a person needs beside it."""
-
-    verdict: Verdict
-    body: str
-
-
 @dataclass
 class Batch:
     arrivals: list[Arrival] = field(default_factory=list)
@@ -83,5 +71,5 @@ class Sink(Protocol):
         """Return only when every send is confirmed."""
 
 
-class Overtaken(Exception):
+class Overtaken(DeadpanError):
     """The batch's input now belongs to another worker. Nothing of it was sent; poll again."""

@@ -1,14 +1,15 @@
 """The `deadpan` command. Each subcommand imports what it needs when it runs, so help is quick."""
 
+import gc
 import logging
 import os
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from deadpan import __version__
 from deadpan.errors import Outage, UserError
 from deadpan.worker.commands import (
     dead_letters,
@@ -22,13 +23,15 @@ from deadpan.worker.commands import (
     streaming,
     training,
 )
-from deadpan.worker.lifecycle import Stopped
-from deadpan.worker.logs import set_up_logs
+from deadpan.worker.commands.help import Command, Group
+from deadpan.worker.service.lifecycle import Stopped
+from deadpan.worker.service.logs import set_up_logs
 from deadpan.worker.settings import CONFIG_VARIABLE
 
 log = logging.getLogger(__name__)
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(cls=Group, add_completion=False, pretty_exceptions_enable=False)
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # A batch's objects die together, and hold few cycles.
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Stream": (streaming.ingest, streaming.work, streaming.watch, replaying.replay),
     "Look": (scoring.score, stored.flags, stored.rescore, serving.serve),
@@ -37,7 +40,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
+        app.command(cls=Command, rich_help_panel=_panel)(_command)
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")
 
 
@@ -51,7 +54,7 @@ def deadpan(
     if config:
         os.environ[CONFIG_VARIABLE] = str(config)
     if show_version or not context.invoked_subcommand:
-        typer.echo(f"deadpan {version('deadpan')}" if show_version else context.get_help())
+        typer.echo(f"deadpan {__version__}" if show_version else context.get_help())
         raise typer.Exit
 
 
@@ -65,6 +68,7 @@ def main(arguments: list[str] | None = None) -> int:
     """Returns the exit status. A mistake gets one line, and only a bug gets a traceback."""
     set_up_logs()
     share_cores()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         return app(arguments, prog_name="deadpan", standalone_mode=False) or 0
     except Stopped:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from deadpan.worker.comment import Comment
+from deadpan.messages.comment import Comment
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from deadpan.worker import metrics
+from deadpan.scoring.detector import Detector
+from deadpan.scoring.utterances import Threads
 from deadpan.worker.batch import Arrival, Batch, CommentSource, Outcome, Overtaken, Sink
-from deadpan.worker.judge import Judge
-from deadpan.worker.lifecycle import Lifecycle
-from deadpan.worker.retention import Retention
+from deadpan.worker.jobs.retention import Retention
+from deadpan.worker.service import metrics
+from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.settings import Settings
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import StoredDocuments
 from deadpan.worker.store.reading import look_up
 from deadpan.worker.store.saving import Entry, Result, Scored, save
-from deadpan.worker.utterances import Threads
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ _FIRST_BATCH = 32
 @dataclass
 class Pipeline:
     database: Database
-    judge: Judge
+    judge: Detector
     settings: Settings
     lifecycle: Lifecycle = field(default_factory=Lifecycle)
     batch_seconds: float = 0.3
@@ -47,7 +47,7 @@ class Pipeline:
                     log.info("The group changed during a batch, which will be read again.")
                 limit = self._next_limit(limit, len(batch), self.lifecycle.clock() - began)
             if retention.due():
-                self.lifecycle.persist("database", retention.erase_some)
+                self.lifecycle.retry("database", retention.erase_some)
 
     def commit(self, batch: Batch, source: CommentSource, sink: Sink) -> None:
         """The commit order. A crash between any two steps loses nothing and doubles nothing."""
@@ -56,10 +56,10 @@ class Pipeline:
 
         # 1. Read context and score, holding no lock.
         with metrics.STAGE_SECONDS.labels("score").time():
-            scored = self.lifecycle.persist("database", lambda: self._score(wanted))
+            scored = self.lifecycle.retry("database", lambda: self._score(wanted))
         # 2. Insert comments and verdicts, and update documents, in one transaction.
         with metrics.STAGE_SECONDS.labels("store").time():
-            results = self.lifecycle.persist("database", lambda: save(self.database, scored))
+            results = self.lifecycle.retry("database", lambda: save(self.database, scored))
         # 3. Send the stored verdicts and the dead letters, and confirm every send.
         with metrics.STAGE_SECONDS.labels("send").time():
             sink.send([result.judged for result in results if result.judged], batch.rejections)
@@ -83,30 +83,27 @@ class Pipeline:
         return None
 
     def _score(self, arrivals: Sequence[Arrival]) -> Scored:
-        scorer = self.judge.scorer
         with self.database.reading() as connection:
-            documents = StoredDocuments(connection, scorer.bundle.id)
+            documents = StoredDocuments(connection, self.judge.scorer.bundle.id)
             known = look_up(self.database, connection, [arrival.comment for arrival in arrivals])
             new: dict[str, Arrival] = {}
             for arrival in arrivals:
                 if arrival.id not in known.bodies and arrival.id not in known.buried:
                     new.setdefault(arrival.id, arrival)
-            utterances = Threads(known.bodies).follow([arrival.comment for arrival in new.values()])
-            scores = scorer.score(utterances, documents)
-        entries = [
-            Entry(
-                new_one,
-                said.marked,
-                self.judge.verdict(new_one.comment, said, scores, row, new_one.source),
+            assessment = self.judge.assess(
+                [arrival.comment for arrival in new.values()],
+                documents,
+                Threads(known.bodies),
+                sources=[arrival.source for arrival in new.values()],
             )
-            for row, (new_one, said) in enumerate(zip(new.values(), utterances, strict=True))
-        ]
+        marks = (utterance.marked for utterance in assessment.utterances)
+        entries = list(map(Entry, new.values(), marks, assessment.verdicts))
         shadowed = {
             key
             for key in {arrival.comment.subreddit_key for arrival in arrivals}
             if self.judge.policies.of(key).mode != "on"
         }
-        return Scored(arrivals, entries, documents.stamp(scores.context.snapshots), shadowed)
+        return Scored(arrivals, entries, documents.stamp(assessment.snapshots), shadowed)
 
     def _next_limit(self, limit: int, size: int, seconds: float) -> int:
         if size < limit and seconds < self.batch_seconds:

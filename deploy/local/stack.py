@@ -12,11 +12,11 @@ from pathlib import Path
 import msgspec
 from kafka import KafkaConsumer
 
+from deadpan.messages.parsing import parse_comment
+from deadpan.messages.verdict import Verdict
 from deadpan.worker.batch import Judged
 from deadpan.worker.files.comments import read_parsed
 from deadpan.worker.output import Format, PrintSink
-from deadpan.worker.parsing import parse_comment
-from deadpan.worker.verdict import Verdict
 from deploy.local.kafka import Kafka
 from deploy.local.postgres import Postgres
 

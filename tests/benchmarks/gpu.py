@@ -11,12 +11,12 @@ from statistics import median
 import numpy as np
 import torch
 
+from deadpan.messages.parsing import parse_comment
 from deadpan.model.bundle import load_bundle
 from deadpan.model.evaluation.protocol import score_after
 from deadpan.model.scorer import Scorer
+from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.comments import read_history
-from deadpan.worker.parsing import parse_comment
-from deadpan.worker.utterances import Threads
 from experiments.tables import print_table
 from tests.harness import invented
 

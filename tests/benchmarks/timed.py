@@ -13,7 +13,7 @@ from pathlib import Path
 from deadpan.worker.cli import main, share_cores
 
 
-def constant(scorer, batch, documents):
+def constant(scorer, batch, documents, only):
     import numpy as np
 
     from deadpan.model.context import Context
@@ -27,8 +27,8 @@ def constant(scorer, batch, documents):
 def run(report, arguments):
     share_cores()
     from deadpan.model.scorer import Scorer
-    from deadpan.worker import metrics
     from deadpan.worker.pipeline import Pipeline
+    from deadpan.worker.service import metrics
 
     commit, batches = Pipeline.commit, []
 

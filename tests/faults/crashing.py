@@ -12,7 +12,7 @@ from deadpan.worker.files.source import FileSource
 from deadpan.worker.kafka.sink import KafkaSink
 from deadpan.worker.kafka.source import KafkaSource
 from deadpan.worker.output import PrintSink
-from deadpan.worker.reddit.source import RedditSource
+from deadpan.worker.platforms.reddit.source import RedditSource
 from deadpan.worker.store import saving
 
 POINTS = {

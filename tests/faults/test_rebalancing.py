@@ -12,7 +12,7 @@ from deadpan.worker.batch import Overtaken
 from deadpan.worker.kafka.cluster import Cluster
 from deadpan.worker.kafka.sink import KafkaSink
 from deadpan.worker.kafka.source import KafkaSource
-from deadpan.worker.lifecycle import Lifecycle
+from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.settings import Settings
 from tests.harness.waiting import wait_until
 

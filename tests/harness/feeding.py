@@ -2,11 +2,11 @@
 
 import time
 
+from deadpan import Detector
+from deadpan.messages.parsing import parse_comment
 from deadpan.worker.batch import Arrival, Batch
-from deadpan.worker.judge import Judge
-from deadpan.worker.parsing import parse_comment
 from deadpan.worker.pipeline import Pipeline
-from deadpan.worker.policy import Policies
+from deadpan.worker.policies import Policies
 from deadpan.worker.settings import load_settings
 
 
@@ -15,7 +15,7 @@ class Feeder:
 
     def __init__(self, database, scorer, policies=None):
         self.now = time.time()
-        judge = Judge(scorer, policies or Policies(), lambda: self.now)
+        judge = Detector(scorer, policies or Policies(), lambda: self.now)
         self.pipeline = Pipeline(database, judge, load_settings())
         self._batches, self._sent = [], []
 

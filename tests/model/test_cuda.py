@@ -10,8 +10,8 @@ from deadpan.model.scorer import Scorer
 from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.run import Training
 from deadpan.model.training.stages import Stages
+from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.comments import read_examples, read_history
-from deadpan.worker.utterances import Threads
 from tests.harness import invented
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

@@ -9,8 +9,8 @@ from deadpan.model.bundle import load_bundle
 from deadpan.model.evaluation.protocol import score_after
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Utterance
+from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.comments import read_history
-from deadpan.worker.utterances import Threads
 from tests.harness import invented
 
 

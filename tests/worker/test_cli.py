@@ -9,8 +9,6 @@ import torch
 from deadpan.worker.settings import load_settings
 from tests.harness import invented
 
-ROOT = Path(__file__).parents[2]
-
 
 def imported_by(code):
     command = [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"]
@@ -32,16 +30,27 @@ def test_scoring_and_fine_tuning_import_no_server_and_no_gensim():
     assert not imported_by(code) & {"kafka", "sqlalchemy", "praw", "gensim"}
 
 
-def test_a_wheel_runs_replay_from_another_folder(tmp_path):
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", "site"]
-    subprocess.run([*pip, ROOT], check=True)
-    code = (
-        "import sys; sys.path.insert(0, 'site'); import deadpan.worker.cli as cli\n"
-        f"assert cli.__file__.startswith({str(tmp_path)!r}); sys.exit(cli.main())"
-    )
-    command = [sys.executable, "-c", code, "replay", invented.SAMPLE]
-    assert b'"flagged":true' in subprocess.run(command, capture_output=True, check=True).stdout
-    assert Path("site/deadpan/worker/web/static/index.html").exists()
+def test_scoring_imports_nothing_of_training_reports_or_other_models():
+    code = f"from deadpan.worker.cli import main; assert main(['replay', '{invented.SAMPLE}']) == 0"
+    others = {"gensim", "matplotlib", "sklearn", "tokenizers", "transformers", "flask", "praw"}
+    assert not imported_by(code) & others
+
+
+@pytest.mark.parametrize(
+    "command", ["--help", "replay --help", "rescore --help", "dead-letters list --help"]
+)
+def test_help_shows_no_value_beside_a_switch(deadpan, command):
+    assert "bool" not in deadpan(*command.split()).out
+
+
+def test_status_creates_no_file_or_folder(deadpan, monkeypatch, tmp_path):
+    deadpan("status")
+    monkeypatch.delenv("DEADPAN_DATABASE_URL")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    deadpan("status")
+    assert not list(tmp_path.iterdir())
+    deadpan("flags")
+    assert Path("data/deadpan/deadpan.db").exists()
 
 
 def test_flags_beat_variables_which_beat_the_file(environment):

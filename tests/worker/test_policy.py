@@ -7,7 +7,7 @@ import pytest
 from prometheus_client import REGISTRY
 
 from deadpan.errors import UserError
-from deadpan.worker.policy import Policies
+from deadpan.worker.policies import Policies
 from deadpan.worker.store.opening import throwaway_store
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder

@@ -5,16 +5,17 @@ import logging
 import typer
 from rich.table import Column, Table
 
+from deadpan.messages.times import iso_time
+from deadpan.worker.commands.help import Command, Group
 from deadpan.worker.commands.options import Config, OutputFormat
 from deadpan.worker.output import Format, cell, print_table, write_lines
 from deadpan.worker.settings import load_settings
-from deadpan.worker.times import iso_time
 
 log = logging.getLogger(__name__)
-app = typer.Typer(help="Show or retry the messages that workers rejected.")
+app = typer.Typer(cls=Group, help="Show or retry the messages that workers rejected.")
 
 
-@app.command("list")
+@app.command("list", cls=Command)
 def list_letters(form: OutputFormat = Format.AUTO, config: Config = None) -> None:
     """Show those that haven't been sent again, each with its cause."""
     from deadpan.worker.kafka.cluster import Cluster
@@ -43,7 +44,7 @@ def list_letters(form: OutputFormat = Format.AUTO, config: Config = None) -> Non
     log.info("Dead letters waiting: %d.", count)
 
 
-@app.command()
+@app.command(cls=Command)
 def resend(config: Config = None) -> None:
     """Send each back to the topic that it came from, once."""
     from deadpan.worker.kafka.cluster import Cluster

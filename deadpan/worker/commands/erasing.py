@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from deadpan.errors import Outage, UserError
+from deadpan.messages.comment import author_name, comment_ids
+from deadpan.messages.times import iso_time
 from deadpan.worker.commands.options import Config
-from deadpan.worker.comment import author_name, comment_ids
 from deadpan.worker.settings import Settings, load_settings
-from deadpan.worker.times import iso_time
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,9 @@ def forget(
             erased = forget_comments(database, comment_ids(comment or ""), now)
         log.info(
             "Erased %d comment%s from %s. Replaying the same input will store nothing of it.",
-            *(erased, "" if erased == 1 else "s", database),
+            erased,
+            "" if erased == 1 else "s",
+            database,
         )
     log.info("%s", _copies_in_kafka(settings, now))
 

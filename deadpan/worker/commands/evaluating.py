@@ -34,9 +34,9 @@ def evaluate(
 
     from deadpan.model.evaluation import summary
     from deadpan.model.evaluation.protocol import evaluate_bundle
+    from deadpan.scoring.utterances import Threads
     from deadpan.worker.files.comments import read_examples, read_history
-    from deadpan.worker.judge import load_scorer
-    from deadpan.worker.utterances import Threads
+    from deadpan.worker.loading import load_scorer
 
     threads = Threads()
     earlier = list(read_history(history, threads)) if history else None

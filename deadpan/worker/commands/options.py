@@ -9,10 +9,10 @@ from typing import Annotated
 import typer
 
 from deadpan.errors import UserError
-from deadpan.worker.comment import subreddit_name
+from deadpan.messages.comment import subreddit_name
+from deadpan.messages.times import parse_time
 from deadpan.worker.filters import Filters
 from deadpan.worker.output import Format
-from deadpan.worker.times import parse_time
 
 
 class DeviceName(StrEnum):

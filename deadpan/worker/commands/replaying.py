@@ -18,18 +18,16 @@ from deadpan.worker.commands.options import (
     Until,
     read_filters,
 )
-from deadpan.worker.lifecycle import Lifecycle
 from deadpan.worker.output import Format, PrintSink
-from deadpan.worker.policy import Policies
+from deadpan.worker.policies import Policies
+from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.settings import config_path, load_settings
 
 
 def replay(
     files: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="FILE...", help="Dumps or CSV, compressed or not; - is standard input."
-        ),
+        typer.Argument(help="Dumps or CSV, compressed or not; - is standard input."),
     ],
     everything: Everything = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Use a throwaway store.")] = False,
@@ -46,8 +44,8 @@ def replay(
     config: Config = None,
 ) -> None:
     """Backfill: score the comments in files, and print the flags. It resumes where it stopped."""
-    from deadpan.worker.backfill import Backfill
     from deadpan.worker.files.lines import LineFile
+    from deadpan.worker.jobs.backfill import Backfill
     from deadpan.worker.store.opening import open_store, throwaway_store
 
     settings = load_settings(config, model=model, device=device)

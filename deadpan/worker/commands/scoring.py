@@ -1,17 +1,15 @@
 """`score`."""
 
 import sys
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from deadpan.errors import BadComment, UserError
-from deadpan.worker.batch import Judged
 from deadpan.worker.commands.options import Config, Device, History, Model, OutputFormat, Threshold
 from deadpan.worker.output import Format, PrintSink
-from deadpan.worker.policy import Policies
+from deadpan.worker.policies import Policies
 from deadpan.worker.settings import config_path, load_settings
 
 
@@ -36,26 +34,19 @@ def score(
         raise UserError("There is nothing to score: give a FILE, or --text 'a comment'.")
     settings = load_settings(config, model=model, device=device)
 
-    from deadpan.model.memory import MemoryDocuments
-    from deadpan.worker.files.comments import read_history, read_parsed
+    from deadpan.messages.parsing import parse_comment
+    from deadpan.worker.files.comments import read_labelled, read_parsed
     from deadpan.worker.files.lines import STANDARD_INPUT
-    from deadpan.worker.judge import Judge
-    from deadpan.worker.parsing import parse_comment
-    from deadpan.worker.utterances import Threads
+    from deadpan.worker.loading import load_detector
 
     try:
         typed = [parse_comment({"body": body}, escaped=False) for body in text or ()]
     except BadComment as cause:
         raise UserError(f"Can't score that --text: {cause}.") from cause
     comments = iter(typed) if text else read_parsed(file or STANDARD_INPUT, parse_comment)
-    judge = Judge.load(settings, Policies(config_path(config), threshold))
-    documents, threads = MemoryDocuments(judge.scorer.embedders), Threads()
-    if history:
-        documents.add(read_history(history, threads))
+    detector = load_detector(settings, Policies(config_path(config), threshold))
+    earlier = read_labelled(history) if history else ()
 
     sink = PrintSink(form, everything=True)
-    while batch := list(islice(comments, settings.batch_size)):
-        utterances = threads.follow(batch)
-        scores = judge.scorer.score_and_remember(utterances, documents)
-        verdicts = judge.verdicts(batch, utterances, scores)
-        sink.send([Judged(v, comment.body) for v, comment in zip(verdicts, batch, strict=True)])
+    for batch in detector.score_batches(comments, earlier, settings.batch_size):
+        sink.send(batch)

@@ -1,15 +1,14 @@
 """`serve`."""
 
-from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from deadpan.errors import UserError
 from deadpan.worker.commands.options import Config, Device, MetricsPort, Model, Threshold
-from deadpan.worker.lifecycle import Lifecycle
-from deadpan.worker.monitor import start_service
-from deadpan.worker.policy import Policies
+from deadpan.worker.policies import Policies
+from deadpan.worker.service.lifecycle import Lifecycle
+from deadpan.worker.service.monitor import start_service
 from deadpan.worker.settings import config_path, load_settings
 
 
@@ -36,7 +35,7 @@ def serve(
         )
     policies = Policies(config_path(config), threshold)
 
-    from deadpan.worker.judge import Judge
+    from deadpan.worker.loading import load_detector
     from deadpan.worker.store.database import Database
     from deadpan.worker.store.schema import ensure_schema
     from deadpan.worker.web import server
@@ -44,6 +43,6 @@ def serve(
     lifecycle = Lifecycle(["database"])
     with server.listen(host, port) as listener, Database.from_settings(settings) as database:
         start_service(lifecycle, settings, usual_port=9704)
-        judge = replace(Judge.load(settings, policies), explain_all=True)
-        lifecycle.persist("database", lambda: ensure_schema(database))
-        server.run(listener, database, judge, token, lifecycle)
+        detector = load_detector(settings, policies, explain_all=True)
+        lifecycle.retry("database", lambda: ensure_schema(database))
+        server.run(listener, database, detector, token, lifecycle)

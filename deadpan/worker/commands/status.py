@@ -11,7 +11,7 @@ from rich.text import Text
 from deadpan.errors import Outage, UserError
 from deadpan.worker.commands.options import Config, OutputFormat
 from deadpan.worker.output import Format, print_table, printable, write_lines
-from deadpan.worker.policy import Policies
+from deadpan.worker.policies import Policies
 from deadpan.worker.settings import Settings, config_path, load_settings
 
 log = logging.getLogger(__name__)
@@ -35,14 +35,7 @@ def status(form: OutputFormat = Format.AUTO, config: Config = None) -> None:
         "kafka": _check_kafka,
         "reddit": _check_reddit,
     }
-    reports: list[dict[str, Any]] = []
-    for name, check in checks.items():
-        try:
-            finding = check(settings)
-            state, (detail, counts) = "ok" if finding else "unset", finding or ("", {})
-        except (Outage, UserError) as error:
-            state, detail, counts = "failed", str(error), {}
-        reports.append({"check": name, "state": state, "detail": detail, "counts": counts})
+    reports = [_report(name, check, settings) for name, check in checks.items()]
 
     if form.is_table:
         table = Table("Check", "State", Column("Detail", overflow="fold"), box=None, pad_edge=False)
@@ -63,15 +56,25 @@ def migrate(config: Config = None) -> None:
     """Create the database's schema, or upgrade it to this release's."""
     from deadpan.worker.store import schema
     from deadpan.worker.store.database import Database
-    from deadpan.worker.store.tables import REVISION
 
     with Database.from_settings(load_settings(config)) as database:
-        verb = "was already" if schema.migrate(database) == REVISION else "is now"
-        log.info("The database %s %s at revision %s.", database, verb, REVISION)
+        verb = "was already" if schema.migrate(database) == schema.REVISION else "is now"
+        log.info("The database %s %s at revision %s.", database, verb, schema.REVISION)
+
+
+def _report(name: str, check: Callable[[Settings], Finding], settings: Settings) -> dict[str, Any]:
+    try:
+        finding = check(settings)
+    except (Outage, UserError) as error:
+        return {"check": name, "state": "failed", "detail": str(error), "counts": {}}
+    if finding is None:
+        return {"check": name, "state": "unset", "detail": "", "counts": {}}
+    detail, counts = finding
+    return {"check": name, "state": "ok", "detail": detail, "counts": counts}
 
 
 def _check_model(settings: Settings) -> Finding:
-    from deadpan.worker.judge import load_scorer
+    from deadpan.worker.loading import load_scorer
 
     scorer = load_scorer(settings)
     return f"{scorer.id} on {scorer.device.type}, threshold {scorer.threshold}", {}
@@ -112,7 +115,7 @@ def _check_kafka(settings: Settings) -> Finding:
 
 
 def _check_reddit(settings: Settings) -> Finding:
-    from deadpan.worker.reddit.client import RedditClient, Unreadable
+    from deadpan.worker.platforms.reddit.client import RedditClient, Unreadable
 
     if not (settings.reddit_client_id or settings.reddit_client_secret):
         return None

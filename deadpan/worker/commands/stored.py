@@ -21,7 +21,7 @@ from deadpan.worker.commands.options import (
     read_filters,
 )
 from deadpan.worker.output import Format, PrintSink, cell, print_table, write_lines
-from deadpan.worker.policy import Policies
+from deadpan.worker.policies import Policies
 from deadpan.worker.settings import config_path, load_settings
 
 log = logging.getLogger(__name__)
@@ -36,18 +36,14 @@ def flags(
     config: Config = None,
 ) -> None:
     """List the stored flags, in the order that their comments arrived."""
-    from sqlalchemy import select
-
     from deadpan.worker.store.opening import open_store
-    from deadpan.worker.store.reading import matching, pages
-    from deadpan.worker.store.rows import to_judged
-    from deadpan.worker.store.tables import comments
+    from deadpan.worker.store.reading import stored_verdicts
 
-    query = select(comments).where(*matching(read_filters(subreddit, since, until)))
+    filters = read_filters(subreddit, since, until)
     sink = PrintSink(form, everything=True)
     with open_store(load_settings(config)) as database:
-        for rows in pages(database, query if everything else query.where(comments.c.flagged)):
-            sink.send([to_judged(row) for row in rows])
+        for page in stored_verdicts(database, filters, only_flags=not everything):
+            sink.send(page)
         if not sink.printed:
             log.info("No %s in %s match.", "verdicts" if everything else "flags", database)
 
@@ -66,16 +62,16 @@ def rescore(
     config: Config = None,
 ) -> None:
     """Show which flags another model or threshold would add or drop."""
-    from deadpan.worker.judge import Judge
-    from deadpan.worker.rescoring import rescore_stored
+    from deadpan.worker.jobs.rescoring import rescore_stored
+    from deadpan.worker.loading import load_detector
     from deadpan.worker.store.opening import open_store
 
     settings = load_settings(config, model=model, device=device)
     filters = read_filters(subreddit, since, until)
-    judge = Judge.load(settings, Policies(config_path(config), threshold))
+    detector = load_detector(settings, Policies(config_path(config), threshold))
     total = added = dropped = printed = 0
     with open_store(settings) as database:
-        for changes in rescore_stored(database, judge, filters):
+        for changes in rescore_stored(database, detector, filters):
             total += len(changes)
             added += sum(change.kind == "added" for change in changes)
             dropped += sum(change.kind == "dropped" for change in changes)
@@ -100,7 +96,10 @@ def rescore(
             printed += len(shown)
     log.info(
         "Of %d comments, %s would flag %d that weren't, and drop %d flags. Nothing was changed.",
-        *(total, judge.scorer.id, added, dropped),
+        total,
+        detector.scorer.id,
+        added,
+        dropped,
     )
 
 
@@ -154,8 +153,8 @@ def calibrate(
     config: Config = None,
 ) -> None:
     """Give each subreddit's threshold for a wanted flag rate."""
+    from deadpan.worker.jobs.thresholds import as_toml, parse_rate, scores_by_subreddit, suggest
     from deadpan.worker.store.opening import open_store
-    from deadpan.worker.thresholds import as_toml, parse_rate, scores_by_subreddit, suggest
 
     settings = load_settings(config, model=model, device=device)
     wanted, filters = parse_rate(rate), read_filters(subreddit, since, until)

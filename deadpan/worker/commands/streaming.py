@@ -17,15 +17,15 @@ from deadpan.worker.commands.options import (
     Threshold,
     subreddit_keys,
 )
-from deadpan.worker.lifecycle import Every, Lifecycle
-from deadpan.worker.monitor import start_service
 from deadpan.worker.output import Format, PrintSink
-from deadpan.worker.policy import Policies
+from deadpan.worker.policies import Policies
+from deadpan.worker.service.lifecycle import Every, Lifecycle
+from deadpan.worker.service.monitor import start_service
 from deadpan.worker.settings import Settings, config_path, load_settings
 
 if TYPE_CHECKING:
     from deadpan.worker.pipeline import Pipeline
-    from deadpan.worker.reddit.stream import CommentStream
+    from deadpan.worker.platforms.reddit.stream import CommentStream
     from deadpan.worker.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -98,7 +98,7 @@ def watch(
     config: Config = None,
 ) -> None:
     """Print flags for live Reddit comments, without Kafka."""
-    from deadpan.worker.reddit.source import RedditSource
+    from deadpan.worker.platforms.reddit.source import RedditSource
     from deadpan.worker.store.database import Database
 
     settings = load_settings(config, model=model, device=device, metrics_port=metrics_port)
@@ -116,9 +116,9 @@ def watch(
 def _stream(
     names: list[str], settings: Settings, lifecycle: Lifecycle, database: "Database | None"
 ) -> "CommentStream":
-    from deadpan.worker.reddit.client import RedditClient
-    from deadpan.worker.reddit.deletions import DeletionWatch
-    from deadpan.worker.reddit.stream import CommentStream
+    from deadpan.worker.platforms.reddit.client import RedditClient
+    from deadpan.worker.platforms.reddit.deletions import DeletionWatch
+    from deadpan.worker.platforms.reddit.stream import CommentStream
 
     if not (subreddits := subreddit_keys(names)):
         raise UserError("Name at least one subreddit, as in -r boardgames.")
@@ -130,11 +130,11 @@ def _stream(
 def _pipeline(
     database: "Database", settings: Settings, policies: Policies, lifecycle: Lifecycle
 ) -> "Pipeline":
-    from deadpan.worker.judge import Judge
+    from deadpan.worker.loading import load_detector
     from deadpan.worker.pipeline import Pipeline
     from deadpan.worker.store.schema import ensure_schema
 
-    judge = Judge.load(settings, policies)
-    lifecycle.persist("database", lambda: ensure_schema(database))
-    log.info("Scoring with %s, into %s.", judge.scorer.id, database)
-    return Pipeline(database, judge, settings, lifecycle)
+    detector = load_detector(settings, policies)
+    lifecycle.retry("database", lambda: ensure_schema(database))
+    log.info("Scoring with %s, into %s.", detector.scorer.id, database)
+    return Pipeline(database, detector, settings, lifecycle)

@@ -3,18 +3,18 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
 from deadpan.errors import BadComment, UserError
+from deadpan.messages.comment import Comment
+from deadpan.messages.parsing import TEXT_FIELDS, parse_comment, parse_label
+from deadpan.messages.times import AmbiguousDate
 from deadpan.model.utterance import Example, Utterance
-from deadpan.worker.comment import Comment
+from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.lines import LineFile
 from deadpan.worker.files.rows import Row, read_rows
-from deadpan.worker.parsing import TEXT_FIELDS, parse_comment, parse_label
-from deadpan.worker.times import AmbiguousDate
-from deadpan.worker.utterances import Threads
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -75,11 +75,14 @@ def read_parsed(
         checker.finish()
 
 
+def read_labelled(path: Path) -> Iterator[tuple[Comment, bool | None]]:
+    """Each row's comment, and its label where it has one."""
+    return read_parsed(path, lambda row: (parse_comment(row), parse_label(row)))
+
+
 def read_history(path: Path, threads: Threads) -> Iterator[Utterance]:
     """A row's label, where it has one, counts as a marker would."""
-    for comment, label in read_parsed(path, lambda row: (parse_comment(row), parse_label(row))):
-        [utterance] = threads.follow([comment])
-        yield utterance if label is None else replace(utterance, marked=label)
+    return starmap(threads.follow_labelled, read_labelled(path))
 
 
 def read_examples(path: Path, threads: Threads | None = None) -> list[Example]:

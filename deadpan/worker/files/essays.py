@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from deadpan.errors import BadComment, UserError
+from deadpan.messages.parsing import parse_yes_or_no
 from deadpan.model.training.essays import Essay
 from deadpan.worker.files.comments import Fields, read_parsed
-from deadpan.worker.parsing import parse_yes_or_no
 
 _TRAIT_COLUMNS = ("cext", "cneu", "cagr", "ccon", "copn")
 _FEWEST = 10

@@ -11,7 +11,7 @@ from typing import BinaryIO, Self
 from xopen import xopen
 
 from deadpan.errors import UserError
-from deadpan.worker.parsing import MAX_LINE
+from deadpan.messages.parsing import MAX_LINE
 
 STANDARD_INPUT = Path("-")
 

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from deadpan.errors import BadComment, UserError
-from deadpan.worker.parsing import MAX_LINE, parse_object
+from deadpan.messages.parsing import MAX_LINE, parse_object
 
 _LINES_ABOVE_HEADER = 20
 _SEPARATORS = ",;\t|"

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from deadpan.errors import BadComment, UserError
+from deadpan.messages.parsing import TEXT_FIELDS, parse_comment
 from deadpan.worker.batch import Arrival, Batch, Rejection
 from deadpan.worker.files.comments import RowChecker
 from deadpan.worker.files.lines import LineFile
 from deadpan.worker.files.rows import read_rows
 from deadpan.worker.filters import Filters
-from deadpan.worker.lifecycle import Lifecycle
-from deadpan.worker.parsing import TEXT_FIELDS, parse_comment
+from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.store.positions import Bookmark
 
 _MOST_CHARACTERS = 20_000_000  # In one batch, however few rows that is.
@@ -67,7 +67,7 @@ class FileSource:
     def advance(self) -> None:
         # Short of the damage, so that the next run meets it too and doesn't pass for a success.
         if (bookmark := self._bookmark) and not self._damage:
-            self._lifecycle.persist(
+            self._lifecycle.retry(
                 "database", lambda: bookmark.move(self._line, finished=self.finished)
             )
 

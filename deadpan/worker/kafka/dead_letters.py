@@ -7,7 +7,7 @@ from contextlib import closing
 import msgspec
 from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 
-from deadpan.worker.dead_letter import DeadLetter
+from deadpan.messages.dead_letter import DeadLetter
 from deadpan.worker.kafka.cluster import Cluster, unread
 from deadpan.worker.kafka.sink import confirm
 

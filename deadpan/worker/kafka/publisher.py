@@ -9,10 +9,10 @@ import msgspec
 from kafka import KafkaProducer, errors
 
 from deadpan.errors import Outage
-from deadpan.worker.comment import Comment
+from deadpan.messages.comment import Comment
 from deadpan.worker.kafka.cluster import REQUEST_MS, Cluster
 from deadpan.worker.kafka.topics import group_lag
-from deadpan.worker.lifecycle import Lifecycle
+from deadpan.worker.service.lifecycle import Lifecycle
 
 log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LOOKS = 1
@@ -36,13 +36,13 @@ class Publisher:
     def publish(self, comments: Sequence[Comment]) -> int:
         """Returns, once all are confirmed, how many the broker refused as too large."""
         self._room -= len(comments)
-        return self._lifecycle.persist("kafka", lambda: self._try(comments))
+        return self._lifecycle.retry("kafka", lambda: self._try(comments))
 
     def wait_for_room(self) -> int:
         """Wait until the workers are within the limit, and say how many more comments fit."""
         told = False
         while self._room <= 0:
-            lag = self._lifecycle.persist("kafka", lambda: group_lag(self._cluster, self._topic))
+            lag = self._lifecycle.retry("kafka", lambda: group_lag(self._cluster, self._topic))
             self._room = self._cluster.settings.max_backfill_lag - lag
             if self._room <= 0:
                 if not told:

@@ -39,4 +39,4 @@ def work(cluster: Cluster, pipeline: Pipeline) -> None:
         ):
             pipeline.run(KafkaSource(consumer, sink, settings, pipeline.lifecycle), sink)
 
-    pipeline.lifecycle.persist("kafka", connect_and_run)
+    pipeline.lifecycle.retry("kafka", connect_and_run)

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
+from deadpan.messages.dead_letter import DeadLetter
 from deadpan.worker.batch import Judged, Overtaken, Rejection
-from deadpan.worker.dead_letter import DeadLetter
 from deadpan.worker.output import report_rejections
 from deadpan.worker.settings import Settings
 

@@ -8,13 +8,13 @@ from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 from kafka.structs import MemberState
 
 from deadpan.errors import BadComment
-from deadpan.worker import metrics
+from deadpan.messages.parsing import parse_comment, parse_object
+from deadpan.messages.verdict import Source
 from deadpan.worker.batch import Arrival, Batch, Overtaken, Rejection
 from deadpan.worker.kafka.sink import KafkaSink
-from deadpan.worker.lifecycle import Every, Lifecycle
-from deadpan.worker.parsing import parse_comment, parse_object
+from deadpan.worker.service import metrics
+from deadpan.worker.service.lifecycle import Every, Lifecycle
 from deadpan.worker.settings import Settings
-from deadpan.worker.verdict import Source
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +86,9 @@ class KafkaSource:
             self._consumer.pause(*backfill)
             records = self._newest(_LIVE_POLL_MS, limit)
             self._consumer.resume(*self._consumer.paused())
-        self._live_turn = sum(map(len, records.values())) in (0, limit)
+        live_count = sum(map(len, records.values()))
+        live_batch_is_partial = 0 < live_count < limit
+        self._live_turn = not live_batch_is_partial
         return records or self._newest(_IDLE_POLL_MS, limit)
 
     def _newest(self, wait_ms: int, limit: int) -> dict[TopicPartition, list[Any]]:
@@ -115,7 +117,10 @@ class KafkaSource:
                 log.error(
                     "%d offsets of %s, partition %d, aged out before any worker read them. Going "
                     "on from offset %d; replay that period from a dump.",
-                    *(lost, *partition, first[partition]),
+                    lost,
+                    partition.topic,
+                    partition.partition,
+                    first[partition],
                 )
                 position = first[partition]
             elif position > self._consumer.end_offsets([partition])[partition]:
@@ -151,7 +156,9 @@ class KafkaSource:
             log.error(
                 "Pausing for %d s: %d messages were rejected within a minute, past the limit of "
                 "%d. See why with deadpan dead-letters list, and mend their producer.",
-                *(PAUSE_SECONDS, self._rejected_this_minute, limit),
+                PAUSE_SECONDS,
+                self._rejected_this_minute,
+                limit,
             )
             with metrics.PAUSED.track_inprogress():
                 self._lifecycle.wait(PAUSE_SECONDS, held_by="paused by a flood of bad messages")

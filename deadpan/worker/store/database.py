@@ -30,6 +30,7 @@ class Database:
             self.engine = create_engine(
                 self.url, hide_parameters=True, connect_args={"timeout": 30}
             )
+            event.listen(self.engine, "do_connect", self._make_default_folder)
             event.listen(self.engine, "connect", _prepare_sqlite)
         else:
             timeouts = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
@@ -43,9 +44,7 @@ class Database:
         if settings.database_url:
             url = settings.database_url.get_secret_value()
         else:
-            url = (
-                f"sqlite:///{platformdirs.user_data_path('deadpan', ensure_exists=True)}/deadpan.db"
-            )
+            url = f"sqlite:///{_default_file()}"
         return cls(url, settings.kafka_session_timeout.total_seconds() / 2)
 
     def __str__(self) -> str:
@@ -57,6 +56,14 @@ class Database:
 
     def __exit__(self, *exception: object) -> None:
         self.engine.dispose()
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether this is a SQLite file that connecting would create."""
+        if not self.is_sqlite:
+            return False
+        file = Path(self.url.database or "")
+        return not file.exists() and (file.parent.is_dir() or file == _default_file())
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -96,6 +103,10 @@ class Database:
             with self.reading() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
+    def _make_default_folder(self, *_: object) -> None:
+        if Path(self.url.database or "") == _default_file():
+            _default_file().parent.mkdir(parents=True, exist_ok=True)
+
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
@@ -116,6 +127,10 @@ class Database:
         demoted = "read-only transaction" in cause  # As after a failover.
         lost = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
         return lost or demoted
+
+
+def _default_file() -> Path:
+    return platformdirs.user_data_path("deadpan") / "deadpan.db"
 
 
 def _parse(written: str) -> URL:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from sqlalchemy import and_, or_, select
 
 from deadpan.model.utterance import Example
+from deadpan.scoring.utterances import to_utterance
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.reading import matching, pages, with_parents
 from deadpan.worker.store.rows import to_comment
 from deadpan.worker.store.tables import comments
-from deadpan.worker.utterances import to_utterance
 
 
 def stored_examples(database: Database, filters: Filters) -> Iterator[list[Example]]:

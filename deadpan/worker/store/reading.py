@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, and_, func, select
 
+from deadpan.messages.comment import Comment
+from deadpan.messages.parsing import MAX_PARENT_TEXT
+from deadpan.messages.verdict import Judged
 from deadpan.worker.batch import Outcome
-from deadpan.worker.comment import Comment
 from deadpan.worker.filters import Filters
-from deadpan.worker.parsing import MAX_PARENT_TEXT
 from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
+from deadpan.worker.store.rows import to_judged
 from deadpan.worker.store.tables import comments, documents
 from deadpan.worker.store.tombstones import find_buried
 
@@ -60,6 +62,49 @@ def pages(database: Database, query: Select[Any]) -> Iterator[Sequence[Row[Any]]
             after = rows[-1].seq
 
 
+def stored_verdicts(
+    database: Database, filters: Filters, *, only_flags: bool
+) -> Iterator[list[Judged]]:
+    """Pages of the verdicts that match, in stored order."""
+    query = select(comments).where(*matching(filters))
+    if only_flags:
+        query = query.where(comments.c.flagged)
+    for rows in pages(database, query):
+        yield [to_judged(row) for row in rows]
+
+
+def last_model(database: Database, filters: Filters) -> str | None:
+    """The model that scored the newest comment that matches."""
+    query = select(comments.c.model).where(*matching(filters)).order_by(comments.c.seq.desc())
+    with database.reading() as connection:
+        model: str | None = connection.scalar(query.limit(1))
+    return model
+
+
+def stored_scores(
+    database: Database, filters: Filters, model: str
+) -> Iterator[tuple[str | None, float]]:
+    """The subreddit's key and the score, for each matching comment that `model` scored."""
+    query = select(comments.c.seq, comments.c.subreddit_key, comments.c.score)
+    for rows in pages(database, query.where(comments.c.model == model, *matching(filters))):
+        yield from ((row.subreddit_key, row.score) for row in rows)
+
+
+def newest_ids(
+    database: Database, prefix: str, before: int | None, limit: int
+) -> Sequence[Row[Any, Any, Any]]:
+    """`seq`, `id` and `author_key` of the newest comments whose id starts with `prefix`.
+
+    `before` is the `seq` of the last one already seen.
+    """
+    query = select(comments.c.seq, comments.c.id, comments.c.author_key)
+    query = query.where(comments.c.id.startswith(prefix, autoescape=True))
+    if before is not None:
+        query = query.where(comments.c.seq < before)
+    with database.reading() as connection:
+        return connection.execute(query.order_by(comments.c.seq.desc()).limit(limit)).all()
+
+
 def newest_time(database: Database) -> int | None:
     """The latest `created_utc` among the last comments stored."""
     last = select(comments.c.created_utc).order_by(comments.c.seq.desc()).limit(PAGE).subquery()
@@ -69,6 +114,7 @@ def newest_time(database: Database) -> int | None:
 
 
 def census(database: Database) -> dict[str, int]:
+    """How many comments, flags, users and subreddits are stored."""
     by_kind = select(documents.c.kind, func.count(), func.sum(documents.c.comments))
     with database.reading() as connection:
         kinds = {row[0]: row[1:] for row in connection.execute(by_kind.group_by(documents.c.kind))}

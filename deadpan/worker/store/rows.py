@@ -5,9 +5,9 @@ from typing import Any
 import msgspec
 from sqlalchemy import Row
 
+from deadpan.messages.comment import Comment, permalink
+from deadpan.messages.verdict import Evidence, KnownContext, Verdict
 from deadpan.worker.batch import Arrival, Judged
-from deadpan.worker.comment import Comment, permalink
-from deadpan.worker.verdict import Evidence, KnownContext, Verdict
 
 _SHARED = ("author", "subreddit", "link_id", "parent_id", "created_utc")
 _OF_COMMENT = (*_SHARED, "id", "body", "parent_text")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, false, select, update
 
+from deadpan.messages.verdict import Source, Verdict
 from deadpan.model.utterance import tally
 from deadpan.worker.batch import Arrival, Judged, Outcome
 from deadpan.worker.store.bulk import insert_new, one_of
@@ -13,7 +14,6 @@ from deadpan.worker.store.documents import Stamped, add_counts, keep_vectors
 from deadpan.worker.store.rows import to_judged, to_row
 from deadpan.worker.store.tables import comments
 from deadpan.worker.store.tombstones import find_buried
-from deadpan.worker.verdict import Source, Verdict
 
 
 class Entry(NamedTuple):

@@ -4,13 +4,15 @@ from sqlalchemy import Connection, inspect, text
 
 from deadpan.errors import UserError
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.tables import REVISION
+from deadpan.worker.store.tables import REVISION as REVISION
 
 VERSION_TABLE = "deadpan_version"
 
 
 def revision(database: Database) -> str | None:
-    """None for a database that we haven't set up yet."""
+    """None for a database that we haven't set up yet. It creates nothing."""
+    if database.is_absent:
+        return None
     with database.reading() as connection:
         return _revision(connection)
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 from sqlalchemy import Connection, select
 
+from deadpan.messages.comment import Comment
 from deadpan.worker.batch import Outcome
-from deadpan.worker.comment import Comment
 from deadpan.worker.store.bulk import one_of, upsert
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.tables import tombstones

@@ -1,7 +1,6 @@
 """The routes. Every answer under `/api/`, an error too, is JSON."""
 
 import logging
-import threading
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -10,14 +9,13 @@ from msgspec import Meta
 from werkzeug.exceptions import HTTPException
 
 from deadpan.errors import BadComment, Outage, UserError
-from deadpan.worker.comment import author_name, comment_ids, subreddit_name
-from deadpan.worker.judge import Judge
-from deadpan.worker.parsing import MAX_NAME, parse_comment, parse_object
+from deadpan.messages.comment import author_name, comment_ids, subreddit_name
+from deadpan.messages.parsing import MAX_NAME, parse_comment, parse_object
+from deadpan.scoring.detector import Detector
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import StoredDocuments
 from deadpan.worker.store.review import flagged_subreddits, recent_flags, record_feedback
 from deadpan.worker.store.rows import to_judged
-from deadpan.worker.utterances import to_utterance
 from deadpan.worker.web.guard import HEADERS, check_caller
 
 log = logging.getLogger(__name__)
@@ -44,13 +42,12 @@ class FlagsRequest(msgspec.Struct):
     before: Annotated[int, Meta(ge=0, le=2**62)] | None = None
 
 
-def create_app(database: Database, judge: Judge, token: str | None = None) -> Flask:
+def create_app(database: Database, judge: Detector, token: str | None = None) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.before_request(lambda: check_caller(request, token))
     for kind in (HTTPException, BadComment, msgspec.ValidationError, Outage, UserError):
         app.register_error_handler(kind, _as_error)
-    scoring = threading.Lock()  # One pass at a time is quicker, and bounds memory.
 
     @app.after_request
     def protect(response: Response) -> Response:
@@ -69,11 +66,10 @@ def create_app(database: Database, judge: Judge, token: str | None = None) -> Fl
         author = asked.author and author_name(asked.author)
         fields = {"body": asked.text, "parent_text": asked.parent, "subreddit": asked.subreddit}
         comment = parse_comment(fields | {"author": author}, escaped=False)
-        utterances = [to_utterance(comment)]
-        with scoring, database.reading() as connection:
+        with database.reading() as connection:
             documents = StoredDocuments(connection, judge.scorer.bundle.id)
-            scores = judge.scorer.score(utterances, documents)
-            return _json(judge.verdicts([comment], utterances, scores)[0])
+            [verdict] = judge.assess([comment], documents).verdicts
+        return _json(verdict)
 
     @app.get("/api/flags")
     def flags() -> Response:

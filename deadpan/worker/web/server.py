@@ -7,9 +7,9 @@ import threading
 from waitress.server import create_server
 
 from deadpan.errors import UserError
-from deadpan.worker import metrics
-from deadpan.worker.judge import Judge
-from deadpan.worker.lifecycle import Lifecycle
+from deadpan.scoring.detector import Detector
+from deadpan.worker.service import metrics
+from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.review import feedback_counts
 from deadpan.worker.web.app import create_app
@@ -33,7 +33,7 @@ def listen(host: str, port: int) -> socket.socket:
 def run(
     listener: socket.socket,
     database: Database,
-    judge: Judge,
+    judge: Detector,
     token: str | None,
     lifecycle: Lifecycle,
 ) -> None:
@@ -50,7 +50,7 @@ def run(
     try:
         while True:
             judge.policies.reload()
-            counts = lifecycle.persist("database", lambda: feedback_counts(database))
+            counts = lifecycle.retry("database", lambda: feedback_counts(database))
             for right in (True, False):
                 metrics.FEEDBACK.labels(str(right).lower()).set(counts.get(right, 0))
             lifecycle.wait(_SECONDS_BETWEEN_LOOKS)

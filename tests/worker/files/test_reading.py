@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 from deadpan.errors import BadComment, UserError
+from deadpan.messages.parsing import MAX_LINE, parse_comment
 from deadpan.worker.files.comments import read_examples, read_parsed
 from deadpan.worker.files.rows import read_rows
-from deadpan.worker.parsing import MAX_LINE, parse_comment
 from tests.harness import invented, stored
 
 if sys.version_info >= (3, 14):

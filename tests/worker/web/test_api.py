@@ -3,8 +3,8 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from deadpan.worker.judge import Judge
-from deadpan.worker.policy import Policies
+from deadpan import Detector
+from deadpan.worker.policies import Policies
 from deadpan.worker.web.app import MAX_REQUEST_BYTES, create_app
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder
@@ -18,7 +18,7 @@ SARCASM = "Yeah, because taking our money and going silent always works out so w
 def app(database, scorer):
     Feeder(database, scorer).feed([invented.comment(1, body=SARCASM), invented.comment(2)])
     return lambda token=None: create_app(
-        database, Judge(scorer, Policies(), explain_all=True), token
+        database, Detector(scorer, Policies(), explain_all=True), token
     ).test_client()
 
 

@@ -1,0 +1,151 @@
+"""From a JSON object or a table's row to a `Comment`. Every source comes through here."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from deadpan.errors import BadComment
+from deadpan.messages.comment import Comment, subreddit_name
+from deadpan.messages.times import parse_time
+
+MAX_LINE = 4_000_000
+MAX_BODY = 500_000
+MAX_NESTING = 64
+MAX_NAME = 200
+MAX_PARENT_TEXT = 10_000
+TEXT_FIELDS = ("body", "comment", "text", "headline")
+LABEL_FIELDS = ("label", "is_sarcastic")
+
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_YES_OR_NO = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y"), True) | dict.fromkeys(
+    ("0", "0.0", "0,0", "false", "no", "n"), False
+)
+
+
+def parse_object(line: str | bytes) -> dict[str, Any]:
+    """One JSON object, within the limits on size and nesting."""
+    if len(line) > MAX_LINE:
+        raise BadComment(f"longer than the limit of {MAX_LINE:,} characters")
+    try:
+        fields = json.loads(line)
+    except RecursionError:
+        raise BadComment(f"nested deeper than the limit of {MAX_NESTING}") from None
+    except json.JSONDecodeError as error:
+        raise BadComment(f"not JSON (it breaks at character {error.pos + 1})") from None
+    except ValueError:
+        raise BadComment("not JSON in UTF-8") from None
+    if not isinstance(fields, dict):
+        raise BadComment("not a JSON object")
+    _check_nesting(fields)
+    if fields.get("kind") == "t1" and isinstance(fields.get("data"), dict):
+        return dict(fields["data"])
+    return fields
+
+
+def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment:
+    """Read our own message, a Reddit or Pushshift object, or a data set's row.
+
+    `escaped` says whether the source writes `&` as `&amp;`; our own messages never do.
+    """
+    ours = "schema" in fields
+    escaped = escaped and not ours
+    text_field = next((name for name in TEXT_FIELDS if fields.get(name) is not None), None)
+    if text_field is None:
+        if "selftext" in fields or "title" in fields:
+            raise BadComment("a submission, not a comment")
+        raise BadComment("no body")
+    body = _prose(fields[text_field], text_field, escaped)
+    if len(body) > MAX_BODY:
+        raise BadComment(f"body longer than the limit of {MAX_BODY:,} characters")
+    meta = fields.get("_meta")
+    if isinstance(meta, dict) and meta.get("was_deleted_later"):
+        body = "[deleted]"
+
+    author, subreddit = _name(fields, "author"), _name(fields, "subreddit")
+    link_id = _fullname(fields, "link_id", "t3_")
+    parent_field = next(
+        (n for n in ("parent_text", "parent_comment", "link_title") if fields.get(n)), None
+    )
+    parent_text = parent_field and _prose(fields[parent_field], parent_field, escaped)
+    return Comment(
+        id=_name(fields, "id") if ours else _fullname(fields, "id", "t1_"),
+        body=body,
+        author=None if author in _NOBODY else author,
+        subreddit=(subreddit and subreddit_name(subreddit)) or None,
+        link_id=link_id,
+        parent_id=_fullname(fields, "parent_id", "t1_") or link_id,
+        created_utc=_time(fields.get("created_utc")),
+        parent_text=parent_text[:MAX_PARENT_TEXT] if parent_text else None,
+        marker_cut=text_field != "body" or fields.get("marker_cut") is True,
+    )
+
+
+def parse_label(fields: Mapping[str, Any]) -> bool | None:
+    """None when the row has no label."""
+    written = next((fields[name] for name in LABEL_FIELDS if fields.get(name) is not None), "")
+    return None if written == "" else parse_yes_or_no(written, "label")
+
+
+def parse_yes_or_no(written: object, what: str) -> bool:
+    try:
+        return _YES_OR_NO[str(written).strip().lower()]
+    except KeyError:
+        raise BadComment(f"{what} {str(written)[:40]!r} is neither 1 nor 0") from None
+
+
+_NOBODY = ("[deleted]", "[removed]")
+_CONTAINERS = dict, list
+
+
+def _check_nesting(fields: dict[str, Any]) -> None:
+    level: list[Any] = [fields]
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, _CONTAINERS)
+        ]
+        if not level:
+            return
+    raise BadComment(f"nested deeper than the limit of {MAX_NESTING}")
+
+
+def _prose(value: object, field: str, escaped: bool) -> str:
+    if not isinstance(value, str):
+        raise BadComment(f"{field} is not text")
+    if escaped and "&" in value:
+        value = value.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    # Postgres takes no NUL, and UTF-8 has no half of a surrogate pair.
+    value = value.replace("\0", "")
+    return value if value.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", value)
+
+
+def _name(fields: Mapping[str, Any], field: str) -> str | None:
+    value = fields.get(field)
+    if value is None:
+        return None
+    name = _prose(str(value) if type(value) is int else value, field, escaped=False).strip()
+    if len(name) > MAX_NAME:
+        raise BadComment(f"{field} longer than the limit of {MAX_NAME} characters")
+    return name or None
+
+
+def _fullname(fields: Mapping[str, Any], field: str, prefix: str) -> str | None:
+    value = fields.get(field)
+    if type(value) is int and 0 <= value < 2**63:
+        return prefix + np.base_repr(value, 36).lower()
+    name = _name(fields, field)
+    return name if not name or name.startswith(("t1_", "t3_")) else prefix + name
+
+
+def _time(written: object) -> int | None:
+    if written is None or not str(written).strip():
+        return None
+    try:
+        return parse_time(written)
+    except ValueError as error:
+        raise BadComment(f"can't read created_utc {str(written)[:40]!r}: {error}") from error

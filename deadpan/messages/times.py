@@ -1,0 +1,74 @@
+"""Times, as dumps, data sets, spreadsheets and people write them."""
+
+import re
+import warnings
+from datetime import UTC, datetime
+
+from dateutil import parser
+
+from deadpan.errors import DeadpanError
+
+_LATEST = 32_503_680_000  # The year 3000. Milliseconds land beyond it.
+_SPREADSHEET_DAYS = range(38_000, 60_000)  # 2004 to 2064, counted in days.
+_YEAR_FIRST = re.compile(r"\d{4}\D")
+_DOTTED = re.compile(r"\d{1,2}\.\d{1,2}\.\d{2,4}")
+_TWO_DEFAULTS = (datetime(2001, 1, 1, tzinfo=UTC), datetime(2002, 2, 2, tzinfo=UTC))
+
+
+class AmbiguousDate(DeadpanError, ValueError):
+    """The date reads two ways, and so may every other date in its file."""
+
+
+def parse_time(written: object) -> int:
+    """Seconds since 1970, from seconds or a date. A date without a zone is in UTC."""
+    if isinstance(written, bool) or not isinstance(written, int | float | str):
+        raise ValueError("it is neither a number nor a date")
+    try:
+        seconds = float(written)
+    except ValueError:
+        return int(_parse_date(str(written).strip()).timestamp())
+    except OverflowError:
+        seconds = float("inf")
+    if not 0 <= seconds < _LATEST:
+        raise ValueError("it is out of range for seconds since 1970")
+    if int(seconds) in _SPREADSHEET_DAYS:
+        raise ValueError("it looks like a spreadsheet's day number; format the column as a date")
+    return int(seconds)
+
+
+def iso_time(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M")
+
+
+def _parse_date(written: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(written)
+    except ValueError:
+        moment = _parse_loosely(written[:100])
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    if not 0 <= moment.timestamp() < _LATEST:
+        raise ValueError("its year is out of range")
+    return moment
+
+
+def _parse_loosely(written: str) -> datetime:
+    orders = (
+        [False]
+        if _YEAR_FIRST.match(written)
+        else [True]
+        if _DOTTED.match(written)
+        else [False, True]
+    )
+    try:
+        with warnings.catch_warnings(action="error"):  # An unknown zone is only a warning.
+            readings = [
+                {parser.parse(written, default=day, dayfirst=order) for day in _TWO_DEFAULTS}
+                for order in orders
+            ]
+    except (ValueError, ArithmeticError, Warning):
+        raise ValueError("it is not a date; write it as 2024-01-31 23:59:00") from None
+    if len(readings[0]) > 1:
+        raise ValueError("it lacks a year, month or day; write it as 2024-01-31 23:59:00")
+    if readings[0] != readings[-1]:
+        raise AmbiguousDate("its day and month could be swapped; write dates as 2024-01-31")
+    return readings[0].pop()

@@ -1,0 +1,87 @@
+"""A verdict is what we think of one comment. A flag is a verdict with `flagged` true."""
+
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+from msgspec import Meta
+
+from deadpan.messages.comment import SCHEMA
+
+Source = Literal["live", "backfill", "adhoc"]
+
+
+class KnownContext(msgspec.Struct, frozen=True):
+    """What was known when the comment was scored."""
+
+    author_comments: Annotated[int, Meta(description="The author's earlier comments.")]
+    subreddit_comments: Annotated[int, Meta(description="The subreddit's earlier comments.")]
+    parent: Annotated[
+        bool,
+        Meta(
+            description="Whether we had the parent comment or the title. `cascade` reads neither."
+        ),
+    ]
+
+
+class EvidenceSpan(msgspec.Struct, frozen=True):
+    """Words that raised the score."""
+
+    start: Annotated[int, Meta(description="The first code point in the body, from 0.")]
+    end: Annotated[int, Meta(description="One past the last.")]
+    weight: Annotated[
+        float, Meta(description="The log-odds that their passage loses without them.")
+    ]
+
+
+class Evidence(msgspec.Struct, frozen=True):
+    """Where a score came from. `text`, `author` and `subreddit` add up to its log-odds."""
+
+    body_sha256: Annotated[
+        str, Meta(description="Of the body as scored, in UTF-8. After an edit, spans won't fit.")
+    ]
+    spans: Annotated[list[EvidenceSpan], Meta(description="Up to three, the weightiest first.")]
+    text: Annotated[float, Meta(description="The log-odds from the text alone.")]
+    author: Annotated[float, Meta(description="Added by the author's past comments and markers.")]
+    subreddit: Annotated[float, Meta(description="Added by the subreddit's past comments.")]
+
+
+class Verdict(msgspec.Struct, frozen=True, kw_only=True):
+    """A message on the flags topic, or a line of output. What the input lacks is null."""
+
+    schema: Annotated[int, Meta(description="The version of this format.")] = SCHEMA
+    comment_id: Annotated[
+        str | None, Meta(description="The comment's fullname; the message's key.")
+    ]
+    subreddit: Annotated[str | None, Meta(description="As the input spelt it.")]
+    author: Annotated[str | None, Meta(description="As the input spelt it.")]
+    link_id: Annotated[str | None, Meta(description="The post's fullname.")]
+    parent_id: Annotated[str | None, Meta(description="The fullname of what it answers.")]
+    permalink: Annotated[str | None, Meta(description="The comment on Reddit.")]
+    created_utc: Annotated[int | None, Meta(description="When it was written, in seconds.")]
+    scored_at: Annotated[int, Meta(description="When it was scored, in seconds.")]
+    source: Annotated[Source, Meta(description="`adhoc` comes from `score` and `serve`.")]
+    model: Annotated[str, Meta(description="The bundle's name and the start of its hash.")]
+    score: Annotated[
+        float,
+        Meta(description="0 to 1, calibrated on balanced data: not the chance for a live comment."),
+    ]
+    threshold: Annotated[float, Meta(description="The threshold in force for this subreddit.")]
+    marker: Annotated[bool, Meta(description="The author ended the comment with `/s`.")]
+    flagged: Annotated[
+        bool, Meta(description="`score` reached `threshold`, or `marker`, as the policy allows.")
+    ]
+    actionable: Annotated[
+        bool, Meta(description="Flagged, live and not in shadow mode. Bots act on this alone.")
+    ]
+    reason: Annotated[str, Meta(description="Fit for a Reddit report.", max_length=100)]
+    context: Annotated[KnownContext, Meta(description="What was known when it was scored.")]
+    evidence: Annotated[
+        Evidence | None, Meta(description="Present on flags, and on all that `serve` scores.")
+    ] = None
+
+
+class Judged(NamedTuple):
+    """A verdict, with the text that a person needs beside it."""
+
+    verdict: Verdict
+    body: str

@@ -1,0 +1,146 @@
+"""The one way from comments to verdicts, for the library and for every command."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from deadpan.errors import UserError
+from deadpan.features.documents import Key
+from deadpan.messages.comment import Comment
+from deadpan.messages.verdict import Judged, Source, Verdict
+from deadpan.model.document import Documents, Snapshot
+from deadpan.model.memory import MemoryDocuments
+from deadpan.model.scorer import Precision, Scorer, Scores, open_scorer
+from deadpan.model.utterance import Utterance
+from deadpan.scoring.inputs import Items, read_items
+from deadpan.scoring.judging import make_verdict
+from deadpan.scoring.policy import OnePolicy, Policy, PolicySource
+from deadpan.scoring.utterances import Threads
+
+Labelled = tuple[Comment, bool | None]
+"""A comment, and whether it is known to be sarcastic. A label counts as a marker would."""
+
+
+class Assessment(NamedTuple):
+    """All that scoring one batch gave."""
+
+    verdicts: list[Verdict]
+    utterances: list[Utterance]
+    snapshots: dict[Key, Snapshot]
+    """Documents' vectors that were made on the way, worth keeping for the next batch."""
+
+
+@dataclass(frozen=True)
+class Detector:
+    """A model and a policy. `deadpan.load` makes one, and threads may share it."""
+
+    scorer: Scorer
+    policies: PolicySource = field(default_factory=OnePolicy)
+    clock: Callable[[], float] = time.time
+    explain_all: bool = False
+    """Whether every verdict gets evidence, and not only flags."""
+    _turn: threading.Lock = field(default_factory=threading.Lock, init=False, compare=False)
+
+    def __repr__(self) -> str:
+        return f"<Detector {self.scorer.id} on {self.scorer.device}>"
+
+    def score(self, comments: Items, history: Items | None = None) -> list[Verdict]:
+        """Give one verdict for each text, mapping or `Comment`, in order.
+
+        Each is scored with `history`, and with the comments before it, as its context. Nothing is
+        remembered for the next call. An item that isn't a comment raises `BadComment`.
+        """
+        batches = self.score_batches(
+            (comment for comment, _ in read_items(comments)),
+            read_items(() if history is None else history, labelled=True),
+        )
+        return [judged.verdict for batch in batches for judged in batch]
+
+    def score_batches(
+        self, comments: Iterable[Comment], history: Iterable[Labelled] = (), size: int = 5000
+    ) -> Iterator[list[Judged]]:
+        """Like `score`, for comments that are already checked, and `size` of them at a time."""
+        documents, threads = MemoryDocuments(self.scorer.embedders), Threads()
+        for comment, label in history:
+            documents.add([threads.follow_labelled(comment, label)])
+        remaining = iter(comments)
+        while batch := list(islice(remaining, size)):
+            assessment = self.assess(batch, documents, threads)
+            documents.add(assessment.utterances)
+            documents.keep(assessment.snapshots)
+            yield list(map(Judged, assessment.verdicts, (comment.body for comment in batch)))
+
+    def assess(
+        self,
+        comments: Sequence[Comment],
+        documents: Documents,
+        threads: Threads | None = None,
+        *,
+        sources: Sequence[Source] | None = None,
+        marks: Sequence[bool | None] | None = None,
+        wanted: Sequence[bool] | None = None,
+    ) -> Assessment:
+        """Score one batch against `documents`, which it doesn't change. `threads` finds parents.
+
+        The three options have one entry for each comment. `marks` says what each counts as in its
+        author's record, in place of its marker. A comment that isn't `wanted` gets no verdict,
+        but is still context for those after it.
+        """
+        utterances = (threads or Threads()).follow(comments)
+        if marks is not None:
+            utterances = [replace(u, marked=m) for u, m in zip(utterances, marks, strict=True)]
+        chosen = np.ones(len(comments), bool) if wanted is None else np.array(wanted, bool)
+        if not chosen.any():
+            return Assessment([], utterances, {})
+        sources = sources or ["adhoc"] * len(comments)
+        # One pass at a time is quicker, bounds memory, and keeps a tokenizer to one thread.
+        with self._turn:
+            scores = self.scorer.score(utterances, documents, chosen)
+            verdicts = [
+                self.verdict(comments[row], utterances[row], scores, row, sources[row])
+                for row in np.flatnonzero(chosen).tolist()
+            ]
+        return Assessment(verdicts, utterances, scores.context.snapshots)
+
+    def verdict(
+        self, comment: Comment, utterance: Utterance, scores: Scores, row: int, source: Source
+    ) -> Verdict:
+        """Judge row `row` of `scores`, under the policy of its subreddit."""
+        return make_verdict(
+            comment,
+            utterance,
+            scores,
+            row,
+            scorer=self.scorer,
+            policy=self.policies.of(utterance.subreddit),
+            source=source,
+            now=int(self.clock()),
+            explain=self.explain_all,
+        )
+
+
+def load(
+    model: str | Path = "cascade",
+    *,
+    device: str = "auto",
+    threshold: float | None = None,
+    explain_all: bool = False,
+    precision: Precision = "auto",
+    screen: bool = False,
+    base_model: str | Path | None = None,
+) -> Detector:
+    """Load a shipped bundle by its name, or any other by its folder.
+
+    The options mean what the settings of the same names do, but no setting is read.
+    """
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise UserError(f"The threshold {threshold} is not a score: give one from 0 to 1.")
+    base = str(base_model) if base_model else None
+    scorer = open_scorer(model, device, precision=precision, screened=screen, base_model=base)
+    return Detector(scorer, OnePolicy(Policy(threshold=threshold)), explain_all=explain_all)

@@ -1,0 +1,60 @@
+"""What callers of the library hand us, as checked comments."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from deadpan.errors import BadComment
+from deadpan.messages.comment import Comment
+from deadpan.messages.parsing import parse_comment, parse_label
+
+Item = str | Mapping[str, Any] | Comment
+Items = Item | Iterable[Item]
+
+_MISSING = ("nan", "<NA>", "NaT", "None")  # How Python, numpy and pandas print a missing value.
+
+
+def read_items(items: Items, *, labelled: bool = False) -> Iterator[tuple[Comment, bool | None]]:
+    """Each item's comment and, with `labelled`, its label if it has one.
+
+    A bad item raises `BadComment`, which gives its position.
+    """
+    for position, item in enumerate(_each(items)):
+        try:
+            yield _read(item, labelled)
+        except BadComment as cause:
+            raise BadComment(f"Can't use item {position}: {cause}.") from cause
+
+
+def _each(items: Any) -> Iterable[object]:
+    if isinstance(items, str | bytes | Mapping | Comment) or not isinstance(items, Iterable):
+        return [items]
+    table: Any = items
+    if hasattr(table, "iterrows"):  # Iterating over a pandas table would give its column names.
+        return list(table.to_dict("records"))
+    return items
+
+
+def _read(item: object, labelled: bool) -> tuple[Comment, bool | None]:
+    if isinstance(item, str):
+        return parse_comment({"body": str(item)}, escaped=False), None
+    if isinstance(item, Comment):
+        item = msgspec.structs.asdict(item)
+    if isinstance(item, Mapping):
+        fields = {name: _plain(value) for name, value in item.items() if not _is_missing(value)}
+        return parse_comment(fields), parse_label(fields) if labelled else None
+    if _is_missing(item):
+        raise BadComment('it is missing; drop it, or fill it as with fillna("")')
+    raise BadComment(f"it is {type(item).__name__}, and not a text, a mapping or a Comment")
+
+
+def _is_missing(value: object) -> bool:
+    return not isinstance(value, str) and str(value) in _MISSING
+
+
+def _plain(value: Any) -> object:
+    """A date as its text, and a numpy number as Python's."""
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    return value.item() if getattr(value, "ndim", None) == 0 else value

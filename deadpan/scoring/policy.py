@@ -1,0 +1,49 @@
+"""What a subreddit wants done with scores."""
+
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from deadpan.messages.comment import author_name
+
+
+class Policy(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    mode: Literal["on", "shadow", "off"] = "on"
+    """`shadow` flags as usual but nothing is `actionable`. `off` neither scores nor stores."""
+    threshold: float | None = Field(None, ge=0, le=1)
+    """The score at which a comment is flagged. Unset, it is the bundle's."""
+    exempt_authors: frozenset[str] = frozenset({"automoderator"})
+    """Scored but never flagged. A list replaces the one it would inherit."""
+    flag_marked: bool = True
+    """Whether the author's own `/s` flags a comment by itself."""
+
+    @field_validator("exempt_authors")
+    @classmethod
+    def _as_keys(cls, names: frozenset[str]) -> frozenset[str]:
+        return frozenset(author_name(name).lower() for name in names)
+
+
+class PolicySource(Protocol):
+    """Wherever policies are kept."""
+
+    def of(self, subreddit_key: str | None) -> Policy:
+        """The policy in force for the subreddit with this lower-cased name."""
+
+    def reload(self) -> None:
+        """Take up any change made since the last call."""
+
+
+@dataclass(frozen=True)
+class OnePolicy:
+    """The same policy for every subreddit."""
+
+    policy: Policy = field(default_factory=Policy)
+
+    def of(self, subreddit_key: str | None) -> Policy:
+        return self.policy
+
+    def reload(self) -> None:
+        """It never changes."""

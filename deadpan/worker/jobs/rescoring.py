@@ -1,0 +1,59 @@
+"""Scoring stored comments again, with their context rebuilt in memory in stored order."""
+
+from collections.abc import Iterator
+from itertools import compress
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from deadpan.messages.verdict import Verdict
+from deadpan.model.memory import MemoryDocuments
+from deadpan.scoring.detector import Detector
+from deadpan.scoring.utterances import Threads
+from deadpan.worker.filters import Filters
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.reading import pages, with_parents
+from deadpan.worker.store.rows import to_comment, to_judged
+
+
+class Change(NamedTuple):
+    before: Verdict
+    after: Verdict
+    body: str
+
+    @property
+    def kind(self) -> Literal["added", "dropped", "none"]:
+        if self.before.flagged == self.after.flagged:
+            return "none"
+        return "added" if self.after.flagged else "dropped"
+
+    def as_message(self) -> dict[str, Any]:
+        """The new verdict, with what it would change."""
+        was = {
+            name: getattr(self.before, name) for name in ("model", "score", "threshold", "flagged")
+        }
+        return {**msgspec.structs.asdict(self.after), "change": self.kind, "before": was}
+
+
+def rescore_stored(database: Database, judge: Detector, filters: Filters) -> Iterator[list[Change]]:
+    """The filters choose what is reported. Every stored comment still gives context."""
+    documents = MemoryDocuments(judge.scorer.embedders)
+    for rows in pages(database, with_parents()):
+        comments = [to_comment(row) for row in rows]
+        # A parent on this page is met as the page is read. Those on earlier pages are given.
+        on_page = {row.id for row in rows}
+        parents = {
+            row.parent_id: row.parent_body
+            for row in rows
+            if row.parent_body is not None and row.parent_id not in on_page
+        }
+        wanted = [filters.admit(comment) for comment in comments]
+        marks = [row.marked for row in rows]
+        assessment = judge.assess(comments, documents, Threads(parents), marks=marks, wanted=wanted)
+        documents.add(assessment.utterances)
+        documents.keep(assessment.snapshots)
+        if assessment.verdicts:
+            yield [
+                Change(to_judged(row).verdict, verdict, row.body)
+                for row, verdict in zip(compress(rows, wanted), assessment.verdicts, strict=True)
+            ]

@@ -1,0 +1,89 @@
+"""A threshold for each subreddit, from the share of its comments that moderators want flagged."""
+
+import json
+import logging
+import math
+from array import array
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import msgspec
+import numpy as np
+
+from deadpan.errors import UserError
+from deadpan.model.threshold import threshold_for
+from deadpan.worker.filters import Filters
+from deadpan.worker.policies import Policies
+from deadpan.worker.settings import Settings
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.reading import last_model, stored_scores
+
+log = logging.getLogger(__name__)
+_FEWEST_FLAGS = 5
+
+
+class Suggestion(msgspec.Struct):
+    subreddit: str
+    model: str
+    threshold: float
+    comments: int
+    flag_rate: float
+
+
+def parse_rate(written: str) -> float:
+    try:
+        rate = float(written.strip().removesuffix("%")) / (100 if "%" in written else 1)
+    except ValueError:
+        rate = 0
+    if not 0 < rate < 1:
+        raise UserError(f"--rate {written} is not a share of comments: write 0.01, or 1%.")
+    return rate
+
+
+def scores_by_subreddit(
+    database: Database, filters: Filters, rescore_with: Settings | None
+) -> tuple[str, Mapping[str, Sequence[float]]]:
+    """The scores of one model: that of the settings if given, else the last one used."""
+    scores: dict[str, array[float]] = defaultdict(lambda: array("d"))
+    if rescore_with:
+        from deadpan.worker.jobs.rescoring import rescore_stored
+        from deadpan.worker.loading import load_detector
+
+        detector = load_detector(rescore_with, Policies(threshold=1))
+        for changes in rescore_stored(database, detector, filters):
+            for change in changes:
+                scores[(change.after.subreddit or "").lower()].append(change.after.score)
+        return detector.scorer.id, scores
+
+    model = last_model(database, filters) or ""
+    for subreddit_key, score in stored_scores(database, filters, model):
+        scores[subreddit_key or ""].append(score)
+    return model, scores
+
+
+def suggest(model: str, scores: Mapping[str, Sequence[float]], rate: float) -> list[Suggestion]:
+    """Subreddits with too few comments to tell are left out."""
+    enough = math.ceil(_FEWEST_FLAGS / rate)
+    suggestions = []
+    for name in sorted(name for name in scores if name and len(scores[name]) >= enough):
+        own = np.array(scores[name])
+        threshold = threshold_for(own, rate)
+        flagged = round(float(np.mean(own >= threshold)), 5)
+        suggestions.append(Suggestion(name, model, threshold, len(own), flagged))
+    if not suggestions:
+        raise UserError(
+            f"That rate needs {enough:,} stored comments from a subreddit, and none that matches "
+            "has them: replay or watch more, or ask for a higher --rate."
+        )
+    if few := sum(1 for name in scores if name) - len(suggestions):
+        log.info("Left out %d subreddits with fewer than %d stored comments.", few, enough)
+    return suggestions
+
+
+def as_toml(suggestions: Sequence[Suggestion]) -> str:
+    """Ready to paste into deadpan.toml."""
+    return "\n\n".join(
+        f"[subreddits.{json.dumps(s.subreddit)}]\nthreshold = {s.threshold}  "
+        f"# flags {s.flag_rate:.2%} of {s.comments:,} comments with {s.model}"
+        for s in suggestions
+    )

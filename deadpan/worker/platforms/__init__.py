@@ -1,0 +1,1 @@
+"""The sites whose comments we read live, a folder for each."""

@@ -1,0 +1,93 @@
+"""The two requests that we make of Reddit, and what its errors mean for us."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import praw
+import prawcore
+
+from deadpan.errors import DeadpanError, Outage, UserError
+from deadpan.worker.settings import Settings
+
+PAGE = 100
+_CREDENTIALS = (
+    "DEADPAN_REDDIT_CLIENT_ID, DEADPAN_REDDIT_CLIENT_SECRET and DEADPAN_REDDIT_USER_AGENT"
+)
+_REFUSED = f"Reddit refused our credentials: check {_CREDENTIALS}."
+
+
+class Unreadable(DeadpanError):
+    """The subreddit is private, banned or unknown."""
+
+
+class Page(NamedTuple):
+    things: list[dict[str, Any]]
+    """Newest first."""
+    after: str | None
+
+
+class RedditClient:
+    """Asks for raw JSON: PRAW's objects would fetch behind our back, a request a comment."""
+
+    def __init__(self, settings: Settings) -> None:
+        client_id, secret = settings.reddit_client_id, settings.reddit_client_secret
+        if not (client_id and secret and settings.reddit_user_agent):
+            raise UserError(
+                f"Reading Reddit live needs {_CREDENTIALS}: once Reddit has approved your API "
+                "access, make a script app at https://www.reddit.com/prefs/apps. deadpan replay "
+                "reads dumps, and needs none."
+            )
+        urls: dict[str, Any] = {
+            "reddit_url": settings.reddit_url,
+            "oauth_url": settings.reddit_oauth_url,
+        }
+        self._reddit = praw.Reddit(
+            client_id=client_id.get_secret_value(),
+            client_secret=secret.get_secret_value(),
+            user_agent=settings.reddit_user_agent,
+            check_for_updates=False,
+            **{name: url for name, url in urls.items() if url},
+        )
+        self._reddit.read_only = True
+
+    def newest(self, subreddits: Sequence[str], after: str | None = None) -> Page:
+        older = {"after": after} if after else {}
+        return self._listing(f"/r/{'+'.join(subreddits)}/comments/", {"limit": PAGE, **older})
+
+    def look_up(self, fullnames: Sequence[str]) -> list[dict[str, Any]]:
+        """Up to `PAGE` comments as they are now. Reddit leaves out those it won't show."""
+        return self._listing("/api/info/", {"id": ",".join(fullnames)}).things
+
+    @property
+    def requests_left(self) -> int | None:
+        """In Reddit's current period, if it has told us."""
+        remaining = self._reddit.auth.limits["remaining"]
+        return None if remaining is None else int(remaining)
+
+    def _listing(self, path: str, params: dict[str, Any]) -> Page:
+        try:
+            listing = self._reddit.request(method="GET", path=path, params=params)
+        except (prawcore.Forbidden, prawcore.NotFound, prawcore.Redirect) as error:
+            raise Unreadable from error
+        except prawcore.UnavailableForLegalReasons as error:
+            raise Unreadable from error
+        except prawcore.TooManyRequests as error:
+            wait = error.retry_after or ""
+            raise Outage(
+                "Reddit asks us to slow down.", int(wait) if wait.isdigit() else 10
+            ) from error
+        except prawcore.OAuthException as error:
+            raise UserError(_REFUSED) from error
+        except (prawcore.InvalidToken, KeyError) as error:  # KeyError: a 401 that names no cause.
+            raise Outage("Reddit keeps refusing the tokens that it gives us.") from error
+        except prawcore.ResponseException as error:
+            if error.response.status_code == 401:
+                raise UserError(_REFUSED) from error
+            raise Outage(f"Reddit answered with status {error.response.status_code}.") from error
+        except (prawcore.PrawcoreException, praw.exceptions.PRAWException) as error:
+            raise Outage(f"Can't reach Reddit ({type(error).__name__}).") from error
+        try:
+            data = listing["data"]
+            return Page([dict(child["data"]) for child in data["children"]], data.get("after"))
+        except (KeyError, TypeError, ValueError) as error:
+            raise Outage("Reddit's answer was not a listing.") from error

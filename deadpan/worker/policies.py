@@ -1,0 +1,91 @@
+"""Each subreddit's policy, read from deadpan.toml and followed as that file changes."""
+
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from deadpan.errors import UserError
+from deadpan.messages.comment import subreddit_name
+from deadpan.scoring.policy import Policy as Policy
+from deadpan.worker.service import metrics
+from deadpan.worker.settings import read_config
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Policies:
+    """`[policy]` holds for every subreddit; `[subreddits.NAME]` changes parts of it for one."""
+
+    path: Path | None = None
+    threshold: float | None = None
+    """From the command line; it beats the file's."""
+    _by_subreddit: dict[str | None, Policy] = field(init=False)
+    _version: tuple[int, int] | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._version = self._file_version()
+        self._by_subreddit = self._read()
+
+    def of(self, subreddit_key: str | None) -> Policy:
+        return self._by_subreddit.get(subreddit_key) or self._by_subreddit[None]
+
+    def reload(self) -> None:
+        """Take up a changed file. One that is broken, or has gone, leaves things as they were."""
+        if (version := self._file_version()) == self._version:
+            return
+        self._version = version
+        try:
+            if version is None or not version[1]:  # As an editor leaves it while it saves.
+                raise UserError(f"{self.path} is missing or empty.")
+            self._by_subreddit = self._read()
+        except UserError as error:
+            log.error("Keeping the old policy. %s", error)
+            metrics.POLICY_BROKEN.set(1)
+        else:
+            log.info("Reloaded the policy from %s.", self.path)
+            metrics.POLICY_BROKEN.set(0)
+
+    def _file_version(self) -> tuple[int, int] | None:
+        try:
+            status = self.path.stat() if self.path else None
+        except OSError:
+            return None
+        return (status.st_mtime_ns, status.st_size) if status else None
+
+    def _read(self) -> dict[str | None, Policy]:
+        config = read_config(self.path) if self.path else {}
+        if stray := {"subreddit", "policies"} & config.keys():
+            raise UserError(
+                f"{self.path} has [{stray.pop()}]: write [policy] or [subreddits.NAME]."
+            )
+        default = self._table(config, "policy")
+        policies: dict[str | None, Policy] = {None: self._policy("policy", default)}
+        subreddits = self._table(config, "subreddits")
+        for name in subreddits:
+            key = subreddit_name(name).lower()
+            if key in policies:
+                raise UserError(f"{self.path} has two tables for r/{key}: merge them.")
+            policies[key] = self._policy(
+                f"subreddits.{name}", default | self._table(subreddits, name)
+            )
+        return policies
+
+    def _table(self, parent: dict[str, Any], name: str) -> dict[str, Any]:
+        table = parent.get(name, {})
+        if not isinstance(table, dict):
+            raise UserError(f"In {self.path}, {name} must be a table: see docs/settings.md.")
+        return table
+
+    def _policy(self, table: str, values: dict[str, Any]) -> Policy:
+        override = {} if self.threshold is None else {"threshold": self.threshold}
+        try:
+            return Policy.model_validate(values | override)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise UserError(
+                f"Mend {problem['loc'][0]} under [{table}] in {self.path}: {problem['msg']}."
+            ) from None

@@ -1,0 +1,1 @@
+"""What runs a command as a service: readiness, stopping, logs and metrics."""

@@ -1,0 +1,119 @@
+"""A long-running command's patience, readiness and way of stopping."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from deadpan.errors import DeadpanError, Outage
+from deadpan.worker.service import metrics
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+FIRST_WAIT = 0.25
+LONGEST_WAIT = 15.0
+STALE_AFTER = 20.0
+STUCK_AFTER = 600.0
+DRAIN_SECONDS = 25.0
+
+
+class Stopped(DeadpanError):
+    """We were told to stop while waiting. Nothing is lost: the position hasn't moved."""
+
+
+class Lifecycle:
+    """Ready means that each of `servers` answered lately, and that nothing holds us."""
+
+    def __init__(
+        self, servers: Iterable[str] = (), clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.clock = clock
+        self.stopping = threading.Event()
+        self._answered: dict[str, float | None] = dict.fromkeys(servers)
+        self._held_by: str | None = None
+        self._moved_at = clock()
+
+    def answered(self, server: str) -> None:
+        self._moved_at = self.clock()
+        if server in self._answered:
+            self._answered[server] = self._moved_at
+
+    def problem(self) -> str | None:
+        """Why we aren't ready, if we aren't."""
+        if self.stopping.is_set():
+            return "stopping"
+        now = self.clock()
+        silent = [s for s, at in self._answered.items() if at is None or now - at > STALE_AFTER]
+        return self._held_by or (f"waiting for {' and '.join(silent)}" if silent else None)
+
+    def stuck(self) -> bool:
+        """Waiting out an outage isn't being stuck; one call that never returns is."""
+        return self.clock() - self._moved_at > STUCK_AFTER
+
+    def wait(self, seconds: float, held_by: str | None = None) -> None:
+        """Sleep, unready if `held_by` gives a reason. Raises `Stopped` if told to stop."""
+        self._moved_at, self._held_by = self.clock(), held_by
+        stopped = self.stopping.wait(seconds)
+        self._held_by = None
+        if stopped:
+            raise Stopped
+
+    def retry(self, server: str, work: Callable[[], T]) -> T:
+        """Do `work`, trying again with back-off for as long as it raises `Outage`."""
+        pause = FIRST_WAIT
+        while True:
+            began = self.clock()
+            try:
+                result = work()
+            except Outage as outage:
+                if self.clock() - began > 4 * LONGEST_WAIT:
+                    pause = FIRST_WAIT  # It had been working: this is a new outage.
+                metrics.OUTAGES.labels(server).inc()
+                if server in self._answered:
+                    self._answered[server] = None
+                seconds = max(pause, outage.retry_after)
+                log.warning("%s Trying again in %.3g s.", outage, seconds)
+            else:
+                self.answered(server)
+                return result
+            self.wait(seconds)
+            pause = min(2 * pause, LONGEST_WAIT)
+
+    persist = retry  # Its name in release 0.1.
+
+    def stop_on_signals(self) -> None:
+        """The first SIGINT or SIGTERM finishes the batch in hand; a second stops at once."""
+
+        def give_up() -> None:
+            log.error("Stopping without finishing the batch. It will be read again.")
+            os._exit(1)
+
+        def stop(number: int, frame: object) -> None:
+            for name in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(name, signal.SIG_DFL)
+            # From another thread: this one may have been interrupted inside the event's lock.
+            threading.Thread(target=self.stopping.set).start()
+            deadline = threading.Timer(DRAIN_SECONDS, give_up)
+            deadline.daemon = True
+            deadline.start()
+
+        for name in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(name, stop)
+
+
+class Every:
+    """True at once, and then at most once in each period."""
+
+    def __init__(self, seconds: float, clock: Callable[[], float] = time.monotonic) -> None:
+        self._seconds, self._clock = seconds, clock
+        self._next = -float("inf")
+
+    def due(self) -> bool:
+        if self._clock() < self._next:
+            return False
+        self._next = self._clock() + self._seconds
+        return True

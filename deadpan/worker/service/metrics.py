@@ -1,0 +1,90 @@
+"""Every metric, declared once. No label takes its values from comments."""
+
+from itertools import product
+
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+
+from deadpan.messages.verdict import Verdict
+from deadpan.worker.batch import Outcome
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+SOURCES = ("live", "backfill")
+
+COMMENTS = Counter("deadpan_comments", "Inputs, by what became of them.", ["source", "outcome"])
+FLAGS = Counter(
+    "deadpan_flags",
+    "New flags. `cause` is `score`, or `marker` when only a `/s` raised it.",
+    ["source", "cause"],
+)
+MARKED = Counter(
+    "deadpan_marked_comments",
+    "Comments ending in `/s`. The share with `caught` true, whose score alone reached the "
+    "threshold, is live recall.",
+    ["source", "caught"],
+)
+SCORES = Histogram(
+    "deadpan_score",
+    "Scores of new comments.",
+    ["source"],
+    buckets=(0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95),
+)
+STAGE_SECONDS = Histogram(
+    "deadpan_stage_seconds",
+    "Time for one batch in each step of the commit order: `score`, `store`, `send`, `advance`.",
+    ["stage"],
+    buckets=(0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10),
+)
+FLAG_DELAY = Histogram(
+    "deadpan_flag_delay_seconds",
+    "From a live comment's `created_utc` to its flag going out.",
+    buckets=(0.5, 1, 2, 5, 10, 30, 60, 300, 900, 3600),
+)
+LAG = Gauge("deadpan_consumer_lag", "Unread messages in this worker's partitions.", ["source"])
+LOST_OFFSETS = Counter("deadpan_lost_offsets", "Offsets that Kafka dropped before we read them.")
+PAUSED = Gauge("deadpan_paused", "1 while a flood of bad messages holds this worker.")
+OUTAGES = Counter("deadpan_outages", "Failed tries to reach a server.", ["server"])
+ERASED = Counter(
+    "deadpan_erased_comments", "Stored comments erased, as `expired` or `deleted`.", ["reason"]
+)
+MODEL = Gauge("deadpan_model_info", "1, for the model and the device in use.", ["model", "device"])
+POLICY_BROKEN = Gauge("deadpan_policy_broken", "1 while a broken edit keeps the old policy in use.")
+
+REDDIT_COMMENTS = Counter("deadpan_reddit_comments", "New comments read from Reddit.")
+REDDIT_LAST_POLL = Gauge(
+    "deadpan_reddit_last_poll_timestamp_seconds",
+    "When a poll of Reddit last succeeded; until one has, when polling began. Else 0.",
+)
+REDDIT_GAPS = Counter(
+    "deadpan_reddit_gaps", "Polls that paged to the listing's end without meeting a known comment."
+)
+REDDIT_UNREADABLE = Gauge("deadpan_reddit_unreadable", "Subreddits that are private or banned.")
+FEEDBACK = Gauge(
+    "deadpan_feedback_flags",
+    "Stored flags that a moderator judged, from `serve`. The share with `right` true is precision.",
+    ["right"],
+)
+
+# A series that starts at its first event hides that event from rate() and increase().
+for _metric, _values in (
+    (COMMENTS, product(SOURCES, Outcome)),
+    (FLAGS, product(SOURCES, ("score", "marker"))),
+    (MARKED, product(SOURCES, ("true", "false"))),
+    (OUTAGES, product(("database", "kafka", "reddit"))),
+    (ERASED, product(("expired", "deleted"))),
+):
+    for _labels in _values:
+        _metric.labels(*_labels)
+
+
+def count_verdict(verdict: Verdict, outcome: Outcome, now: float) -> None:
+    """Count a verdict that has just gone out."""
+    if verdict.flagged and verdict.source == "live" and verdict.created_utc:
+        FLAG_DELAY.observe(max(0, now - verdict.created_utc))
+    if outcome == Outcome.RESENT:
+        return
+    caught = verdict.score >= verdict.threshold
+    SCORES.labels(verdict.source).observe(verdict.score)
+    if verdict.flagged:
+        FLAGS.labels(verdict.source, "score" if caught else "marker").inc()
+    if verdict.marker:
+        MARKED.labels(verdict.source, str(caught).lower()).inc()

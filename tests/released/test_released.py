@@ -1,0 +1,74 @@
+"""What release 0.1 (commit f32a1bd) wrote, and the names that it had, still work.
+
+That release made every other file in this folder, from invented comments. Never make them again.
+
+- `bundle/`: `train`, with a tiny recipe.
+- `store.sql`: SQLite's dump after `replay comments.ndjson`, two `forget`s and two reviews.
+- `verdicts.ndjson`: `flags --all` on that store.
+- `later-verdicts.ndjson`: `replay later.ndjson --all`, run on it afterwards.
+"""
+
+import json
+from importlib import import_module
+
+import pytest
+
+from deadpan._moved import MOVED
+from tests.harness import invented, stored
+from tests.harness.released import FOLDER, old_rows, restore
+
+
+def lines(name):
+    return [json.loads(line) for line in (FOLDER / name).read_text().splitlines()]
+
+
+@pytest.fixture
+def old_store(either_store, deadpan, environment):
+    environment(model=FOLDER / "bundle", retention="off")
+    restore(either_store)
+    deadpan("migrate")
+
+
+def test_every_stored_row_is_still_there(old_store):
+    for table, rows in old_rows().items():
+        found = stored.query(f"SELECT {', '.join(rows[0])} FROM {table}")
+        assert set(found) == {tuple(row.values()) for row in rows}, table
+
+
+def test_stored_verdicts_read_as_they_did(old_store, deadpan):
+    found, expected = deadpan("flags", "--all").rows, lines("verdicts.ndjson")
+    assert [{name: row[name] for name in expected[0]} for row in found] == expected
+
+
+def test_the_bundle_and_the_documents_score_later_comments_as_they_did(old_store, deadpan):
+    found = deadpan("replay", FOLDER / "later.ndjson", "--all").rows
+    for row, expected in zip(found, lines("later-verdicts.ndjson"), strict=True):
+        assert row["score"] == pytest.approx(expected["score"], abs=1e-4)
+        assert (row["model"], row["context"]) == (expected["model"], expected["context"])
+
+
+def test_positions_and_tombstones_still_hold(old_store, deadpan):
+    assert "already replayed" in deadpan("replay", FOLDER / "comments.ndjson").err
+    again = invented.write("again", lines("comments.ndjson")[::-1])
+    assert "2 skipped as forgotten, 28 duplicate" in deadpan("replay", again).err
+
+
+@pytest.mark.parametrize(("old", "new"), MOVED.items())
+def test_an_old_import_path_gives_the_same_module(old, new):
+    assert import_module(old) is import_module(new)
+
+
+def test_a_program_that_wires_up_scoring_by_hand_still_runs():
+    from deadpan.worker.judge import Judge
+    from deadpan.worker.parsing import parse_comment
+    from deadpan.worker.policy import Policies
+    from deadpan.worker.utterances import Threads
+
+    from deadpan.model.memory import MemoryDocuments
+    from deadpan.worker.settings import load_settings
+
+    judge = Judge.load(load_settings(), Policies())
+    comments = [parse_comment({"body": "Lovely. /s"})]
+    utterances = Threads().follow(comments)
+    scores = judge.scorer.score(utterances, MemoryDocuments(judge.scorer.embedders))
+    assert judge.verdicts(comments, utterances, scores)[0].flagged

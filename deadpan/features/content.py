@@ -36,6 +36,13 @@ class ContentNetwork(nn.Module):
     def for_scoring(self, *, reduced: bool = False) -> None:
         """Trade the ability to train for speed. The weights are final, and on their device."""
 
+    def quantize(self) -> None:
+        """Like `for_scoring`, but multiply in 8 bits on the CPU if that is quicker."""
+        self.for_scoring()
+
+    def skip_unknown_words(self) -> None:
+        """From now on, pass over unknown words. A network that reads subwords knows them all."""
+
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device

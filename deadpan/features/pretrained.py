@@ -9,6 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from deadpan.features.content import ContentNetwork, Numbers, masked_mean
+from deadpan.features.int8 import quantize
+
+# Shows which columns of the network run large. They are much the same for any text.
+_SAMPLE = (
+    "Yeah, because that worked so well last time. The council met on Tuesday and agreed to repair "
+    "2 bridges, didn't it? LOL!"
+)
 
 
 class PretrainedSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="pretrained"):
@@ -64,16 +71,22 @@ class PretrainedEncoder(ContentNetwork):
         return masked_mean(states, in_comment)
 
     def for_scoring(self, *, reduced: bool = False) -> None:
-        """Fold the adapters into the base."""
-        for name, module in list(self.base.named_modules()):
-            if isinstance(module, _Adapted):
-                module.frozen.weight += (module.up.weight @ module.down.weight).detach()
-                self.base.set_submodule(name, module.frozen)
+        self._fold_adapters()
         has_onednn = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
         if self.device.type == "cpu" and not reduced and has_onednn:
             for name, module in list(self.base.named_modules()):
                 if isinstance(module, nn.Linear):
                     self.base.set_submodule(name, _OneDnnLinear(module))
+
+    def quantize(self) -> None:
+        self._fold_adapters()
+        quantize(self.base, self.width, lambda: self([self.encode(_SAMPLE)]))
+
+    def _fold_adapters(self) -> None:
+        for name, module in list(self.base.named_modules()):
+            if isinstance(module, _Adapted):
+                module.frozen.weight += (module.up.weight @ module.down.weight).detach()
+                self.base.set_submodule(name, module.frozen)
 
     def _numbers(self, text: str, limit: int) -> list[int]:
         # A comment that spells a special token, such as <s>, is still only text.

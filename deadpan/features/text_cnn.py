@@ -34,6 +34,7 @@ class TextCnn(ContentNetwork):
     """
 
     slow = False
+    _skips_unknown = False
     _products: WordProducts | None = None
 
     def __init__(self, settings: CnnSettings, words: Sequence[str]) -> None:
@@ -57,7 +58,11 @@ class TextCnn(ContentNetwork):
         return self.encode_codes(token_codes(texts))
 
     def encode_codes(self, texts: Sequence[Integers]) -> list[Integers]:
-        return self.vocabulary.encode([codes[: self.settings.tokens] for codes in texts])
+        starts = [codes[: self.settings.tokens] for codes in texts]
+        return self.vocabulary.encode(starts, skip_unknown=self._skips_unknown)
+
+    def skip_unknown_words(self) -> None:
+        self._skips_unknown = True
 
     def values(self) -> dict[str, Any]:
         return {"words": self.vocabulary.words}

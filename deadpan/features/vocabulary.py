@@ -21,8 +21,12 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words) + 2
 
-    def encode(self, texts: Sequence[Integers]) -> list[Integers]:
+    def encode(self, texts: Sequence[Integers], *, skip_unknown: bool = False) -> list[Integers]:
         """From token codes to rows. None is empty: no tokens at all read as one unknown word."""
         numbers = self._table.find(np.concatenate(texts)) + self.UNKNOWN + 1
+        edges = edges_of(texts)
+        if skip_unknown:
+            known = np.flatnonzero(numbers != self.UNKNOWN)
+            numbers, edges = numbers[known], known.searchsorted(edges)
         nothing = np.array([self.UNKNOWN])
-        return [text if len(text) else nothing for text in split_at(numbers, edges_of(texts))]
+        return [text if len(text) else nothing for text in split_at(numbers, edges)]

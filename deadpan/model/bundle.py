@@ -13,7 +13,7 @@ from deadpan.errors import UserError
 from deadpan.features.parts import Parts
 from deadpan.model.recipe import Recipe
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = Path(__file__).with_name("bundles")
 _MANIFEST, _WEIGHTS, _VOCABULARIES = "manifest.json", "weights.safetensors", "vocabularies.json"
 
@@ -74,11 +74,11 @@ def save_bundle(folder: Path, manifest: Manifest, parts: Parts) -> Bundle:
 
 def load_bundle(name_or_folder: str | Path) -> Bundle:
     """Open a shipped bundle by its name, or any other by its folder."""
-    shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{_MANIFEST}"))
+    shipped = _shipped_names()
     folder = SHIPPED / name_or_folder if name_or_folder in shipped else Path(name_or_folder)
     if not (folder / _MANIFEST).is_file():
         raise UserError(
-            f"There is no model {str(name_or_folder)!r}: give {' or '.join(shipped)}, or a folder "
+            f"There is no model {str(name_or_folder)!r}: give accurate or cascade, or a folder "
             "made by deadpan train."
         )
     try:
@@ -93,6 +93,26 @@ def load_bundle(name_or_folder: str | Path) -> Bundle:
         return Bundle(manifest, Parts(arrays, msgspec.json.decode(files[_VOCABULARIES])))
     except (OSError, KeyError, TypeError, ValueError, SafetensorError) as error:
         raise UserError(f"The bundle {folder} is damaged ({error}): copy it again.") from error
+
+
+def load_screen(bundle: Bundle) -> tuple[Screen, Bundle]:
+    """`bundle`'s screen, and the very bundle that it was calibrated with.
+
+    A shipped bundle that a release has replaced is still shipped, under its id.
+    """
+    if screen := bundle.manifest.screen:
+        name = screen.bundle_id if screen.bundle_id in _shipped_names() else screen.name
+        cheap = load_bundle(name)
+        if cheap.id == screen.bundle_id:
+            return screen, cheap
+    raise UserError(
+        f"{bundle.id} has no screen, or one made for another release: unset DEADPAN_SCREEN, or "
+        "use --model accurate."
+    )
+
+
+def _shipped_names() -> list[str]:
+    return [path.parent.name for path in SHIPPED.glob(f"*/{_MANIFEST}")]
 
 
 def _content_hash(manifest: dict[str, Any], files: dict[str, bytes]) -> str:

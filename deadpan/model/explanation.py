@@ -1,25 +1,24 @@
-"""Which words drove a score, found by leaving each one out."""
+"""Which phrases drove a score, found by leaving each one out and scoring again."""
 
 import math
 import re
-from collections.abc import Sequence
-from itertools import groupby, islice
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
-
-from deadpan.features.arrays import Floats
 from deadpan.features.cleaning import MASK
-from deadpan.features.passages import Passage
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Utterance, quoting
 
 MAX_SPANS = 3
 _MAX_WORDS = 60
-_MAX_PIECES_IF_SLOW = 6  # A Transformer is asked about runs of words, not about each.
+_WORDS_IN_A_PHRASE = 3
+_MAX_PHRASES_IF_SLOW = 6  # A Transformer is asked about a few longer phrases.
 _LONGEST_PASSAGE = 2000  # In code points. The networks read no further.
-_WORTH_SHOWING = 0.25  # Of the weightiest word's weight.
+_WORTH_SHOWING = 0.4  # Of the weightiest phrase's weight.
 _WORD = re.compile(rf"[^\s{MASK}]+")
+
+Word = re.Match[str]
 
 
 class Span(NamedTuple):
@@ -31,26 +30,54 @@ class Span(NamedTuple):
 
 
 def driving_spans(scorer: Scorer, utterance: Utterance) -> list[Span]:
-    """Up to `MAX_SPANS` runs of words in the most sarcastic passage, the weightiest first."""
+    """Up to `MAX_SPANS` phrases of the most sarcastic passage, the weightiest first."""
     masked = utterance.cleaned.masked
     scorer = scorer.first_reader  # Asking a screened model would double what it costs.
-
-    def losses(passage: Passage, spans: Sequence[tuple[int, int]]) -> Floats:
-        first, last = passage.start, min(passage.end, passage.start + _LONGEST_PASSAGE)
-        texts = [masked[first:last], *(masked[first:s] + masked[e:last] for s, e in spans)]
-        logits = scorer.read([quoting(text, utterance) for text in texts])
-        return np.asarray(logits[0] - logits[1:])
-
-    top = scorer.strongest_passage(utterance)
-    words = [w.span() for w in islice(_WORD.finditer(masked, top.start, top.end), _MAX_WORDS)]
+    passage = scorer.strongest_passage(utterance)
+    words = list(islice(_WORD.finditer(masked, passage.start, passage.end), _MAX_WORDS))
     if not words:
         return []
-    if scorer.slow:
-        size = math.ceil(len(words) / _MAX_PIECES_IF_SLOW)
-        words = [(words[i][0], words[i : i + size][-1][1]) for i in range(0, len(words), size)]
-    weights = losses(top, words)
-    shown = weights > max(0, _WORTH_SHOWING * weights.max())
-    runs = [list(run) for show, run in groupby(range(len(words)), lambda i: shown[i]) if show]
-    spans = [(words[run[0]][0], words[run[-1]][1]) for run in runs]
-    weighed = [Span(*span, float(w)) for span, w in zip(spans, losses(top, spans), strict=True)]
-    return sorted((s for s in weighed if s.weight > 0), key=lambda s: -s.weight)[:MAX_SPANS]
+    phrases = _long_phrases(words) if scorer.slow else _short_phrases(words)
+    places = [(phrase[0].start(), phrase[-1].end()) for phrase in phrases]
+
+    first, last = passage.start, min(passage.end, passage.start + _LONGEST_PASSAGE)
+    shortened = [masked[first:start] + masked[end:last] for start, end in places]
+    whole, *rest = scorer.read([quoting(t, utterance) for t in [masked[first:last], *shortened]])
+    spans = [Span(*place, float(whole - logit)) for place, logit in zip(places, rest, strict=True)]
+    return _weightiest(spans)
+
+
+def _short_phrases(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+    """Every run of three words within a sentence, or the whole of a shorter sentence."""
+    for sentence in _sentences(words):
+        for first in range(max(1, len(sentence) - _WORDS_IN_A_PHRASE + 1)):
+            yield sentence[first : first + _WORDS_IN_A_PHRASE]
+
+
+def _long_phrases(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+    """The words, cut into a few runs of about equal length."""
+    count = min(_MAX_PHRASES_IF_SLOW, math.ceil(len(words) / _WORDS_IN_A_PHRASE))
+    for number in range(count):
+        yield words[len(words) * number // count : len(words) * (number + 1) // count]
+
+
+def _sentences(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+    """A sentence of one word stays with its neighbour, since one word is no phrase."""
+    start = 0
+    for end, word in enumerate(words, start=1):
+        if word[0][-1] in ".!?" and end - start > 1 and len(words) - end > 1:
+            yield words[start:end]
+            start = end
+    yield words[start:]
+
+
+def _weightiest(spans: Sequence[Span]) -> list[Span]:
+    """Of two spans that overlap, the lighter is dropped."""
+    ranked = sorted(spans, key=lambda span: -span.weight)
+    least = max(0, _WORTH_SHOWING * ranked[0].weight)
+    kept: list[Span] = []
+    for span in ranked:
+        overlaps = any(span.start < other.end and other.start < span.end for other in kept)
+        if span.weight > least and not overlaps:
+            kept.append(span)
+    return kept[:MAX_SPANS]

@@ -9,10 +9,12 @@ from torch import Tensor, nn
 from deadpan.errors import UserError
 from deadpan.features.content import ContentNetwork, Numbers
 from deadpan.features.encoder import Encoder, EncoderSettings
+from deadpan.features.ngrams import NgramModel
 from deadpan.features.parts import Parts
+from deadpan.features.plain_text import plain_text
 from deadpan.features.pretrained import PretrainedEncoder
 from deadpan.features.text_cnn import CnnSettings, TextCnn
-from deadpan.model.recipe import ContentSettings
+from deadpan.model.recipe import ContentSettings, ReadingSettings
 
 SIGNALS = ("text", "user", "subreddit", "record")
 _FIRST_RECORD_WEIGHT = 1.5  # The record is already a shift in log-odds, if a cautious one.
@@ -25,9 +27,19 @@ class Classifier(nn.Module):
     terms stay apart, so that they can be calibrated, and shown, one by one.
     """
 
-    def __init__(self, content: ContentNetwork, user_width: int, subreddit_width: int) -> None:
+    def __init__(
+        self,
+        content: ContentNetwork,
+        user_width: int,
+        subreddit_width: int,
+        reading: ReadingSettings | None = None,
+    ) -> None:
         super().__init__()
         self.content = content
+        self.reading = reading or ReadingSettings()
+        self.ngrams: NgramModel | None = None
+        if self.reading.skip_unknown_words:
+            content.skip_unknown_words()
         self.text = nn.Linear(content.width, 1)
         self.context = nn.ParameterDict(
             {
@@ -38,11 +50,31 @@ class Classifier(nn.Module):
         )
 
     @classmethod
-    def from_parts(cls, parts: Parts, settings: ContentSettings, base: str | None = None) -> Self:
-        widths = (len(parts.arrays[f"context.{kind}"]) for kind in ("user", "subreddit"))
-        network = cls(build_content(settings, parts.values, base), *widths)
+    def from_parts(
+        cls,
+        parts: Parts,
+        settings: ContentSettings,
+        base: str | None = None,
+        reading: ReadingSettings | None = None,
+    ) -> Self:
+        user_width = len(parts.arrays["context.user"])
+        subreddit_width = len(parts.arrays["context.subreddit"])
+        content = build_content(settings, parts.values, base)
+        network = cls(content, user_width, subreddit_width, reading)
         parts.load_into(network)
+        if "ngrams.keys" in parts.arrays:
+            network.ngrams = NgramModel(parts.child("ngrams"))
         return network.eval()
+
+    def spelt(self, texts: Sequence[str]) -> Sequence[str]:
+        """The texts, as this classifier's recipe has them spelt before they are read."""
+        return list(map(plain_text, texts)) if self.reading.plain_text else texts
+
+    def encode_all(self, texts: Sequence[str], parents: Sequence[str | None]) -> Sequence[Numbers]:
+        """What `text_logits` takes."""
+        if self.reading.plain_text and self.content.reads_parent:
+            parents = [parent and plain_text(parent) for parent in parents]
+        return self.content.encode_all(self.spelt(texts), parents)
 
     def text_logits(self, texts: Sequence[Numbers], *, reduced: bool = False) -> Tensor:
         """`[texts]`. With `reduced`, the content network runs in 16 bits."""
@@ -56,9 +88,12 @@ class Classifier(nn.Module):
         terms = user @ weights["user"], subreddit @ weights["subreddit"], record * weights["record"]
         return torch.stack(terms, dim=1)
 
-    def for_scoring(self, *, reduced: bool) -> None:
-        """Trade the ability to train for speed."""
+    def for_scoring(self, *, reduced: bool, int8: bool = False) -> None:
+        """Trade the ability to train for speed. `reduced` means half precision."""
         self.eval().requires_grad_(False)
+        if int8:
+            self.content.quantize()
+            return
         self.content.for_scoring(reduced=reduced)
         if reduced:
             self.reduce_frozen_weights()

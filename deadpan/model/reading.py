@@ -11,7 +11,6 @@ from deadpan.features.passages import split_passages
 from deadpan.model.network import Classifier
 from deadpan.model.utterance import Utterance
 
-_POWER = 5
 # By device, for a quick network and a slow one. Small groups waste less on padding.
 _TOKENS_AT_ONCE = {"cpu": (65_536, 512), "cuda": (524_288, 65_536)}
 
@@ -19,20 +18,22 @@ _TOKENS_AT_ONCE = {"cpu": (65_536, 512), "cuda": (524_288, 65_536)}
 def read_comments(network: Classifier, batch: Sequence[Utterance], *, reduced: bool) -> Floats:
     """`[comments]` text logits: the log of a power mean of each comment's passages' odds.
 
-    The highest odds would grow with a comment's length, and the plain mean would drown one
-    sarcastic sentence among a few sincere ones.
+    The highest odds would grow with a comment's length; a mean does not.
     """
     if not batch:
         return np.zeros(0)
     passages = [split_passages(utterance.cleaned.masked) for utterance in batch]
-    texts = network.content.encode_all(
-        [passage.text for own in passages for passage in own],
-        [utterance.parent for utterance, own in zip(batch, passages, strict=True) for _ in own],
-    )
+    texts = [passage.text for own in passages for passage in own]
+    parents = [said.parent for said, own in zip(batch, passages, strict=True) for _ in own]
+    logits = read_texts(network, network.encode_all(texts, parents), reduced=reduced)
+    if network.ngrams:
+        share = network.reading.ngram_share
+        logits = (1 - share) * logits + share * network.ngrams.logits(network.spelt(texts))
+
+    power = network.reading.passage_power
     counts = np.array([len(own) for own in passages])
-    logits = read_texts(network, texts, reduced=reduced)
-    totals = np.logaddexp.reduceat(_POWER * logits, counts.cumsum() - counts)
-    return np.asarray((totals - np.log(counts)) / _POWER)
+    totals = np.logaddexp.reduceat(power * logits, counts.cumsum() - counts)
+    return np.asarray((totals - np.log(counts)) / power)
 
 
 @torch.inference_mode()

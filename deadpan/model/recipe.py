@@ -14,12 +14,43 @@ from deadpan.features.text_cnn import CnnSettings
 
 Count = Annotated[int, Meta(ge=1)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+NotNegative = Annotated[float, Meta(ge=0)]
 Positive = Annotated[float, Meta(gt=0)]
 ContentSettings = CnnSettings | EncoderSettings | PretrainedSettings
 
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pass
+
+
+class ReadingSettings(_Table, frozen=True):
+    """How a comment's text becomes one logit. The defaults are how bundles of format 1 read."""
+
+    passage_power: Positive = 5.0
+    """A comment's odds are this power mean of its passages' odds; 1 is the plain mean."""
+    plain_text: bool = False
+    """Straighten quotes, drop emoji and undo alternating case, which SARC doesn't have."""
+    skip_unknown_words: bool = False
+    """Whether the CNN passes over a word that it doesn't know, or reads it as "unknown"."""
+    ngram_share: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    """The share of a passage's logit that comes from a linear model of words and pairs."""
+
+
+class StreamSettings(_Table, frozen=True):
+    """What is done with the raw dump that `train --stream` names."""
+
+    validation_rows: Count = 20_000
+    """How many unmarked comments are held out, beside all the marked ones."""
+    teacher: str | None = None
+    """A bundle, by name or folder, that scores passages of the dump for this one to learn from."""
+    top_passages: Count = 20_000
+    """How many of them are those that the starting bundle, or else `cascade`, ranks highest."""
+    other_passages: Annotated[int, Meta(ge=0)] = 20_000
+    """How many more are drawn at random."""
+    batch_size: Count = 128
+    """How many are added to each step of the fit."""
+    weight: Positive = 1.0
+    """How much their loss counts, beside that of the labelled rows."""
 
 
 class DocumentSettings(_Table, frozen=True):
@@ -39,7 +70,7 @@ class ContextSettings(_Table, frozen=True):
     user: Literal["cca", "concatenated", "style", "none"] = "cca"
     discourse: bool = True
     record: bool = True
-    ridge: Annotated[float, Meta(ge=0)] = 0.1
+    ridge: NotNegative = 0.1
     dropout: Share = 0.1
     """How often training hides a known author, or a known subreddit."""
     authors_of_dated_rows: bool = True
@@ -51,13 +82,14 @@ class ContextSettings(_Table, frozen=True):
 
 
 class FittingSettings(_Table, frozen=True):
-    epochs: Positive = 3.0
+    epochs: NotNegative = 3.0
+    """With `--from`, 0 keeps that bundle's network as it is."""
     batch_size: Count = 128
     learning_rate: Positive = 2e-3
     context_learning_rate: Positive = 3e-4
     schedule: Literal["linear", "vaswani"] = "linear"
     warm_up: Share = 0.05
-    weight_decay: Annotated[float, Meta(ge=0)] = 0.01
+    weight_decay: NotNegative = 0.01
     patience: Count = 12
     precision: Literal["float32", "bfloat16"] = "float32"
     """A CPU without bfloat16 instructions trains in float32 whatever this says."""
@@ -81,6 +113,10 @@ class Recipe(_Table, frozen=True):
     documents: DocumentSettings = DocumentSettings()
     context: ContextSettings = ContextSettings()
     fitting: FittingSettings = FittingSettings()
+    reading: ReadingSettings = ReadingSettings()
+    stream: StreamSettings = StreamSettings()
+    language: Annotated[str, Meta(pattern="^[a-z]{2}$")] | None = None
+    """Such as `en`. A comment that is clearly in another language is not flagged for its score."""
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -104,6 +140,12 @@ def fine_tuning_recipe(original: Recipe, wanted: Recipe | None) -> Recipe:
     context = msgspec.structs.replace(
         original.context, authors_of_dated_rows=wanted.context.authors_of_dated_rows
     )
+    reading = original.reading if wanted.reading == ReadingSettings() else wanted.reading
     return msgspec.structs.replace(
-        wanted, content=original.content, documents=original.documents, context=context
+        wanted,
+        content=original.content,
+        documents=original.documents,
+        context=context,
+        reading=reading,
+        language=wanted.language or original.language,
     )

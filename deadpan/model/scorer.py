@@ -14,9 +14,9 @@ from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats
 from deadpan.features.identity import names_a_group
 from deadpan.features.passages import Passage, split_passages
-from deadpan.model.bundle import Bundle, load_bundle
+from deadpan.model.bundle import Bundle, load_bundle, load_screen
 from deadpan.model.context import Context, prepare_context
-from deadpan.model.devices import choose_device
+from deadpan.model.devices import choose_device, supports_int8
 from deadpan.model.document import Documents
 from deadpan.model.embedder import load_embedders
 from deadpan.model.memory import MemoryDocuments
@@ -24,7 +24,7 @@ from deadpan.model.network import Classifier
 from deadpan.model.reading import read_comments
 from deadpan.model.utterance import Utterance, quoting
 
-Precision = Literal["auto", "float32", "half"]
+Precision = Literal["auto", "float32", "half", "int8"]
 _BESIDE = ThreadPoolExecutor(thread_name_prefix="context")
 
 
@@ -47,6 +47,7 @@ class Scorer:
         reduced: bool = False,
         screened: bool = False,
         base_model: str | None = None,
+        int8: bool = False,
     ) -> None:
         recipe = bundle.manifest.recipe
         self.bundle = bundle
@@ -56,20 +57,15 @@ class Scorer:
         self.embedders = load_embedders(bundle.parts.child("context"), recipe.documents)
         self._reduced = reduced
         self._network = Classifier.from_parts(
-            bundle.parts.child("network"), recipe.content, base_model
+            bundle.parts.child("network"), recipe.content, base_model, recipe.reading
         ).to(self.device)
-        self._network.for_scoring(reduced=reduced)
+        self._network.for_scoring(reduced=reduced, int8=int8)
         self._network.context.cpu()  # Three dot products aren't worth sending the vectors over.
         self.slow = self._network.content.slow
         self._readings: dict[tuple[str, str | None], float] | None = None
         self._screen: Scorer | None = None
         if screened:
-            screen = bundle.manifest.screen
-            if not screen or (cheap := load_bundle(screen.name)).id != screen.bundle_id:
-                raise UserError(
-                    f"{bundle.id} has no screen, or one made for another release: unset "
-                    "DEADPAN_SCREEN, or use --model accurate."
-                )
+            screen, cheap = load_screen(bundle)
             self._screen, self._cutoff = Scorer(cheap, device), screen.cutoff
             self.id, self.threshold = f"{bundle.id}+{screen.name}", screen.threshold
 
@@ -178,8 +174,15 @@ def open_scorer(
     bundle, chosen = load_bundle(model), choose_device(str(device))
     if precision == "auto":
         precision = "half" if chosen.type == "cuda" else "float32"
+    if precision == "int8" and not supports_int8(chosen):
+        raise UserError("int8 is for an x86 CPU: use --device cpu there, or another precision.")
     # Building a network draws random weights, which must not move the caller's generator.
     with torch.random.fork_rng(devices=[]):
         return Scorer(
-            bundle, chosen, reduced=precision == "half", screened=screened, base_model=base_model
+            bundle,
+            chosen,
+            reduced=precision == "half",
+            int8=precision == "int8",
+            screened=screened,
+            base_model=base_model,
         )

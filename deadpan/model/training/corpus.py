@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from deadpan.errors import UserError
-from deadpan.features.arrays import Booleans, Integers
+from deadpan.features.arrays import Booleans, Floats, Integers
 from deadpan.model.utterance import Example, Utterance
 
 
@@ -61,6 +61,12 @@ class Corpus:
     @cached_property
     def validation(self) -> Integers:
         return np.flatnonzero(self.held_out)
+
+    @property
+    def balancing_weights(self) -> Floats:
+        """A weight for each row. Sarcastic rows may be rare; scores assume that half of all are."""
+        rate = float(self.labels[self.training].mean())
+        return np.where(self.labels, 0.5 / rate, 0.5 / (1 - rate))
 
     def training_texts(self) -> list[str]:
         return [self.stream[row].cleaned.text for row in self.training]

@@ -23,6 +23,7 @@ from deadpan.model.reading import read_texts
 from deadpan.model.recipe import FittingSettings, Recipe
 from deadpan.model.training.context_stages import TrainedContext
 from deadpan.model.training.corpus import Corpus
+from deadpan.model.training.stream import Lessons
 
 log = logging.getLogger(__name__)
 CHECKPOINT_SECONDS = 120
@@ -40,10 +41,11 @@ class Fitting:
         context: TrainedContext,
         recipe: Recipe,
         teacher_logits: Floats | None = None,
+        lessons: Lessons | None = None,
     ) -> None:
         self.network, self.corpus, self.context, self.recipe = network, corpus, context, recipe
         self.settings = recipe.fitting
-        self.teacher_logits = teacher_logits
+        self.teacher_logits, self.lessons = teacher_logits, lessons
         self.reduced = trains_reduced(self.settings.precision, network.content.device)
         if self.reduced:
             network.reduce_frozen_weights()
@@ -60,10 +62,8 @@ class Fitting:
             weight_decay=self.settings.weight_decay,
             fused=True,
         )
-        # Sarcastic rows may be rare; scores are meant for a world in which half are.
-        rate = corpus.labels[corpus.training].mean()
-        self.row_weights = np.where(corpus.labels, 0.5 / rate, 0.5 / (1 - rate))
-        self.texts = network.content.encode_all(
+        self.row_weights = corpus.balancing_weights
+        self.texts = network.encode_all(
             [row.cleaned.text for row in corpus.stream], [row.parent for row in corpus.stream]
         )
         self.state: dict[str, Any] = {
@@ -115,7 +115,7 @@ class Fitting:
             )
             if swap or drop:
                 text = swap_identity_terms(text, chance) if swap else text
-                texts[row] = content.encode(text, None if drop else parent)
+                [texts[row]] = self.network.encode_all([text], [None if drop else parent])
         chance.shuffle(rows)
         size = self.settings.batch_size
         pool = size * _BATCHES_SORTED_TOGETHER
@@ -142,10 +142,24 @@ class Fitting:
             lesson = log_loss(text, taught.nan_to_num().sigmoid(), reduction="none")
             loss = (1 - share) * loss + share * lesson
         self.optimizer.zero_grad()
-        torch.autograd.backward(loss.mean())
+        torch.autograd.backward(loss.mean() + self._lessons_loss())
         torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0)
         self.optimizer.step()
         return text.detach().cpu()
+
+    def _lessons_loss(self) -> Tensor | float:
+        """How far the network is from its teacher, on a few passages of the stream."""
+        if not self.lessons:
+            return 0.0
+        chance = random.Random(f"{self.recipe.seed} lessons {self.state['step']}")
+        rows = chance.choices(range(len(self.lessons.texts)), k=self.recipe.stream.batch_size)
+        texts = [self.lessons.texts[row] for row in rows]
+        if self.settings.swap_identity_terms:
+            texts = [swap_identity_terms(t, chance) if names_a_group(t) else t for t in texts]
+        encoded = self.network.encode_all(texts, [None] * len(texts))
+        logits = self.network.text_logits(encoded, reduced=self.reduced)
+        taught = self._tensor(self.lessons.logits[rows]).sigmoid()
+        return self.recipe.stream.weight * log_loss(logits, taught)
 
     def _close_epoch(self, *, choose: bool) -> None:
         loss = 0.0

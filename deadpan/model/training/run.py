@@ -1,5 +1,6 @@
 """Training, stage by stage."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,16 +9,20 @@ import msgspec
 import numpy as np
 import torch
 
+from deadpan.errors import UserError
 from deadpan.features.arrays import Floats
-from deadpan.features.identity import names_a_group
+from deadpan.features.identity import names_a_group, swap_identity_terms
 from deadpan.features.parts import Parts
+from deadpan.features.plain_text import plain_text
 from deadpan.model.bundle import Bundle, Manifest, load_bundle
 from deadpan.model.devices import trains_reduced
+from deadpan.model.evaluation.protocol import score_after
 from deadpan.model.network import Classifier
 from deadpan.model.progress import in_batches
 from deadpan.model.reading import read_comments
-from deadpan.model.recipe import Recipe
+from deadpan.model.recipe import ReadingSettings, Recipe
 from deadpan.model.scorer import Scorer
+from deadpan.model.threshold import threshold_for
 from deadpan.model.training.content_stages import file_stamp, start_content, with_word_width
 from deadpan.model.training.context_stages import TrainedContext, replay_context, train_context
 from deadpan.model.training.corpus import Corpus
@@ -25,6 +30,7 @@ from deadpan.model.training.essays import Essay, train_personality
 from deadpan.model.training.fitting import Fitting
 from deadpan.model.training.screening import pair_with_screen
 from deadpan.model.training.stages import Stages, fingerprint
+from deadpan.model.training.stream import Lessons, Stream, teach
 
 
 @dataclass(frozen=True)
@@ -47,33 +53,48 @@ class Training:
     base_model: str | None = None
     start_from: Bundle | None = None
     """A bundle to fine-tune. Its vocabulary and its document models stay as they are."""
+    stream: Stream | None = None
+    """A raw dump, for a teacher to score and for setting the threshold."""
+    int8: bool = False
+    """Whether networks that only score, as a teacher does, multiply in 8 bits."""
 
     def train(self, recipe: Recipe, teacher: Recipe | None = None) -> Trained:
         from deadpan.model.evaluation.figures import headline_figures
         from deadpan.model.training.calibration import calibrate
 
+        if self.stream:
+            self.stream.check_size(recipe.false_positive_rate)
         if self.word_vectors:
             recipe = with_word_width(recipe, self.corpus, self.stages, self.word_vectors)
         context = self.context(recipe)
-        inputs, fitted = self._fit(recipe, context, teacher)
+        lessons = self._lessons(recipe)
+        inputs, fitted = self._fit(recipe, context, teacher, lessons)
         network = fitted.child("network")
+        network.arrays |= Parts.nest(ngrams=self._ngrams(recipe, lessons)).arrays
+
         logits = self.stages.run(
-            "validation", inputs, lambda: self._validate(network, recipe, context)
+            "validation", (inputs, recipe.reading), lambda: self._validate(network, recipe, context)
         ).arrays["logits"]
         labels = self.corpus.labels[self.corpus.validation]
         texts = (self.corpus.stream[row].cleaned.text for row in self.corpus.validation)
         naming = np.array([recipe.fitting.swap_identity_terms and names_a_group(t) for t in texts])
         calibration, scores = calibrate(logits, labels, naming, recipe.false_positive_rate)
-        figures = {"validation": headline_figures(labels, scores, calibration.threshold)}
-        manifest = Manifest(recipe=recipe, calibration=calibration, figures=figures)
+        manifest = Manifest(recipe=recipe, calibration=calibration)
         parts = Parts.nest(network=network, context=context.parts)
+
+        figures, screen = {}, None
+        if self.stream:
+            natural = score_after(self._scorer(manifest, parts), [], self.stream.validation).scores
+            threshold = threshold_for(natural[~self.stream.labels], recipe.false_positive_rate)
+            calibration = msgspec.structs.replace(calibration, threshold=threshold)
+            figures["stream"] = headline_figures(self.stream.labels, natural, threshold)
+        figures["validation"] = headline_figures(labels, scores, calibration.threshold)
         if recipe.screen:
-            slow = Scorer(Bundle(manifest, parts), self.device, base_model=self.base_model)
-            screen, paired = pair_with_screen(
-                load_bundle(recipe.screen), slow, self.corpus, context
-            )
-            figures["validation_screened"] = headline_figures(labels, paired, screen.threshold)
-            manifest = msgspec.structs.replace(manifest, screen=screen, figures=figures)
+            cheap, slow = load_bundle(recipe.screen), self._scorer(manifest, parts)
+            screen, paired = pair_with_screen(cheap, slow, self.corpus, context, self.stream)
+            name, truth = ("stream", self.stream.labels) if self.stream else ("validation", labels)
+            figures[f"{name}_screened"] = headline_figures(truth, paired, screen.threshold)
+        manifest = Manifest(recipe=recipe, calibration=calibration, screen=screen, figures=figures)
         return Trained(manifest, parts, scores)
 
     def context(self, recipe: Recipe) -> TrainedContext:
@@ -95,25 +116,82 @@ class Training:
         inputs = (self.essays, recipe.seed)
         return self.stages.run("personality", inputs, lambda: train_personality(*inputs))
 
+    def _scorer(self, manifest: Manifest, parts: Parts) -> Scorer:
+        bundle = Bundle(manifest, parts)
+        return Scorer(bundle, self.device, base_model=self.base_model, int8=self.int8)
+
+    def _network(self, bundle: Bundle, reading: ReadingSettings) -> Classifier:
+        """A finished bundle's classifier, ready to score."""
+        parts, content = bundle.parts.child("network"), bundle.manifest.recipe.content
+        network = Classifier.from_parts(parts, content, self.base_model, reading).to(self.device)
+        network.for_scoring(reduced=False, int8=self.int8)
+        return network
+
+    def _lessons(self, recipe: Recipe) -> Lessons | None:
+        if not recipe.stream.teacher:
+            return None
+        if not self.stream:
+            raise UserError("The recipe has a teacher under [stream]: give a dump with --stream.")
+        teacher, ranker = (
+            load_bundle(recipe.stream.teacher),
+            self.start_from or load_bundle("cascade"),
+        )
+        ranking = self._network(ranker, ranker.manifest.recipe.reading)
+        texts = self.stream.choose_passages(ranking, recipe.stream, recipe.seed)
+        return teach(teacher, lambda: self._network(teacher, recipe.reading), texts, self.stages)
+
+    def _ngrams(self, recipe: Recipe, lessons: Lessons | None) -> Parts | None:
+        """The linear term. Fine-tuning keeps the one that it is given, which saw far more text."""
+        from deadpan.model.training.ngram_fitting import fit_ngrams
+
+        if not recipe.reading.ngram_share:
+            return None
+        if self.start_from and (given := self.start_from.parts.child("network.ngrams")).arrays:
+            return given
+        rows, texts = self.corpus.training, self.corpus.training_texts()
+        targets, importance = self.corpus.labels[rows], self.corpus.balancing_weights[rows]
+        if lessons:
+            texts += lessons.texts
+            targets = np.append(targets, 1 / (1 + np.exp(-lessons.logits)))
+            importance = np.append(importance, np.full(len(lessons.texts), recipe.stream.weight))
+        if recipe.fitting.swap_identity_terms:
+            chance = random.Random(recipe.seed)
+            texts = [swap_identity_terms(t, chance) if names_a_group(t) else t for t in texts]
+        if recipe.reading.plain_text:
+            texts = list(map(plain_text, texts))
+        return fit_ngrams(texts, targets.astype(float), importance)
+
     def _fit(
-        self, recipe: Recipe, context: TrainedContext, teacher: Recipe | None = None
+        self,
+        recipe: Recipe,
+        context: TrainedContext,
+        teacher: Recipe | None = None,
+        lessons: Lessons | None = None,
     ) -> tuple[str, Parts]:
         """The fitted classifier, and the fingerprint of all that went into it."""
+        if not recipe.fitting.epochs:
+            if not self.start_from:
+                raise UserError("With epochs = 0 there is no network: give one with --from.")
+            inputs = fingerprint((context.fingerprint, self.start_from.id))
+            return inputs, Parts.nest(network=self.start_from.parts.child("network"))
         taught_by, teacher_logits = None, None
         if teacher:
             teacher = msgspec.structs.replace(teacher, seed=recipe.seed)
             taught_by, taught = self._fit(teacher, self.context(teacher))
             teacher_logits = taught.arrays["run.first_sight"]
         start = self.start_from and self.start_from.id
-        settings = (recipe.seed, recipe.content, recipe.context, recipe.fitting)
+        settings = (recipe.seed, recipe.content, recipe.context, recipe.fitting, recipe.reading)
+        learnt = lessons and (recipe.stream, lessons.logits.tobytes())
         inputs = fingerprint(
-            (context.fingerprint, settings, start, taught_by, file_stamp(self.word_vectors))
+            (context.fingerprint, settings, start, taught_by, learnt, file_stamp(self.word_vectors))
         )
         checkpoint = self.stages.path("classifier", inputs).with_suffix(".checkpoint")
 
         def fit() -> Parts:
             network = self._start(recipe, context).to(self.device)
-            return Fitting(network, self.corpus, context, recipe, teacher_logits).run(checkpoint)
+            return Fitting(network, self.corpus, context, recipe, teacher_logits, lessons).run(
+                checkpoint
+            )
 
         fitted = self.stages.run("classifier", inputs, fit)
         checkpoint.unlink(missing_ok=True)
@@ -123,21 +201,23 @@ class Training:
         torch.manual_seed(recipe.seed)
         if self.start_from:
             parts = self.start_from.parts.child("network")
-            return Classifier.from_parts(parts, recipe.content, self.base_model)
+            return Classifier.from_parts(parts, recipe.content, self.base_model, recipe.reading)
         content = start_content(
             self.corpus, recipe, self.stages, self.word_vectors, self.base_model
         )
-        return Classifier(content, context.user.shape[1], context.subreddit.shape[1])
+        return Classifier(
+            content, context.user.shape[1], context.subreddit.shape[1], recipe.reading
+        )
 
     @torch.inference_mode()
     def _validate(self, parts: Parts, recipe: Recipe, context: TrainedContext) -> Parts:
         """`[rows, signals]` logits, from the weights as rounded for the bundle."""
-        network = Classifier.from_parts(parts, recipe.content, self.base_model)
+        network = Classifier.from_parts(parts, recipe.content, self.base_model, recipe.reading)
         rows = self.corpus.validation
         columns = context.user, context.subreddit, context.record
         terms = network.context_logits(*(torch.tensor(c[rows]).float() for c in columns))
-        reduced = trains_reduced(recipe.fitting.precision, self.device)
-        network.to(self.device).for_scoring(reduced=reduced)
+        reduced = not self.int8 and trains_reduced(recipe.fitting.precision, self.device)
+        network.to(self.device).for_scoring(reduced=reduced, int8=self.int8)
         text = [
             read_comments(network, batch, reduced=reduced)
             for batch in in_batches([self.corpus.stream[row] for row in rows], "Validation")

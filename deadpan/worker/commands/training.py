@@ -47,6 +47,9 @@ def train(
     ] = None,
     device: Device = None,
     config: Config = None,
+    stream: Annotated[
+        Path | None, _file("--stream", "A raw dump, to set the threshold on and to distil on.")
+    ] = None,
 ) -> None:
     """Make a bundle. Run again after an interruption, it goes on from where it was."""
     settings = load_settings(config, device=device)
@@ -68,4 +71,5 @@ def train(
         word_vectors=word_vectors,
         start_from=start_from,
         stages=stages,
+        stream=stream,
     ).run(settings)

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from deadpan.errors import BadComment, UserError
+from deadpan.features.cleaning import hints_at_tone
 from deadpan.messages.comment import Comment
 from deadpan.messages.parsing import TEXT_FIELDS, parse_comment, parse_label
 from deadpan.messages.times import AmbiguousDate
 from deadpan.model.utterance import Example, Utterance
-from deadpan.scoring.utterances import Threads
+from deadpan.scoring.utterances import Threads, to_utterance
 from deadpan.worker.files.lines import LineFile
 from deadpan.worker.files.rows import Row, read_rows
 
@@ -93,6 +94,19 @@ def read_examples(path: Path, threads: Threads | None = None) -> list[Example]:
     ]
     if not examples:
         raise UserError(f"{path} has no rows: give a file of labelled comments.")
+    return examples
+
+
+def read_marked(path: Path) -> list[Example]:
+    """A raw dump's comments, labelled by their markers. Those with any other tone are left out."""
+    comments = [comment for comment in read_parsed(path, parse_comment) if not comment.deleted]
+    bodies = {comment.id: comment.body for comment in comments if comment.id}
+    examples = []
+    for comment in comments:
+        utterance = to_utterance(comment, bodies.get(comment.parent_id or ""))
+        marker = utterance.cleaned.marker
+        if utterance.cleaned.text and (marker or not hints_at_tone(comment.body)):
+            examples.append(Example(utterance, marker, comment.created_utc))
     return examples
 
 

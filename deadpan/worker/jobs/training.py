@@ -10,12 +10,13 @@ from typing import Any
 import msgspec
 
 from deadpan.model.bundle import Bundle, load_bundle, save_bundle
-from deadpan.model.devices import choose_device
+from deadpan.model.devices import choose_device, supports_int8
 from deadpan.model.recipe import Recipe, fine_tuning_recipe, read_recipe
 from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.run import Training
 from deadpan.model.training.stages import Stages
-from deadpan.worker.files.comments import read_examples
+from deadpan.model.training.stream import Stream
+from deadpan.worker.files.comments import read_examples, read_marked
 from deadpan.worker.files.essays import read_essays
 from deadpan.worker.files.examples import describe, hold_out_newest
 from deadpan.worker.settings import Settings
@@ -37,6 +38,7 @@ class TrainingJob:
     word_vectors: Path | None = None
     start_from: str | None = None
     stages: Path | None = None
+    stream: Path | None = None
 
     def run(self, settings: Settings) -> Bundle:
         """Train and save the bundle. After an interruption, it goes on from where it was."""
@@ -48,15 +50,29 @@ class TrainingJob:
         essays = read_essays(self.essays) if self.essays else []
         if self.essays:
             sources.append(describe(self.essays, len(essays)))
+        stream = None
+        if self.stream:
+            comments = read_marked(self.stream)
+            stream = Stream.split(comments, recipe.stream, recipe.seed)
+            sources.append(describe(self.stream, len(comments)))
 
         scratch = self.stages or self.out.with_name(f"{self.out.name}.stages")
         training = Training(
-            corpus, Stages(scratch), device, essays, self.word_vectors, settings.base_model, start
+            corpus,
+            Stages(scratch),
+            device,
+            essays,
+            self.word_vectors,
+            settings.base_model,
+            start,
+            stream,
+            int8=settings.precision == "int8" and supports_int8(device),
         )
         trained = training.train(recipe, teacher)
 
         inherited = start.manifest.training_data if start else []
-        manifest = msgspec.structs.replace(trained.manifest, training_data=[*inherited, *sources])
+        sources = inherited + [source for source in sources if source not in inherited]
+        manifest = msgspec.structs.replace(trained.manifest, training_data=sources)
         saved = save_bundle(self.out, manifest, trained.parts)
         if not self.stages:
             shutil.rmtree(scratch)

@@ -1,0 +1,63 @@
+"""A linear model over a text's words and pairs of words, weighted by TF-IDF."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from deadpan.features.arrays import Floats, Integers
+from deadpan.features.parts import Parts
+from deadpan.features.token_codes import token_codes
+
+_EDGE = np.uint64(1)  # Stands before a text's first word and after its last.
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def ngram_keys(texts: Sequence[str]) -> tuple[Integers, Integers]:
+    """For each distinct word and pair in each text: its 32-bit hash, and the text's number."""
+    codes = token_codes(texts)
+    lengths = np.array([len(text) for text in codes])
+    words = np.concatenate(codes).view(np.uint64)
+    starts, ends = lengths.cumsum() - lengths, lengths.cumsum()
+    lefts = np.insert(words, starts, _EDGE)
+    rights = np.insert(words, ends, _EDGE)
+    pairs = (lefts * _MIXER + rights) * _MIXER
+
+    numbers = np.arange(len(texts), dtype=np.uint64)
+    owners = np.concatenate([numbers.repeat(lengths), numbers.repeat(lengths + 1)])
+    keys = np.concatenate([words * _MIXER, pairs]) >> np.uint64(32)
+    # Sorted by key, which makes looking them up several times quicker.
+    both = np.sort(keys << np.uint64(32) | owners)
+    distinct = both[np.append(True, both[1:] != both[:-1])]
+    return (distinct >> np.uint64(32)).astype(np.uint32), distinct.astype(np.uint32)
+
+
+def tf_idf(
+    texts: Sequence[str], known: Integers, rarities: Floats
+) -> tuple[Integers, Integers, Floats]:
+    """The rows, columns and values of a sparse `[texts, known]` matrix with rows of length one.
+
+    `known` is sorted. An n-gram outside it changes nothing.
+    """
+    keys, rows = ngram_keys(texts)
+    columns = known.searchsorted(keys).clip(max=len(known) - 1)
+    found = known[columns] == keys
+    rows, columns = rows[found], columns[found]
+    values = rarities[columns]
+    lengths = np.sqrt(np.bincount(rows, values**2, len(texts)))
+    return rows, columns, values / lengths[rows]
+
+
+class NgramModel:
+    """`parts` holds sorted `keys`, a `rarities` and a `weights` entry for each, and a `bias`."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._keys = parts.arrays["keys"]
+        self._rarities = parts.arrays["rarities"].astype(np.float32)
+        self._weights = parts.arrays["weights"].astype(np.float32)
+        self._bias = float(parts.arrays["bias"][0])
+
+    def logits(self, texts: Sequence[str]) -> Floats:
+        """`[texts]`."""
+        rows, columns, values = tf_idf(texts, self._keys, self._rarities)
+        sums = np.bincount(rows, values * self._weights[columns], len(texts))
+        return np.asarray(sums + self._bias, np.float64)

@@ -1,0 +1,38 @@
+"""Fitting the linear n-gram term."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from scipy.special import expit
+
+from deadpan.features.arrays import Floats
+from deadpan.features.ngrams import ngram_keys, tf_idf
+from deadpan.features.parts import Parts
+
+_FEWEST_TEXTS = 2  # An n-gram that is in fewer texts is left out.
+_PENALTY = 0.67  # On the squared weights, beside the sum of the texts' losses.
+
+
+def fit_ngrams(texts: Sequence[str], targets: Floats, importance: Floats) -> Parts:
+    """Logistic regression. A target is a label or a teacher's chance, so it may lie between."""
+    keys, counts = np.unique(ngram_keys(texts)[0], return_counts=True)
+    common = counts >= min(_FEWEST_TEXTS, counts.max())
+    keys = keys[common]
+    rarities = (1 + np.log(len(texts) / counts[common])).astype(np.float16)
+    rows, columns, values = tf_idf(texts, keys, rarities.astype(np.float32))
+    features = csr_array((values, (rows, columns)), (len(texts), len(keys)))
+
+    def loss_and_gradient(unknowns: Floats) -> tuple[float, Floats]:
+        weights, bias = unknowns[:-1], unknowns[-1]
+        logits = features @ weights + bias
+        losses = np.logaddexp(0, logits) - targets * logits
+        errors = importance * (expit(logits) - targets)
+        loss = importance @ losses + _PENALTY * (weights @ weights) / 2
+        return float(loss), np.append(errors @ features + _PENALTY * weights, errors.sum())
+
+    start = np.zeros(len(keys) + 1)
+    found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-6).x
+    weights, bias = found[:-1].astype(np.float16), found[-1:].astype(np.float32)
+    return Parts({"keys": keys, "rarities": rarities, "weights": weights, "bias": bias})

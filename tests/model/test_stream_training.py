@@ -1,0 +1,78 @@
+"""`train --stream`: distilling on a raw dump, and setting the threshold on it."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from deadpan.features.cleaning import clean
+from deadpan.model.bundle import load_bundle
+from deadpan.model.recipe import StreamSettings
+from deadpan.model.training.stream import Stream
+from deadpan.model.utterance import Example, Utterance
+from tests.harness import invented
+
+RECIPE = """
+name = "tiny"
+false_positive_rate = 0.05
+[content]
+type = "cnn"
+word_width = 16
+maps = 8
+width = 8
+word_epochs = 1
+[documents]
+width = 8
+training_epochs = 2
+[fitting]
+batch_size = 32
+learning_rate = 0.01
+[reading]
+ngram_share = 0.4
+[stream]
+top_passages = 50
+other_passages = 50
+"""
+
+
+@pytest.fixture
+def train(deadpan):
+    invented.write("rows", invented.labelled(400))
+    comments = invented.stream(800, seed=3)
+    invented.write("dump", [c | {"body": f"{n} {c['body']}"} for n, c in enumerate(comments)])
+
+    def run(more, *options, out="tiny", status=0):
+        Path("tiny.toml").write_text(RECIPE + more)
+        return deadpan(
+            "train", "rows", "--recipe", "tiny.toml", "--out", out, *options, status=status
+        )
+
+    return run
+
+
+def test_a_teacher_changes_both_terms_and_the_stream_sets_the_threshold(train, deadpan):
+    train("", out="untaught")
+    train('teacher = "cascade"', "--stream", "dump")
+    taught, untaught = load_bundle("tiny"), load_bundle("untaught")
+    for name in ("network.text.weight", "network.ngrams.weights"):
+        assert not np.array_equal(taught.parts.arrays[name], untaught.parts.arrays[name])
+    figures = taught.manifest.figures["stream"]
+    assert figures["auc"] > 0.95 and 0.02 < figures["flag_false_positive_rate"] <= 0.05
+    assert deadpan("score", "--text", "Oh sure, the bus works fine!", "--model", "tiny").rows[0][
+        "flagged"
+    ]
+
+
+def test_mistakes_are_named(train):
+    assert "give a dump with --stream" in train('teacher = "cascade"', status=1).err
+    error = train("validation_rows = 100", "--stream", "dump", status=1).err
+    assert "needs 200 unmarked comments" in error and "spares 100" in error
+
+
+def test_no_passage_of_a_validation_comment_is_taught():
+    rows = [Example(Utterance(clean(f"Text {n % 150}")), n % 10 == 0) for n in range(200)]
+    stream = Stream.split(rows, StreamSettings(validation_rows=40), seed=0)
+    assert (stream.labels.sum(), len(stream.labels)) == (20, 60)
+    assert stream.passages and not {row.cleaned.text for row in stream.validation} & {
+        *stream.passages
+    }

@@ -8,6 +8,7 @@ praw_client_secret, praw_username, praw_password and praw_user_agent.
 """
 
 import argparse
+import hashlib
 import json
 import sqlite3
 import sys
@@ -22,6 +23,7 @@ from kafka import KafkaConsumer
 
 T = TypeVar("T")
 DAY = 86_400
+LONGEST_REASON = 100
 CLOSED = (prawcore.Forbidden, prawcore.NotFound)
 
 
@@ -61,10 +63,25 @@ def consider(flag: dict, options: argparse.Namespace, ledger: sqlite3.Connection
         return f"would be reported: {flag['reason']}"
     comment = reddit().comment(flag["comment_id"].removeprefix("t1_"))
     try:
-        patiently(lambda: comment.report(flag["reason"]))
-    except (*CLOSED, praw.exceptions.RedditAPIException) as error:
+        reason = patiently(lambda: with_words(flag, comment))
+        patiently(lambda: comment.report(reason))
+    except (*CLOSED, praw.exceptions.PRAWException) as error:
         return f"refused by Reddit: {error}"
     return "reported"
+
+
+def with_words(flag: dict, comment: praw.models.Comment) -> str:
+    """The reason, with the phrase that raised the score. A flag holds only where that phrase is."""
+    evidence = flag.get("evidence")
+    if not evidence or not evidence["spans"] or flag["score"] < flag["threshold"] or flag["marker"]:
+        return flag["reason"]
+    if hashlib.sha256(comment.body.encode()).hexdigest() != evidence["body_sha256"]:
+        return flag["reason"]  # The comment has been edited.
+    span = evidence["spans"][0]
+    words = " ".join(comment.body[span["start"] : span["end"]].split())
+    whole = f'{flag["reason"]}: "{words}"'
+    brief = f'{flag["reason"].partition(":")[0]}: "{words}"'
+    return whole if len(whole) <= LONGEST_REASON else brief[:LONGEST_REASON]
 
 
 def from_kafka(options: argparse.Namespace) -> Iterator[dict]:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 from msgspec import Meta
 
+from deadpan.features.tone import Tone
 from deadpan.messages.comment import SCHEMA
 
 Source = Literal["live", "backfill", "adhoc"]
@@ -24,13 +25,11 @@ class KnownContext(msgspec.Struct, frozen=True):
 
 
 class EvidenceSpan(msgspec.Struct, frozen=True):
-    """Words that raised the score."""
+    """A phrase that raised the score."""
 
     start: Annotated[int, Meta(description="The first code point in the body, from 0.")]
     end: Annotated[int, Meta(description="One past the last.")]
-    weight: Annotated[
-        float, Meta(description="The log-odds that their passage loses without them.")
-    ]
+    weight: Annotated[float, Meta(description="The log-odds that its passage loses without it.")]
 
 
 class Evidence(msgspec.Struct, frozen=True):
@@ -66,9 +65,9 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
         Meta(description="0 to 1, calibrated on balanced data: not the chance for a live comment."),
     ]
     threshold: Annotated[float, Meta(description="The threshold in force for this subreddit.")]
-    marker: Annotated[bool, Meta(description="The author ended the comment with `/s`.")]
+    marker: Annotated[bool, Meta(description="The author closed a statement with `/s`.")]
     flagged: Annotated[
-        bool, Meta(description="`score` reached `threshold`, or `marker`, as the policy allows.")
+        bool, Meta(description="Its score reached the threshold, or the policy flags its tone.")
     ]
     actionable: Annotated[
         bool, Meta(description="Flagged, live and not in shadow mode. Bots act on this alone.")
@@ -78,6 +77,20 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     evidence: Annotated[
         Evidence | None, Meta(description="Present on flags, and on all that `serve` scores.")
     ] = None
+    tone: Annotated[
+        Tone | None,
+        Meta(
+            description="What the author signalled: `sarcasm` is a marker, `mocking` alternating "
+            'case, `joke` `/j` or `/hj`, and `serious` `/srs`, `/gen` or "not /s".'
+        ),
+    ] = None
+
+    @property
+    def cause(self) -> Literal["score", "marker", "mocking"]:
+        """What raised this flag. A high score comes first."""
+        if self.score >= self.threshold:
+            return "score"
+        return "marker" if self.marker else "mocking"
 
 
 class Judged(NamedTuple):

@@ -3,14 +3,15 @@
 import hashlib
 
 from deadpan.features.arrays import Floats
+from deadpan.features.cleaning import tone_of
+from deadpan.features.language import is_clearly_not
 from deadpan.messages.comment import Comment, permalink
 from deadpan.messages.verdict import Evidence, EvidenceSpan, KnownContext, Source, Verdict
 from deadpan.model.explanation import driving_spans
 from deadpan.model.scorer import Scorer, Scores
 from deadpan.model.utterance import Utterance
 from deadpan.scoring.policy import Policy
-
-_WORTH_NAMING = 0.3  # In log-odds: a smaller share is left out of the reason.
+from deadpan.scoring.reasons import reason_for_score
 
 
 def make_verdict(
@@ -28,9 +29,15 @@ def make_verdict(
     """Judge row `row` of `scores`. A flag always gets evidence, and with `explain` all do."""
     threshold = scorer.threshold if policy.threshold is None else policy.threshold
     score = round(float(scores.scores[row]), 6)
+    cleaned, language = utterance.cleaned, scorer.bundle.manifest.recipe.language
+    tone = tone_of(comment.body, cleaned)
+
     exempt = utterance.author in policy.exempt_authors
-    marked = utterance.cleaned.marker and policy.flag_marked
-    flagged = not exempt and (score >= threshold or marked)
+    marked = cleaned.marker and policy.flag_marked
+    mocking = tone == "mocking" and policy.flag_mocking
+    high = score >= threshold
+    foreign = high and language is not None and is_clearly_not(language, cleaned.text)
+    flagged = not exempt and (marked or mocking or (high and not foreign))
     evidence = None
     if flagged or explain:
         evidence = _evidence(scorer, comment, utterance, scores.terms[row])
@@ -39,8 +46,12 @@ def make_verdict(
         reason = "Not flagged: the author is exempt"
     elif marked:
         reason = f"Marked as sarcasm by its author with /s (score {score:.2f})"
+    elif mocking:
+        reason = f"Mocking, written in alternating case (score {score:.2f})"
+    elif foreign:
+        reason = "Not flagged: the comment is not in the model's language"
     elif flagged and evidence:
-        reason = f"Likely sarcasm (score {score:.2f}), going by {_grounds(evidence)}"
+        reason = reason_for_score(score, cleaned.masked, evidence.spans, scores.terms[row].tolist())
     else:
         reason = "Not flagged: the score is under the threshold"
     return Verdict(
@@ -56,7 +67,8 @@ def make_verdict(
         model=scorer.id,
         score=score,
         threshold=threshold,
-        marker=utterance.cleaned.marker,
+        marker=cleaned.marker,
+        tone=tone,
         flagged=flagged,
         actionable=flagged and source == "live" and policy.mode == "on",
         reason=reason,
@@ -79,13 +91,3 @@ def _evidence(scorer: Scorer, comment: Comment, utterance: Utterance, terms: Flo
         author=round(user + record, 3),
         subreddit=round(subreddit, 3),
     )
-
-
-def _grounds(evidence: Evidence) -> str:
-    shares = {
-        "its wording": evidence.text,
-        "the author's past": evidence.author,
-        "the subreddit": evidence.subreddit,
-    }
-    first, *others = sorted(shares, key=lambda ground: -shares[ground])
-    return " and ".join([first, *(ground for ground in others if shares[ground] >= _WORTH_NAMING)])

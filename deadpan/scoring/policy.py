@@ -19,6 +19,10 @@ class Policy(BaseModel):
     """Scored but never flagged. A list replaces the one it would inherit."""
     flag_marked: bool = True
     """Whether the author's own `/s` flags a comment by itself."""
+    flag_mocking: bool = False
+    """Whether aLtErNaTiNg CaSe flags a comment by itself."""
+    model: str | None = None
+    """The id of the model that `threshold` was chosen for. We warn if another is in use."""
 
     @field_validator("exempt_authors")
     @classmethod

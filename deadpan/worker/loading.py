@@ -26,7 +26,9 @@ def load_scorer(settings: Settings) -> Scorer:
 
 
 def load_detector(settings: Settings, policies: Policies, *, explain_all: bool = False) -> Detector:
-    return Detector(load_scorer(settings), policies, explain_all=explain_all)
+    scorer = load_scorer(settings)
+    policies.use_with(scorer.id)
+    return Detector(scorer, policies, explain_all=explain_all)
 
 
 class Judge(Detector):

@@ -12,10 +12,12 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from deadpan.messages.verdict import Verdict
 from deadpan.worker.batch import Judged, Rejection
 
 log = logging.getLogger(__name__)
 _SHOWN_CHARACTERS = 300
+_CAUSES = {"score": "score", "marker": "/s", "mocking": "mock"}
 
 
 class Format(StrEnum):
@@ -47,6 +49,15 @@ def cell(text: str | None, style: str = "") -> Text:
     text = text or ""
     shown = printable(text[:_SHOWN_CHARACTERS]) + ("…" if len(text) > _SHOWN_CHARACTERS else "")
     return Text(shown, style)
+
+
+def comment_cell(verdict: Verdict, body: str) -> Text:
+    """The comment and, under a flag for its score, the phrases that raised that score."""
+    shown = cell(body)
+    if verdict.flagged and verdict.cause == "score" and verdict.evidence and verdict.evidence.spans:
+        phrases = (f'"{body[span.start : span.end]}"' for span in verdict.evidence.spans)
+        shown.append("\n").append(cell(f"Cue: {', '.join(phrases)}", "yellow"))
+    return shown
 
 
 def write_lines(messages: Iterable[object]) -> None:
@@ -90,13 +101,12 @@ class PrintSink:
             show_header=not self.printed,
         )
         for verdict, body in shown:
-            cause = "score" if verdict.score >= verdict.threshold else "/s"
             table.add_row(
                 f"{verdict.score:.2f}",
-                Text(cause if verdict.flagged else "", "bold yellow"),
+                Text(_CAUSES[verdict.cause] if verdict.flagged else "", "bold yellow"),
                 cell(verdict.subreddit, "cyan"),
                 cell(verdict.author, "dim"),
-                cell(body),
+                comment_cell(verdict, body),
             )
         return table
 

@@ -14,6 +14,7 @@ from deadpan.worker.service import metrics
 from deadpan.worker.settings import read_config
 
 log = logging.getLogger(__name__)
+_TABLES_NAMED = 5
 
 
 @dataclass
@@ -25,6 +26,7 @@ class Policies:
     """From the command line; it beats the file's."""
     _by_subreddit: dict[str | None, Policy] = field(init=False)
     _version: tuple[int, int] | None = field(init=False)
+    _model_id: str | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         self._version = self._file_version()
@@ -32,6 +34,33 @@ class Policies:
 
     def of(self, subreddit_key: str | None) -> Policy:
         return self._by_subreddit.get(subreddit_key) or self._by_subreddit[None]
+
+    def use_with(self, model_id: str) -> None:
+        """Warn, now and after each reload, of thresholds that weren't chosen for this model."""
+        self._model_id = model_id
+        if doubt := self.doubt_about(model_id):
+            log.warning("%s", doubt)
+
+    def doubt_about(self, model_id: str) -> str | None:
+        """A sentence on the thresholds that name another model or none, if there are any."""
+        if self.threshold is not None:
+            return None
+        default = self._by_subreddit[None]
+        tables = [
+            f"[{f'subreddits.{key}' if key else 'policy'}] names {policy.model or 'no model'}"
+            for key, policy in self._by_subreddit.items()
+            if policy.threshold is not None and policy.model != model_id
+            if key is None or (policy.threshold, policy.model) != (default.threshold, default.model)
+        ]
+        if not tables:
+            return None
+        if len(tables) > _TABLES_NAMED:
+            tables[_TABLES_NAMED:] = [f"and {len(tables) - _TABLES_NAMED} more"]
+        return (
+            f"A threshold holds for one model, and {model_id} is in use, but in {self.path} "
+            f"{', '.join(tables)}. Run deadpan calibrate, or confirm the threshold with "
+            f'model = "{model_id}".'
+        )
 
     def reload(self) -> None:
         """Take up a changed file. One that is broken, or has gone, leaves things as they were."""
@@ -48,6 +77,8 @@ class Policies:
         else:
             log.info("Reloaded the policy from %s.", self.path)
             metrics.POLICY_BROKEN.set(0)
+            if self._model_id:
+                self.use_with(self._model_id)
 
     def _file_version(self) -> tuple[int, int] | None:
         try:

@@ -63,9 +63,9 @@ class Settings(BaseSettings):
     """A shipped bundle's name, or a bundle's folder."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the content network runs."""
-    precision: Literal["auto", "float32", "half"] = "auto"
-    """`auto` is `half` on a GPU and `float32` on a CPU. `half` moves scores a little, and speeds
-    up `accurate` on a CPU that has bfloat16 instructions."""
+    precision: Literal["auto", "float32", "half", "int8"] = "auto"
+    """`auto` is `half` on a GPU and `float32` on a CPU. `half` speeds up `accurate` on a CPU that
+    has bfloat16 instructions, and `int8` on any x86 CPU. Both move scores a little."""
     screen: bool = False
     """Let `accurate` read only the comments whose `cascade` score passes its stored cutoff."""
     base_model: str | None = None

@@ -5,8 +5,10 @@ import sys
 import time
 from pathlib import Path
 
+import msgspec
 import pytest
 
+from deadpan import Detector
 from tests.harness import invented, stored
 from tests.harness.loopback_reddit import CLIENT_ID, SECRET
 from tests.harness.waiting import wait_until
@@ -69,6 +71,16 @@ def test_it_reads_watch_through_a_pipe(reddit, services):
     watch = services.start("watch", "-r", "gardening")
     pipe(wait_until(lambda: watch.rows, "watch prints"), "--report")
     assert reported(reddit) == ["t1_c0"]
+
+
+def test_it_quotes_the_cue_unless_the_comment_was_edited(reddit, scorer):
+    rows = [invented.comment(n, body="Yeah, because that worked so well!") for n in (1, 2)]
+    verdicts = [msgspec.to_builtins(verdict) for verdict in Detector(scorer).score(rows)]
+    reddit.post([rows[0], rows[1] | {"body": "Sorry."}])
+    pipe([v | {"actionable": True, "created_utc": time.time()} for v in verdicts], "--report")
+    quoted, edited = (report["reason"] for report in reddit.reports)
+    assert quoted.endswith(': "Yeah, because that"') and len(quoted) <= 100
+    assert edited == verdicts[1]["reason"]
 
 
 def test_it_is_a_dry_run_unless_told_otherwise(reddit):

@@ -52,6 +52,52 @@ def test_each_subreddit_has_its_own(judge):
     assert unflagged.marker and not unflagged.flagged
 
 
+def test_mocking_is_flagged_only_where_the_policy_asks(judge):
+    def mocking_flags():
+        return REGISTRY.get_sample_value(
+            "deadpan_flags_total", {"source": "live", "cause": "mocking"}
+        )
+
+    CONFIG.write_text("[subreddits.strict]\nflag_mocking = true")
+    before, body = mocking_flags(), "tHe MeEtInG iS oN tUeSdAy"
+    usual, strict = judge(body), judge(body, subreddit="strict")
+    assert (usual.tone, usual.flagged) == ("mocking", False)
+    assert strict.actionable and strict.reason.startswith("Mocking")
+    assert mocking_flags() == before + 1
+
+
+def test_a_tone_is_stored_with_its_verdict(deadpan, either_store):
+    bodies = "Fine. /s", "Fine. /j", "Fine. /srs", "Fine."
+    rows = [invented.comment(number, body=body) for number, body in enumerate(bodies)]
+    deadpan("replay", invented.write("dump", rows))
+    tones = [row["tone"] for row in deadpan("flags", "--all").rows]
+    assert tones == ["sarcasm", "joke", "serious", None]
+
+
+@pytest.mark.parametrize(
+    ("written", "doubt"),
+    [
+        ("[policy]\nthreshold = 0.9\n[subreddits.a]\nmode = 'shadow'", "[policy] names no model."),
+        ("[subreddits.a]\nthreshold = 0.9\nmodel = 'old-1'", "[subreddits.a] names old-1."),
+        ("[policy]\nmodel = 'ID'\n[subreddits.a]\nthreshold = 0.9", None),
+        ("[policy]\nmode = 'shadow'", None),
+    ],
+)
+def test_a_threshold_that_may_be_another_models_is_pointed_out(deadpan, scorer, written, doubt):
+    CONFIG.write_text(written.replace("ID", scorer.id))
+    for said in (deadpan("score", "--text", "x").err, deadpan("status").out):
+        assert doubt in said if doubt else "holds for one model" not in said
+    assert "one model" not in deadpan("score", "--text", "x", "--threshold", 0.5).err
+
+
+def test_so_is_one_that_an_edit_brings(caplog):
+    policies = Policies(CONFIG)
+    policies.use_with("new-2")
+    CONFIG.write_text("[policy]\nthreshold = 0.9\nmodel = 'old-1'")
+    policies.reload()
+    assert "new-2 is in use" in caplog.text
+
+
 def test_a_broken_edit_keeps_the_old_policy_and_says_so(judge, caplog):
     CONFIG.write_text('[policy]\nmode = "shadow"')
     assert not judge().actionable
@@ -95,7 +141,7 @@ def test_evidence_points_into_the_body_and_adds_up_to_the_score(judge):
     evidence = verdict.evidence
     assert evidence.body_sha256 == hashlib.sha256(body.encode()).hexdigest()
     assert "because" in " ".join(body[span.start : span.end] for span in evidence.spans)
-    assert all(span.start > body.index("😀") for span in evidence.spans)
+    assert all(span.start >= body.index(SARCASM) for span in evidence.spans)
     odds = math.exp(evidence.text + evidence.author + evidence.subreddit)
     assert odds / (1 + odds) == pytest.approx(verdict.score, abs=1e-3)
-    assert "its wording" in verdict.reason and len(verdict.reason) <= 100
+    assert "in the opening words" in verdict.reason and len(verdict.reason) <= 100

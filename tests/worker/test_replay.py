@@ -120,7 +120,8 @@ def test_calibrate_gives_a_policy_that_flags_the_wanted_share(deadpan):
         == deadpan("calibrate", "--rate", 0.1, "--model", "cascade").rows
     )
     Path("deadpan.toml").write_text(deadpan("calibrate", "--rate", "10%", "--format", "table").out)
-    assert 45 <= len(deadpan("replay", dump, "--fresh").rows) <= 50
+    again = deadpan("replay", dump, "--fresh")
+    assert 45 <= len(again.rows) <= 50 and "holds for one model" not in again.err
 
 
 def test_users_text_is_only_text_on_a_terminal(deadpan):

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -30,7 +32,7 @@ def status(form: OutputFormat = Format.AUTO, config: Config = None) -> None:
 
     checks: dict[str, Callable[[Settings], Finding]] = {
         "settings": check_settings,
-        "model": _check_model,
+        "model": lambda settings: _check_model(settings, path),
         "database": _check_database,
         "kafka": _check_kafka,
         "reddit": _check_reddit,
@@ -73,11 +75,15 @@ def _report(name: str, check: Callable[[Settings], Finding], settings: Settings)
     return {"check": name, "state": "ok", "detail": detail, "counts": counts}
 
 
-def _check_model(settings: Settings) -> Finding:
+def _check_model(settings: Settings, config: Path) -> Finding:
     from deadpan.worker.loading import load_scorer
 
     scorer = load_scorer(settings)
-    return f"{scorer.id} on {scorer.device.type}, threshold {scorer.threshold}", {}
+    detail = f"{scorer.id} on {scorer.device.type}, threshold {scorer.threshold}"
+    with suppress(UserError):  # The check of the settings reports a broken file.
+        if doubt := Policies(config).doubt_about(scorer.id):
+            detail = f"{detail}. {doubt}"
+    return detail, {}
 
 
 def _check_database(settings: Settings) -> Finding:

@@ -83,7 +83,8 @@ def suggest(model: str, scores: Mapping[str, Sequence[float]], rate: float) -> l
 def as_toml(suggestions: Sequence[Suggestion]) -> str:
     """Ready to paste into deadpan.toml."""
     return "\n\n".join(
-        f"[subreddits.{json.dumps(s.subreddit)}]\nthreshold = {s.threshold}  "
-        f"# flags {s.flag_rate:.2%} of {s.comments:,} comments with {s.model}"
+        f"[subreddits.{json.dumps(s.subreddit)}]\n"
+        f"threshold = {s.threshold}  # flags {s.flag_rate:.2%} of {s.comments:,} comments\n"
+        f"model = {json.dumps(s.model)}"
         for s in suggestions
     )

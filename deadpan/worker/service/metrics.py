@@ -13,12 +13,12 @@ SOURCES = ("live", "backfill")
 COMMENTS = Counter("deadpan_comments", "Inputs, by what became of them.", ["source", "outcome"])
 FLAGS = Counter(
     "deadpan_flags",
-    "New flags. `cause` is `score`, or `marker` when only a `/s` raised it.",
+    "New flags. `cause` is `score`, or `marker` or `mocking` when only that raised it.",
     ["source", "cause"],
 )
 MARKED = Counter(
     "deadpan_marked_comments",
-    "Comments ending in `/s`. The share with `caught` true, whose score alone reached the "
+    "Comments marked `/s`. The share with `caught` true, whose score alone reached the "
     "threshold, is live recall.",
     ["source", "caught"],
 )
@@ -67,7 +67,7 @@ FEEDBACK = Gauge(
 # A series that starts at its first event hides that event from rate() and increase().
 for _metric, _values in (
     (COMMENTS, product(SOURCES, Outcome)),
-    (FLAGS, product(SOURCES, ("score", "marker"))),
+    (FLAGS, product(SOURCES, ("score", "marker", "mocking"))),
     (MARKED, product(SOURCES, ("true", "false"))),
     (OUTAGES, product(("database", "kafka", "reddit"))),
     (ERASED, product(("expired", "deleted"))),
@@ -85,6 +85,6 @@ def count_verdict(verdict: Verdict, outcome: Outcome, now: float) -> None:
     caught = verdict.score >= verdict.threshold
     SCORES.labels(verdict.source).observe(verdict.score)
     if verdict.flagged:
-        FLAGS.labels(verdict.source, "score" if caught else "marker").inc()
+        FLAGS.labels(verdict.source, verdict.cause).inc()
     if verdict.marker:
         MARKED.labels(verdict.source, str(caught).lower()).inc()

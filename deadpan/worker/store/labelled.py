@@ -1,9 +1,14 @@
-"""Stored comments whose truth we know, as SARC would label them."""
+"""Stored comments whose truth we know, as SARC would label them.
 
-from collections.abc import Iterator
+Markers are read from the text again, since an earlier release may have missed or misread them.
+"""
 
-from sqlalchemy import and_, or_, select
+from collections.abc import Collection, Iterator
+from typing import Any
 
+from sqlalchemy import Row, or_, select
+
+from deadpan.features.cleaning import clean, hints_at_tone
 from deadpan.model.utterance import Example
 from deadpan.scoring.utterances import to_utterance
 from deadpan.worker.filters import Filters
@@ -14,21 +19,38 @@ from deadpan.worker.store.tables import comments
 
 
 def stored_examples(database: Database, filters: Filters) -> Iterator[list[Example]]:
-    """A missing marker means sincerity only from an author who has used one.
-
-    A moderator's feedback labels a comment whoever wrote it.
-    """
-    other = comments.alias("other")
-    uses_marker = select(other.c.seq).where(
-        other.c.author_key == comments.c.author_key, other.c.marker
-    )
-    known = or_(
-        comments.c.marker,
-        comments.c.feedback.is_not(None),
-        and_(comments.c.marked.is_not(None), uses_marker.exists()),
-    )
-    for rows in pages(database, with_parents().where(known, *matching(filters))):
+    """Pages of examples, in stored order. It reads the comments twice."""
+    marking_authors = _marking_authors(database)
+    for rows in pages(database, with_parents().where(*matching(filters))):
         yield [
-            Example(to_utterance(to_comment(row), row.parent_body), row.marked, row.created_utc)
+            Example(to_utterance(to_comment(row), row.parent_body), label, row.created_utc)
             for row in rows
+            if (label := _label(row, marking_authors)) is not None
         ]
+
+
+def _marking_authors(database: Database) -> set[str]:
+    """The keys of the authors who have used a marker, in any subreddit and at any time."""
+    has_slash = or_(*(comments.c.body.contains(slash, autoescape=True) for slash in "/\\"))
+    query = select(comments.c.seq, comments.c.author_key, comments.c.body).where(has_slash)
+    return {
+        row.author_key
+        for rows in pages(database, query)
+        for row in rows
+        if row.author_key and clean(row.body).marker
+    }
+
+
+def _label(row: Row[Any], marking_authors: Collection[str]) -> bool | None:
+    """A missing marker means sincerity only from an author who uses one.
+
+    A moderator's answer labels a comment whoever wrote it. But a comment with a marker, another
+    tone or talk of one is never a sincere example.
+    """
+    if row.feedback:
+        return True
+    if hints_at_tone(row.body):
+        return True if row.feedback is None and clean(row.body).marker else None
+    if row.feedback is False or (row.marked is not None and row.author_key in marking_authors):
+        return False
+    return None

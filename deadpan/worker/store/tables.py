@@ -14,7 +14,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 metadata = MetaData()
 
 comments = Table(
@@ -50,6 +50,8 @@ comments = Table(
     Column("subreddit_comments", BigInteger, nullable=False),
     Column("had_parent", Boolean, nullable=False),
     Column("evidence", Text),
+    # Null in rows from before revision 0002, whatever their marker.
+    Column("tone", Text),
     Index("comments_by_id", "id", unique=True),
     Index("comments_by_author", "author_key", "seq"),
     Index("comments_by_subreddit", "subreddit_key", "seq"),

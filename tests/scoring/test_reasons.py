@@ -1,0 +1,78 @@
+import re
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from deadpan import Detector
+from deadpan.messages.verdict import EvidenceSpan
+from deadpan.scoring.reasons import reason_for_score
+from tests.harness import invented
+
+ONLY_TEXT = (2.5, 0, 0, 0)
+
+
+def reason(text, phrase, terms=ONLY_TEXT):
+    start = text.index(phrase)
+    return reason_for_score(0.93, text, [EvidenceSpan(start, start + len(phrase), 1)], terms)
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase", "grounds"),
+    [
+        (
+            "Yeah, that will fix the roof.",
+            "Yeah, that will",
+            "ready agreement in the opening words",
+        ),
+        ("It broke again. I am shocked.", "I am shocked.", "feigned surprise in the closing words"),
+        (
+            "The plan for the roof is clearly the work of a master builder.",
+            "is clearly the",
+            "overdone certainty in mid-sentence",
+        ),
+        (
+            "We met on Monday.\n\nWho needs roofs? They cost money. We left.",
+            "Who needs roofs?",
+            "a rhetorical question in sentence 2 of 4",
+        ),
+        (
+            "Roofs are overrated in winter.",
+            "Roofs are overrated",
+            "a turn of phrase in the opening",
+        ),
+    ],
+)
+def test_a_reason_names_the_kind_of_cue_and_its_place(text, phrase, grounds):
+    assert reason(text, phrase).startswith(f"Likely sarcasm (score 0.93): {grounds}")
+
+
+def test_a_habit_is_named_when_it_weighs_and_first_when_it_weighs_most():
+    said = "Wow, a roof.", "Wow, a roof."
+    assert "habit" not in reason(*said, (2, 0, 0, 0.1))
+    assert reason(*said, (2, 0, 0, 0.5)).endswith("words; the author's habit of /s")
+    assert "0.93): the author's habit of /s; an exclamation" in reason(*said, (1, 0, 0, 1.5))
+
+
+@given(st.lists(st.floats(-3, 3), min_size=4, max_size=4), st.integers(1, 2000))
+def test_a_reason_fits_a_report(terms, sentences):
+    text = "It rained on us. " * sentences + "Who needs roofs? " + "It is wet here. " * sentences
+    assert len(reason(text, "Who needs roofs?", terms)) <= 100
+
+
+def test_evidence_is_phrases_and_a_reason_quotes_none(scorer):
+    bodies = [comment["body"] for comment in invented.stream(60, marked=1)]
+    bodies = [body.removesuffix(" /s") for body in bodies] + ["But. Who needs an oven? Sure."]
+    for body, verdict in zip(bodies, Detector(scorer, explain_all=True).score(bodies), strict=True):
+        spans = sorted((span.start, span.end) for span in verdict.evidence.spans)
+        assert spans and all(len(body[start:end].split()) >= 2 for start, end in spans)
+        assert all(one[1] < other[0] for one, other in pairwise(spans))
+        assert not re.search("bus|patch|law|oven|team|printer", verdict.reason)
+
+
+def test_a_table_shows_the_words_even_where_it_cuts_the_comment(deadpan, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    body = "The council met on Tuesday. " * 12 + "Yeah, because that worked so well last time!"
+    shown = deadpan("score", "--text", body, "--threshold", 0.01, "--format", "table").out
+    assert re.search('Cue: ".*because', shown)

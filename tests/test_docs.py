@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import deadpan as library
 from docs.generate import ROOT, generated
 from tests.harness import invented
 from tests.harness.waiting import wait_until
@@ -10,9 +11,12 @@ from tests.harness.waiting import wait_until
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
 def block(page, language, holding):
-    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    return next(text for text in blocks if holding in text)
+    return next(text for text in blocks(page, language) if holding in text)
 
 
 def test_nothing_generated_is_stale():
@@ -38,6 +42,13 @@ def test_the_pages_that_error_messages_name_exist():
 def test_the_example_policy_is_valid(deadpan):
     Path("deadpan.toml").write_text(block("docs/settings.md", "toml", "[policy]"))
     assert "deadpan.toml" in deadpan("status").out
+
+
+def test_the_library_examples_run_and_the_page_names_all_that_is_public(capsys):
+    exec("\n".join(blocks("docs/library.md", "python")), {})
+    assert "True Likely sarcasm" in capsys.readouterr().out
+    page = (ROOT / "docs/library.md").read_text()
+    assert all(f"`{name}`" in page for name in library.__all__)
 
 
 def test_the_short_consumer_prints_a_flag(topics, postgres, services, environment):

@@ -42,7 +42,7 @@ class Int8Linear(nn.Module):
             *(self._weight, self._scales, self._zeros),
             *(None, 1.0, 0, torch.float32, "none", [], ""),  # No bias, and float32 out as it is.
         )
-        return torch.addcmul(self._bias, products, scales).unflatten(0, inputs.shape[:-1])
+        return torch.addcmul(self._bias, products, scales).view(*inputs.shape[:-1], -1)
 
 
 def quantize(network: nn.Module, width: int, run_sample: Callable[[], object]) -> None:

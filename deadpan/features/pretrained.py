@@ -1,21 +1,15 @@
 """A pretrained encoder, frozen, with low-rank adapters (LoRA) as the only trained weights."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 import torch
 from torch import Tensor, nn
 
+from deadpan.features.base_model import SAMPLE, Pin, load_base
 from deadpan.features.content import ContentNetwork, Numbers, masked_mean
 from deadpan.features.int8 import quantize
-
-# Shows which columns of the network run large. They are much the same for any text.
-_SAMPLE = (
-    "Yeah, because that worked so well last time. The council met on Tuesday and agreed to repair "
-    "2 bridges, didn't it? LOL!"
-)
 
 
 class PretrainedSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="pretrained"):
@@ -34,27 +28,18 @@ class PretrainedEncoder(ContentNetwork):
 
     reads_parent = True
 
-    def __init__(self, settings: PretrainedSettings, base: str) -> None:
-        import transformers  # An optional extra, and slow to import.
-
+    def __init__(self, settings: PretrainedSettings, base: str, pin: Pin | None = None) -> None:
         super().__init__()
         self.settings = settings
-        with _quiet(transformers.logging):
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(base)
-            self.base = transformers.AutoModel.from_pretrained(
-                base,
-                num_hidden_layers=settings.layers,
-                add_pooling_layer=False,
-                hidden_dropout_prob=0.0,
-                attention_probs_dropout_prob=0.0,
-                attn_implementation="eager",  # On texts this short, the fused kernel is slower.
-                use_safetensors=True,
-            ).requires_grad_(False)
+        self.tokenizer, self.base, self._pin = load_base(base, settings.layers, pin or Pin())
         self.width = self.base.config.hidden_size
         for layer in self.base.encoder.layer[settings.frozen_layers :]:
             for name, module in list(layer.named_modules()):
                 if isinstance(module, nn.Linear):
                     layer.set_submodule(name, _Adapted(module, settings.rank))
+
+    def values(self) -> dict[str, Any]:
+        return {"base": self._pin._asdict()}
 
     def encode(self, text: str, parent: str | None = None) -> list[int]:
         end: int = self.tokenizer.sep_token_id
@@ -80,7 +65,8 @@ class PretrainedEncoder(ContentNetwork):
 
     def quantize(self) -> None:
         self._fold_adapters()
-        quantize(self.base, self.width, lambda: self([self.encode(_SAMPLE)]))
+        # The sample shows which columns run large. They are much the same for any text.
+        quantize(self.base, self.width, lambda: self([self.encode(SAMPLE)]))
 
     def _fold_adapters(self) -> None:
         for name, module in list(self.base.named_modules()):
@@ -94,20 +80,6 @@ class PretrainedEncoder(ContentNetwork):
             text[: 20 * limit], add_special_tokens=False, split_special_tokens=True
         )
         return numbers[:limit]
-
-
-@contextmanager
-def _quiet(logging: Any) -> Iterator[None]:
-    """Hide transformers' progress bar, and its report of the layers that we leave out."""
-    verbosity, showed_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if showed_bars:
-            logging.enable_progress_bar()
 
 
 class _OneDnnLinear(nn.Module):

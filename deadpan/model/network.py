@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from deadpan.errors import UserError
+from deadpan.features.base_model import Pin, WrongBase
 from deadpan.features.content import ContentNetwork, Numbers
 from deadpan.features.encoder import Encoder, EncoderSettings
 from deadpan.features.ngrams import NgramModel
@@ -121,12 +122,17 @@ def build_content(
         return Encoder(settings, values["subwords"])
     base = base or settings.base
     try:
-        return PretrainedEncoder(settings, base)
+        return PretrainedEncoder(settings, base, Pin(**values.get("base", {})))
+    except WrongBase as error:
+        raise UserError(
+            f"Can't use the pretrained model {base}, as {error}: set DEADPAN_BASE_MODEL to a whole "
+            f"copy of {settings.base}, or unset it."
+        ) from error
     except ImportError as error:
         raise UserError(
             "This model needs transformers: run pip install '.[accurate]' in deadpan's folder."
         ) from error
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise UserError(
             f"Can't load the pretrained model {base}: allow access to the Hugging Face hub, or set "
             "DEADPAN_BASE_MODEL to a folder that holds it."

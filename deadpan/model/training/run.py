@@ -173,7 +173,9 @@ class Training:
             if not self.start_from:
                 raise UserError("With epochs = 0 there is no network: give one with --from.")
             inputs = fingerprint((context.fingerprint, self.start_from.id))
-            return inputs, Parts.nest(network=self.start_from.parts.child("network"))
+            kept = self.start_from.parts.child("network")
+            kept.values |= self._start(recipe, context).content.values()
+            return inputs, Parts.nest(network=kept)
         taught_by, teacher_logits = None, None
         if teacher:
             teacher = msgspec.structs.replace(teacher, seed=recipe.seed)

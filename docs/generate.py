@@ -16,7 +16,7 @@ from deadpan.messages.verdict import Verdict
 from deadpan.scoring.policy import Policy
 from deadpan.worker.batch import MEANINGS
 from deadpan.worker.service import metrics
-from deadpan.worker.settings import Settings
+from deadpan.worker.settings import Settings, write_duration
 from deploy.grafana import dashboard
 
 ROOT = Path(__file__).parents[1]
@@ -73,10 +73,7 @@ def _field(name: str, field: FieldInfo) -> list[str]:
 
 def _written(value: object) -> str:
     if isinstance(value, timedelta):
-        seconds, units = int(value.total_seconds()), {"d": 86_400, "h": 3600, "m": 60, "s": 1}
-        return next(
-            f"{seconds // size}{unit}" for unit, size in units.items() if not seconds % size
-        )
+        return write_duration(value)
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 

@@ -9,7 +9,15 @@ from msgspec import Meta
 
 SCHEMA = 1
 _PERMALINK = re.compile(r"/comments/[^/]+/[^/]*/([^/?#]+)")
-_GONE = frozenset({"[deleted]", "[removed]", "[ Removed by Reddit ]"})
+# "[deleted]", "[ Removed by moderator ]" and their kin, some of which hold a Markdown link.
+_REMOVAL_NOTICE = re.compile(
+    r"\[\s*(deleted|removed)( by ([^\[\]\n]|\[[^\[\]]*\]\([^()]*\)){1,200})?\s*\]", re.IGNORECASE
+)
+# What a tool leaves at the end of the random words with which it overwrites a user's comments.
+_OVERWRITTEN = re.compile(
+    r"This post was mass deleted and anonymized with (\[Redact\]\(\S+\)|Redact)\W*$"
+)
+_LONGEST_NOTICE = 400
 
 
 class Comment(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,7 +40,21 @@ class Comment(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def deleted(self) -> bool:
-        return self.body.strip() in _GONE
+        """Whether a notice of removal, or a deletion tool's filler, stands in for its text."""
+        end = self.body[-_LONGEST_NOTICE:].strip()
+        if len(self.body) <= _LONGEST_NOTICE and _REMOVAL_NOTICE.fullmatch(end):
+            return True
+        return "Redact" in end and bool(_OVERWRITTEN.search(end))
+
+    @property
+    def hidden(self) -> bool:
+        """Reddit writes this for a reader whom the author has blocked. The comment still exists."""
+        return self.body.strip() == "[unavailable]"
+
+    @property
+    def textless(self) -> bool:
+        """Whether there is nothing of the author's to score."""
+        return self.deleted or self.hidden
 
     @property
     def author_key(self) -> str | None:
@@ -63,4 +85,15 @@ def author_name(written: str) -> str:
 def comment_ids(written: str) -> set[str]:
     """What a comment may be stored as, from its id, its fullname or its permalink."""
     name = link[1] if (link := _PERMALINK.search(written)) else written.strip()
-    return {name, f"t1_{name.removeprefix('t1_')}"}
+    return set(spellings(name))
+
+
+def full_id(comment_id: str) -> str:
+    """With Reddit's prefix, which our own messages may leave out."""
+    return comment_id if comment_id.startswith("t1_") else f"t1_{comment_id}"
+
+
+def spellings(comment_id: str) -> tuple[str, str]:
+    """The id as it is, then with its prefix dropped or added. Both name the same comment."""
+    bare = comment_id.removeprefix("t1_")
+    return comment_id, full_id(bare) if bare == comment_id else bare

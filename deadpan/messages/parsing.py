@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from deadpan.errors import BadComment
-from deadpan.messages.comment import Comment, subreddit_name
+from deadpan.messages.comment import SCHEMA, Comment, subreddit_name
 from deadpan.messages.times import parse_time
 
 MAX_LINE = 4_000_000
@@ -19,6 +19,7 @@ MAX_PARENT_TEXT = 10_000
 TEXT_FIELDS = ("body", "comment", "text", "headline")
 LABEL_FIELDS = ("label", "is_sarcastic")
 
+_OUR_SCHEMA = (f"{SCHEMA}", f"{SCHEMA}.0")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _YES_OR_NO = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y"), True) | dict.fromkeys(
     ("0", "0.0", "0,0", "false", "no", "n"), False
@@ -51,6 +52,8 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
     `escaped` says whether the source writes `&` as `&amp;`; our own messages never do.
     """
     ours = "schema" in fields
+    if ours and str(fields["schema"]).strip() not in _OUR_SCHEMA:
+        raise BadComment(f"schema {str(fields['schema'])[:20]!r}, where we read only {SCHEMA}")
     escaped = escaped and not ours
     text_field = next((name for name in TEXT_FIELDS if fields.get(name) is not None), None)
     if text_field is None:

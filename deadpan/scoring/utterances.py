@@ -48,7 +48,7 @@ def _utterance(comment: Comment, parent: str | None, *, joins: bool) -> Utteranc
         comment.subreddit_key,
         parent,
         marked=None if comment.marker_cut and not cleaned.marker else cleaned.marker,
-        joins=joins and not comment.deleted,
+        joins=joins and not comment.textless,
     )
 
 

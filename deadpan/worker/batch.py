@@ -11,6 +11,9 @@ from deadpan.messages.dead_letter import Rejection as Rejection
 from deadpan.messages.verdict import Judged as Judged
 from deadpan.messages.verdict import Source
 
+MOST_CHARACTERS = 20_000_000
+"""A source ends a batch once it holds this much text, however few comments that is."""
+
 
 class Outcome(StrEnum):
     """What became of one input. Each input has exactly one."""
@@ -30,7 +33,7 @@ MEANINGS = {
     Outcome.RESENT: "Seen from the same origin, as after a crash. Its verdict went out again.",
     Outcome.PROMOTED: "Stored as backfill, and now here live. Its verdict went out as live.",
     Outcome.DUPLICATE: "Seen from another origin, or since expired.",
-    Outcome.DELETED: "Its text was deleted on Reddit.",
+    Outcome.DELETED: "Its text was deleted, which erases any stored copy, or is hidden from us.",
     Outcome.FORGOTTEN: "It, or its author, was erased.",
     Outcome.SWITCHED_OFF: "Its subreddit's mode is `off`.",
     Outcome.REJECTED: "Not a comment: a dead letter, or a line in the log.",
@@ -43,16 +46,30 @@ class Arrival(NamedTuple):
     origin: str
     """Where it was read. The same input read again has the same origin."""
     source: Source
+    topic_id: str | None = None
+    """Tells the origin's topic from an earlier one of the same name."""
+    already_sent: bool = False
+    """Its flag went out, but the database has lost it. It is stored again, and nothing is sent."""
 
     @property
     def id(self) -> str:
         return self.comment.id or ""
 
 
+class Step(NamedTuple):
+    """How far a batch takes one input. It is stored in the same transaction as the comments."""
+
+    input: str
+    after: int
+    """The position that the database had reached before, unless it has lost something since."""
+    to: int
+
+
 @dataclass
 class Batch:
     arrivals: list[Arrival] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.arrivals) + len(self.rejections)
@@ -73,3 +90,7 @@ class Sink(Protocol):
 
 class Overtaken(DeadpanError):
     """The batch's input now belongs to another worker. Nothing of it was sent; poll again."""
+
+
+class Rewound(Overtaken):
+    """The database has lost earlier batches, as in a restore. Poll again, to read those first."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from deadpan.messages.comment import full_id
 from deadpan.scoring.detector import Detector
 from deadpan.scoring.utterances import Threads
 from deadpan.worker.batch import Arrival, Batch, CommentSource, Outcome, Overtaken, Sink
@@ -39,12 +40,12 @@ class Pipeline:
         limit = min(_FIRST_BATCH, self.settings.batch_size)
         while (batch := source.poll(limit)) is not None:
             self.judge.policies.reload()
-            if batch:
+            if batch or batch.steps:
                 began = self.lifecycle.clock()
                 try:
                     self.commit(batch, source, sink)
-                except Overtaken:
-                    log.info("The group changed during a batch, which will be read again.")
+                except Overtaken as cause:
+                    log.info("%s The batch in hand will be read again.", cause)
                 limit = self._next_limit(limit, len(batch), self.lifecycle.clock() - began)
             if retention.due():
                 self.lifecycle.retry("database", retention.erase_some)
@@ -52,14 +53,17 @@ class Pipeline:
     def commit(self, batch: Batch, source: CommentSource, sink: Sink) -> None:
         """The commit order. A crash between any two steps loses nothing and doubles nothing."""
         arrivals = [self._aged(arrival) for arrival in batch.arrivals]
-        wanted = [arrival for arrival in arrivals if not self._skip(arrival)]
 
-        # 1. Read context and score, holding no lock.
-        with metrics.STAGE_SECONDS.labels("score").time():
-            scored = self.lifecycle.retry("database", lambda: self._score(wanted))
-        # 2. Insert comments and verdicts, and update documents, in one transaction.
-        with metrics.STAGE_SECONDS.labels("store").time():
-            results = self.lifecycle.retry("database", lambda: save(self.database, scored))
+        def score_and_store() -> list[Result]:
+            # 1. Read context and score, holding no lock.
+            with metrics.STAGE_SECONDS.labels("score").time():
+                scored = self._score(arrivals)._replace(steps=batch.steps)
+            # 2. Insert comments and verdicts, and update documents, in one transaction.
+            with metrics.STAGE_SECONDS.labels("store").time():
+                return save(self.database, scored)
+
+        # Both again after an outage, since the database that comes back may hold less.
+        results = self.lifecycle.retry("database", score_and_store)
         # 3. Send the stored verdicts and the dead letters, and confirm every send.
         with metrics.STAGE_SECONDS.labels("send").time():
             sink.send([result.judged for result in results if result.judged], batch.rejections)
@@ -70,13 +74,13 @@ class Pipeline:
         self._count(batch, arrivals, results)
 
     def _aged(self, arrival: Arrival) -> Arrival:
-        """A comment that is old, or doesn't say how old, is backfill whoever sent it."""
-        oldest_live = self.judge.clock() - self.settings.max_live_age.total_seconds()
-        stale = (arrival.comment.created_utc or 0) < oldest_live
-        return arrival._replace(source="backfill") if stale else arrival
+        """A comment is backfill, whoever sent it, unless it says that it was written about now."""
+        age = self.judge.clock() - (arrival.comment.created_utc or 0)
+        fresh = abs(age) <= self.settings.max_live_age.total_seconds()
+        return arrival if fresh else arrival._replace(source="backfill")
 
     def _skip(self, arrival: Arrival) -> Outcome | None:
-        if arrival.comment.deleted:
+        if arrival.comment.textless:
             return Outcome.DELETED
         if self.judge.policies.of(arrival.comment.subreddit_key).mode == "off":
             return Outcome.SWITCHED_OFF
@@ -86,10 +90,17 @@ class Pipeline:
         with self.database.reading() as connection:
             documents = StoredDocuments(connection, self.judge.scorer.bundle.id)
             known = look_up(self.database, connection, [arrival.comment for arrival in arrivals])
+            wanted, deleted = [], set()
             new: dict[str, Arrival] = {}
             for arrival in arrivals:
-                if arrival.id not in known.bodies and arrival.id not in known.buried:
-                    new.setdefault(arrival.id, arrival)
+                name = full_id(arrival.id)
+                seen = name in new or arrival.id in known.bodies
+                if not self._skip(arrival):
+                    wanted.append(arrival)
+                    if not seen and arrival.id not in known.buried:
+                        new[name] = arrival
+                elif seen and arrival.comment.deleted:
+                    deleted.add(name)
             assessment = self.judge.assess(
                 [arrival.comment for arrival in new.values()],
                 documents,
@@ -103,7 +114,8 @@ class Pipeline:
             for key in {arrival.comment.subreddit_key for arrival in arrivals}
             if self.judge.policies.of(key).mode != "on"
         }
-        return Scored(arrivals, entries, documents.stamp(assessment.snapshots), shadowed)
+        vectors = documents.stamp(assessment.snapshots)
+        return Scored(wanted, entries, vectors, shadowed, deleted=deleted)
 
     def _next_limit(self, limit: int, size: int, seconds: float) -> int:
         if size < limit and seconds < self.batch_seconds:

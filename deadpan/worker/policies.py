@@ -1,15 +1,14 @@
 """Each subreddit's policy, read from deadpan.toml and followed as that file changes."""
 
+import json
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from deadpan.errors import UserError
-from deadpan.messages.comment import subreddit_name
 from deadpan.scoring.policy import Policy as Policy
+from deadpan.worker.policy_tables import PolicyTables
 from deadpan.worker.service import metrics
 from deadpan.worker.settings import read_config
 
@@ -34,6 +33,16 @@ class Policies:
 
     def of(self, subreddit_key: str | None) -> Policy:
         return self._by_subreddit.get(subreddit_key) or self._by_subreddit[None]
+
+    def describe(self) -> str:
+        """The policies in force. A subreddit's shows only how it differs from the others."""
+        default = self._by_subreddit[None].model_dump(mode="json", exclude_none=True)
+        shown = [f"policy: {_listed(default)}"]
+        for key, policy in self._by_subreddit.items():
+            own = policy.model_dump(mode="json", exclude_none=True)
+            if changes := {name: v for name, v in own.items() if v != default.get(name)}:
+                shown.append(f"r/{key}: {_listed(changes)}")
+        return "; ".join(shown)
 
     def use_with(self, model_id: str) -> None:
         """Warn, now and after each reload, of thresholds that weren't chosen for this model."""
@@ -93,30 +102,11 @@ class Policies:
             raise UserError(
                 f"{self.path} has [{stray.pop()}]: write [policy] or [subreddits.NAME]."
             )
-        default = self._table(config, "policy")
-        policies: dict[str | None, Policy] = {None: self._policy("policy", default)}
-        subreddits = self._table(config, "subreddits")
-        for name in subreddits:
-            key = subreddit_name(name).lower()
-            if key in policies:
-                raise UserError(f"{self.path} has two tables for r/{key}: merge them.")
-            policies[key] = self._policy(
-                f"subreddits.{name}", default | self._table(subreddits, name)
-            )
-        return policies
+        tables = PolicyTables(config, self.path, self.threshold)
+        if tables.mistakes:
+            raise UserError(" ".join(tables.mistakes))
+        return tables.policies
 
-    def _table(self, parent: dict[str, Any], name: str) -> dict[str, Any]:
-        table = parent.get(name, {})
-        if not isinstance(table, dict):
-            raise UserError(f"In {self.path}, {name} must be a table: see docs/settings.md.")
-        return table
 
-    def _policy(self, table: str, values: dict[str, Any]) -> Policy:
-        override = {} if self.threshold is None else {"threshold": self.threshold}
-        try:
-            return Policy.model_validate(values | override)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise UserError(
-                f"Mend {problem['loc'][0]} under [{table}] in {self.path}: {problem['msg']}."
-            ) from None
+def _listed(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {json.dumps(value)}" for name, value in values.items())

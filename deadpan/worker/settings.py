@@ -1,5 +1,6 @@
 """Every setting, declared once. Flags beat variables, which beat deadpan.toml."""
 
+import logging
 import os
 import re
 import tomllib
@@ -11,10 +12,14 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from deadpan.errors import UserError
+from deadpan.worker.policy_tables import POLICY_TABLES as POLICY_TABLES
+from deadpan.worker.policy_tables import PolicyTables, nearest
+
+log = logging.getLogger(__name__)
 
 DEFAULT_CONFIG = Path("deadpan.toml")
 CONFIG_VARIABLE = "DEADPAN_CONFIG"
-POLICY_TABLES = ("policy", "subreddits")
+_OTHER_VARIABLES = (CONFIG_VARIABLE, "DEADPAN_TEST_DATA", "DEADPAN_TOOLS")
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
@@ -52,12 +57,15 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     """`postgresql://user:password@host/name` or `sqlite:///file`. Unset, it is a SQLite file in
     the user's data folder, except that `work` needs it set."""
+    erasure_log: Path | None = None
+    """A file to which `forget` adds a hash of what it erases, so that `forget --again` can repeat
+    that after a restore."""
     retention: DurationOrOff = timedelta(days=30)
     """How long after storing a comment it is erased, or `off`. Reddit advises `48h`."""
     deduplication_period: Duration = timedelta(days=30)
     """How long a hash of an expired comment's id is kept. Keep it above the topics' retention."""
     max_live_age: Duration = timedelta(hours=1)
-    """An older comment counts as backfill, whoever sent it."""
+    """A comment that is older, or dated as far ahead, counts as backfill, whoever sent it."""
 
     model: str = "cascade"
     """A shipped bundle's name, or a bundle's folder."""
@@ -107,8 +115,15 @@ class Settings(BaseSettings):
     """Whether we may create missing topics."""
     kafka_partitions: int = Field(6, ge=1)
     """Partitions of each topic that we create, and so the most workers that can share it."""
+    kafka_replication_factor: int | None = Field(None, ge=1, le=100)
+    """Copies of each topic that we create. Unset, it is the broker's default."""
+    kafka_compression: Literal["zstd", "lz4", "snappy", "gzip", "none"] = "zstd"
+    """How we compress what we send. We can read them all."""
+    kafka_max_message_bytes: int = Field(4_000_000, ge=1_000_000)
+    """The largest request that we send, and the largest message of the topics that we create."""
     kafka_session_timeout: Duration = Field(timedelta(seconds=30), ge=timedelta(seconds=6))
-    """How long a silent worker keeps its partitions. Transactions get half as long."""
+    """How long a silent worker keeps its partitions. Transactions get half as long, and a silent
+    Postgres five seconds more than that."""
     max_dead_letters_per_minute: int = Field(1000, ge=1)
     """Past this, a worker pauses for a minute."""
     max_backfill_lag: int = Field(200_000, ge=1)
@@ -163,17 +178,43 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def load_settings(config: Path | None = None, **flags: object) -> Settings:
+    """Raises one `UserError` that lists every mistake."""
     path = config_path(config)
-    written = {k: v for k, v in read_config(path).items() if k not in POLICY_TABLES}
+    whole = read_config(path)
+    written = {name: value for name, value in whole.items() if name not in POLICY_TABLES}
     given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
+    for warning in unknown_variables():
+        log.warning("%s", warning)
     try:
         return Settings(**(written | EnvSettingsSource(Settings)() | given))
     except ValidationError as error:
-        problem = error.errors(include_input=False)[0]
-        name = str(problem["loc"][0])
-        if problem["type"] == "extra_forbidden":
-            message = f"{path} has no setting {name!r}: see docs/settings.md for their names."
-        else:
-            cause = problem["msg"].removeprefix("Value error, ")
-            message = f"Mend the setting {name} (DEADPAN_{name.upper()}): {cause}."
-        raise UserError(message) from None
+        mistakes = {}
+        for problem in error.errors(include_input=False):
+            name = str(problem["loc"][0])
+            if problem["type"] == "extra_forbidden":
+                hint = nearest(name, [*Settings.model_fields, *POLICY_TABLES])
+                mistakes[name] = f"{path} has no setting {name!r}. {hint}"
+            else:
+                cause = problem["msg"].removeprefix("Value error, ")
+                mistakes[name] = f"Mend the setting {name} (DEADPAN_{name.upper()}): {cause}."
+        everything = [*mistakes.values(), *PolicyTables(whole, path).mistakes]
+        raise UserError(" ".join(everything)) from None
+
+
+def unknown_variables() -> list[str]:
+    """A warning for each `DEADPAN_*` variable that we don't read."""
+    known = [*(f"DEADPAN_{name.upper()}" for name in Settings.model_fields), *_OTHER_VARIABLES]
+    return [
+        f"{name} is not a setting, and is ignored. {nearest(name.upper(), known)}"
+        for name in sorted(os.environ)
+        if name.upper().startswith("DEADPAN_") and name.upper() not in known
+    ]
+
+
+def write_duration(duration: timedelta | None) -> str:
+    """As a setting would give it."""
+    if duration is None:
+        return "off"
+    seconds = duration.total_seconds()
+    unit = next((unit for unit in "dhm" if not seconds % _UNITS[unit]), "s")
+    return f"{seconds / _UNITS[unit]:g}{unit}"

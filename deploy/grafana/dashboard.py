@@ -60,7 +60,7 @@ ROWS = {
         Panel(
             "Unread comments",
             "short",
-            "Live lag should stay near zero, even beside a backfill.",
+            "Live lag should stay near zero, even beside a backfill. A gap means unknown.",
             {"{{source}}": "sum by (source) (deadpan_consumer_lag)"},
         ),
         Panel(

@@ -1,6 +1,7 @@
 """Programs that conda-forge lacks, from the packages of Debian or Ubuntu."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -30,12 +31,29 @@ def unpacked(name: str, *packages: str) -> Path:
     program = folder / "usr" / "bin" / name
     for package in packages:
         if not program.exists():
-            _as_root(name, "update")
-            subprocess.run(["apt-get", "-qq", "download", package], cwd=folder, check=True)
-            for archive in folder.glob("*.deb"):
-                subprocess.run(["dpkg-deb", "--extract", archive, folder], check=True)
-                archive.unlink()
+            _unpack(name, folder, package)
     return program
+
+
+@FETCHING
+def unpacked_with_libraries(package: str, libraries: str) -> Path:
+    """A folder with `package`, and those that it depends on which match the pattern `libraries`."""
+    folder = CACHE / package
+    if not (folder / "complete").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        _unpack(package, folder, package)
+        needs = subprocess.check_output(["apt-cache", "depends", package], text=True)
+        _unpack(package, folder, *re.findall(rf"Depends: ({libraries})", needs))
+        (folder / "complete").touch()
+    return folder
+
+
+def _unpack(name: str, folder: Path, *packages: str) -> None:
+    _as_root(name, "update")
+    subprocess.run(["apt-get", "-qq", "download", *packages], cwd=folder, check=True)
+    for archive in folder.glob("*.deb"):
+        subprocess.run(["dpkg-deb", "--extract", archive, folder], check=True)
+        archive.unlink()
 
 
 def _as_root(name: str, *arguments: str) -> None:

@@ -1,6 +1,7 @@
 """Apache Kafka on loopback: one node, in KRaft mode.
 
 Beside its open port it has one like a managed cluster's, with TLS, SASL and access rules.
+A third tells its clients to come back by `proxy_port`, where a test can put a proxy.
 """
 
 import hashlib
@@ -32,6 +33,7 @@ class Kafka(Server):
         self._java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{_jars(java)}/*"]
         self.brokers = f"127.0.0.1:{self.port}"
         self.guarded_brokers = f"127.0.0.1:{free_port()}"
+        self.proxy_port, self.proxied_port = free_port(), free_port()
         self.password = secrets.token_hex(12)
         self.authority = self.folder / "authority.pem"
         authority = trustme.CA()
@@ -57,6 +59,7 @@ class Kafka(Server):
 
     def _properties(self) -> dict[str, object]:
         controller = f"127.0.0.1:{free_port()}"
+        ours = f"OPEN://{self.brokers},GUARDED://{self.guarded_brokers},PROXIED://127.0.0.1"
         login = f"org.apache.kafka.common.security.plain.PlainLoginModule required user_{self.user}"
         return {
             "process.roles": "broker,controller",
@@ -65,11 +68,10 @@ class Kafka(Server):
             "controller.quorum.voters": f"1@{controller}",
             "controller.listener.names": "CONTROLLER",
             "inter.broker.listener.name": "OPEN",
-            "listeners": (
-                f"OPEN://{self.brokers},GUARDED://{self.guarded_brokers},CONTROLLER://{controller}"
-            ),
+            "listeners": f"{ours}:{self.proxied_port},CONTROLLER://{controller}",
+            "advertised.listeners": f"{ours}:{self.proxy_port}",
             "listener.security.protocol.map": (
-                "OPEN:PLAINTEXT,GUARDED:SASL_SSL,CONTROLLER:PLAINTEXT"
+                "OPEN:PLAINTEXT,GUARDED:SASL_SSL,PROXIED:PLAINTEXT,CONTROLLER:PLAINTEXT"
             ),
             "sasl.enabled.mechanisms": "PLAIN",
             "listener.name.guarded.plain.sasl.jaas.config": f'{login}="{self.password}";',

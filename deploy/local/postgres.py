@@ -1,7 +1,5 @@
 """PostgreSQL on loopback."""
 
-import os
-import pwd
 import secrets
 import signal
 from collections.abc import Sequence
@@ -21,11 +19,7 @@ class Postgres(Server):
         self.programs = initdb.resolve().parent
         self.password = secrets.token_hex(12)
         (self.folder / "password").write_text(self.password)
-        if os.geteuid() == 0:
-            nobody = pwd.getpwnam("nobody")
-            self.process_options = {"user": nobody.pw_uid, "group": nobody.pw_gid}
-            for path in (self.folder, self.folder / "password"):
-                os.chown(path, nobody.pw_uid, nobody.pw_gid)
+        self.drop_root()
         self.run(
             *(initdb, "data", "--username=deadpan", "--pwfile=password", "--auth=scram-sha-256"),
             *("--encoding=UTF8", "--locale=C", "--no-sync"),
@@ -42,12 +36,16 @@ class Postgres(Server):
             return False
         return True
 
-    def url(self, database: str) -> str:
-        return f"postgresql://deadpan:{self.password}@127.0.0.1:{self.port}/{database}"
+    def url(self, database: str, port: int | None = None) -> str:
+        return f"postgresql://deadpan:{self.password}@127.0.0.1:{port or self.port}/{database}"
+
+    def ask(self, statement: str) -> list[tuple]:
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else []
 
     def new_database(self) -> str:
         """Returns its URL."""
         name = f"deadpan_{secrets.token_hex(4)}"
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self.ask(f"CREATE DATABASE {name}")
         return self.url(name)

@@ -1,6 +1,7 @@
 """What the local servers share: a folder, a log, and a process that can be killed and restarted."""
 
 import os
+import pwd
 import shutil
 import signal
 import socket
@@ -78,6 +79,14 @@ class Server:
             self._process.send_signal(self.stop_signal)
             self._process.wait()
             self._process = None
+
+    def drop_root(self) -> None:
+        """For a program that won't run as root. Write the folder's first files before this."""
+        if os.geteuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            self.process_options |= {"user": nobody.pw_uid, "group": nobody.pw_gid}
+            for path in (self.folder, *self.folder.iterdir()):
+                os.chown(path, nobody.pw_uid, nobody.pw_gid)
 
     def run(self, *command: str | Path) -> None:
         if self._spawn(command).wait():

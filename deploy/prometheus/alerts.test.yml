@@ -151,3 +151,50 @@ tests:
       - expr: count(ALERTS{alertname="DeadpanPolicyBroken", alertstate="firing"})
         eval_time: 12m
         exp_samples: [{value: 1}]
+
+  - name: One worker stops with comments waiting, one can't tell, one is busy and one is idle
+    interval: 1m
+    input_series:
+      - {series: 'deadpan_consumer_lag{job="work", instance="stuck", source="live"}', values: 5x30}
+      - {series: 'deadpan_comments_total{job="work", instance="stuck", source="live", outcome="scored"}', values: 0+10x10 100x19}
+      - {series: 'deadpan_consumer_lag{job="work", instance="blind", source="live"}', values: 0x10 NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN}
+      - {series: 'deadpan_comments_total{job="work", instance="blind", source="live", outcome="scored"}', values: 7x30}
+      - {series: 'deadpan_consumer_lag{job="work", instance="busy", source="live"}', values: 5x30}
+      - {series: 'deadpan_comments_total{job="work", instance="busy", source="live", outcome="scored"}', values: 0+10x30}
+      - {series: 'deadpan_consumer_lag{job="work", instance="idle", source="live"}', values: 0x30}
+      - {series: 'deadpan_comments_total{job="work", instance="idle", source="live", outcome="scored"}', values: 7x30}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="DeadpanNothingScored", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="DeadpanNothingScored", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{value: 2}]
+
+  - name: Deletion checks stop, while a process that makes none reports 0
+    interval: 1m
+    input_series:
+      - {series: 'deadpan_deletion_check_due_timestamp_seconds{job="ingest"}', values: 300+60x20 1500x60}
+      - {series: 'deadpan_deletion_check_due_timestamp_seconds{job="work"}', values: 0x80}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="DeadpanDeletionChecksStopped", alertstate="firing"})
+        eval_time: 50m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="DeadpanDeletionChecksStopped", alertstate="firing"})
+        eval_time: 60m
+        exp_samples: [{value: 1}]
+
+  - name: A worker finds that the database was restored
+    interval: 1m
+    input_series:
+      - {series: 'deadpan_rewound_offsets_total', values: 0x10 40x90}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="DeadpanDatabaseRewound", alertstate="firing"})
+        eval_time: 9m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="DeadpanDatabaseRewound", alertstate="firing"})
+        eval_time: 12m
+        exp_samples: [{value: 1}]
+      - expr: count(ALERTS{alertname="DeadpanDatabaseRewound", alertstate="firing"})
+        eval_time: 80m
+        exp_samples: []

@@ -20,14 +20,36 @@ groups:
           runbook: docs/runbook.md#deadpannoworkerup
 
       - alert: DeadpanLagGrowing
+        # ">= 0" leaves out a worker whose lag is NaN, which would make the whole sum NaN.
         expr: >
-          sum(deadpan_consumer_lag{source="live"}) > 1000
-          and sum(deadpan_consumer_lag{source="live"}) > sum(deadpan_consumer_lag{source="live"} offset 5m)
+          sum(deadpan_consumer_lag{source="live"} >= 0) > 1000
+          and sum(deadpan_consumer_lag{source="live"} >= 0)
+            > sum(deadpan_consumer_lag{source="live"} offset 5m >= 0)
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: Live comments are arriving faster than they are scored.
           runbook: docs/runbook.md#deadpanlaggrowing
+
+      - alert: DeadpanNothingScored
+        # NaN is not 0 either, so this also covers a worker that can't tell what is waiting.
+        expr: >
+          deadpan_consumer_lag{source="live"} != 0
+          unless on (job, instance) increase(deadpan_comments_total{source="live"}[3m]) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: Live comments are waiting for a worker, or may be, and it scores none.
+          runbook: docs/runbook.md#deadpannothingscored
+
+      - alert: DeadpanDeletionChecksStopped
+        # A process that makes no checks reports 0.
+        expr: time() - (max(max_over_time(deadpan_deletion_check_due_timestamp_seconds[1d])) > 0) > 1800
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The check for comments deleted on Reddit is half an hour late.
+          runbook: docs/runbook.md#deadpandeletionchecksstopped
 
       - alert: DeadpanDeadLetters
         expr: sum(increase(deadpan_comments_total{source="live", outcome="rejected"}[15m])) > 0
@@ -87,6 +109,13 @@ groups:
         annotations:
           summary: Kafka dropped messages before any worker read them.
           runbook: docs/runbook.md#deadpanoffsetslost
+
+      - alert: DeadpanDatabaseRewound
+        expr: deadpan_rewound_offsets_total > 0 unless deadpan_rewound_offsets_total == deadpan_rewound_offsets_total offset 1h
+        labels: {severity: critical}
+        annotations:
+          summary: The database has lost commits, as in a restore, and erasures may be undone.
+          runbook: docs/runbook.md#deadpandatabaserewound
 
       - alert: DeadpanPolicyBroken
         expr: max(deadpan_policy_broken) > 0

@@ -66,6 +66,7 @@ def test_kubernetes_manifests_are_valid(folder):
     pods = {r["metadata"]["name"]: container(r) for r in resources if r["kind"] == "Deployment"}
     assert all({"livenessProbe", "readinessProbe", "envFrom"} <= p.keys() for p in pods.values())
     assert (pods["deadpan-work"]["image"] == "deadpan:cuda") == (folder == "gpu")
+    assert pods["deadpan-work"]["args"][-1] == {"base": "cpu", "gpu": "cuda"}[folder]
 
 
 def from_compose():

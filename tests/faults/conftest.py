@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.faults.ledger import Ledger
+from tests.harness.proxy import Proxy
 
 
 @pytest.fixture
@@ -21,3 +22,9 @@ def crashing(services):
         return services.start(*arguments, program=program, environment={"CRASH_WITH": signal})
 
     return start
+
+
+@pytest.fixture
+def kafka_proxy(topics):
+    with Proxy(topics.server.proxied_port, topics.server.proxy_port) as proxy:
+        yield proxy

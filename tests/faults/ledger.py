@@ -1,11 +1,18 @@
-"""The one checker of the fault suite: what went in, held against what came out."""
+"""The one checker of the fault suite.
+
+It holds what came out against what went in, and each worker's readiness against its progress.
+"""
 
 import base64
 import random
 import time
 from collections import Counter, defaultdict
 
+from deadpan.worker.service.lifecycle import Every
 from tests.harness import invented, stored
+
+UNREADY_WITHIN = 30
+RECOVERED_WITHIN = 60
 
 
 class Ledger:
@@ -27,6 +34,42 @@ class Ledger:
         messages = fresh + self._chance.sample(fresh, few) + deleted + bad
         self._chance.shuffle(messages)
         self.topics.send(messages, topic)
+
+    def check_unready(self, workers):
+        """During a fault that stops all work: each worker says so in time."""
+        for seconds, ready, _ in self._watch(workers):
+            if not any(ready):
+                return
+            assert seconds < RECOVERED_WITHIN, "the fault didn't stop the workers"
+
+    def check_recovery(self, workers):
+        """After a fault: each worker is ready, and scores again, in time."""
+        for seconds, ready, moved in self._watch(workers):
+            if all(ready) and all(moved):
+                return
+            assert seconds < RECOVERED_WITHIN, [worker.get("/readyz") for worker in workers]
+
+    def _watch(self, workers):
+        """Keeps comments waiting for every worker, and fails if one is ready while it does none.
+
+        Yields the seconds so far, who is ready, and who has made progress.
+        """
+        began, trickle = time.monotonic(), Every(2)
+        first = {worker: worker.metric("deadpan_comments_total") for worker in workers}
+        handled, moved_at = dict(first), dict.fromkeys(workers, began)
+        while True:
+            if trickle.due():
+                self.feed(60)
+            ready = []
+            for worker in workers:
+                assert worker.popen.poll() is None, worker.log
+                now = time.monotonic()
+                ready.append(worker.get("/readyz")[0] == 200)
+                if (count := worker.metric("deadpan_comments_total")) > handled[worker]:
+                    handled[worker], moved_at[worker] = count, time.monotonic()
+                assert not ready[-1] or now - moved_at[worker] < UNREADY_WITHIN, "ready, but stuck"
+            yield time.monotonic() - began, ready, [handled[w] > first[w] for w in workers]
+            time.sleep(0.3)
 
     def check(self, seconds=180):
         """Waits for the workers to finish. Returns the counts of comments and of flags."""
@@ -51,6 +94,10 @@ def expected_counts(comments):
     """What a run without faults leaves in the documents."""
     totals = defaultdict(Counter)
     for comment in comments:
-        for key in (("all", ""), ("user", comment["author"]), ("subreddit", comment["subreddit"])):
+        for key in (
+            ("all", ""),
+            ("user", comment["author"].lower()),
+            ("subreddit", comment["subreddit"]),
+        ):
             totals[key].update(comments=1, marked=comment["body"].endswith("/s"))
     return {key: (t["comments"], t["comments"], t["marked"]) for key, t in totals.items()}

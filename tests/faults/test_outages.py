@@ -1,3 +1,6 @@
+import math
+import socket
+import struct
 import time
 
 import pytest
@@ -14,7 +17,8 @@ def test_a_server_down_at_the_start_and_killed_mid_run(ledger, postgres, service
     worker = services.start("work")
     wait_until(lambda: worker.metric("deadpan_outages_total", server=name) >= 1, "it has tried")
     status, reason = worker.get("/readyz")
-    assert status == 503 and name in reason
+    assert (status, reason) == (503, f"waiting for {name}\n")
+    assert worker.metric("deadpan_ready") == 0
     assert worker.get("/healthz")[0] == 200
 
     server.start()
@@ -22,6 +26,7 @@ def test_a_server_down_at_the_start_and_killed_mid_run(ledger, postgres, service
     wait_until(lambda: stored.count_comments() > 100, "it is under way")
     server.kill()
     worker.wait_ready(False)
+    wait_until(lambda: math.isnan(worker.metric("deadpan_consumer_lag")), "its lag is unknown")
     memory = worker.metric("process_resident_memory_bytes")
     server.start()
 
@@ -53,4 +58,10 @@ def test_a_worker_waiting_for_a_server_stops_when_told(topics, postgres, service
     postgres.kill()
     worker = services.start("work")
     wait_until(lambda: "Trying again" in worker.log, "it is waiting")
+    for _ in range(20):  # Probes that hang up.
+        with socket.create_connection(("127.0.0.1", worker.port)) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            probe.sendall(b"GET /metrics HTTP/1.1\r\n\r\n")
+    assert worker.get("/healthz")[0] == 200
     worker.stop()
+    assert "Traceback" not in worker.log

@@ -14,6 +14,7 @@ class LoopbackReddit:
         self.comments = []  # Oldest first.
         self.posts = {}
         self.closed_subreddits = {}  # Name to status.
+        self.deleted_accounts = set()
         self.failures = []  # (status, headers) for the next API requests.
         self.listing_depth = 1000
         self.quota_left = None
@@ -29,7 +30,8 @@ class LoopbackReddit:
                 form = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
                 fields = dict(parse_qsl(url.query) + parse_qsl(form))
                 status, headers, answer = outer._answer(url.path.strip("/"), fields, self.headers)
-                body = json.dumps(answer).encode()
+                is_page = headers.get("Content-Type") == "text/html"
+                body = b"<title>Blocked</title>" if is_page else json.dumps(answer).encode()
                 if outer.quota_left is not None:
                     limits = {"remaining": outer.quota_left, "used": 950, "reset": 1}
                     headers |= {f"x-ratelimit-{name}": value for name, value in limits.items()}
@@ -86,6 +88,10 @@ class LoopbackReddit:
         if path == "api/report":
             self.reports.append(fields)
             return 200, {}, {"json": {"errors": []}}
+        if path.startswith("user/"):
+            if (name := path.split("/")[1]) in self.deleted_accounts:
+                return 404, {}, {"message": "Not Found", "error": 404}
+            return 200, {}, {"kind": "t2", "data": {"name": name}}
         if path == "api/info":
             names = fields["id"].split(",")
             things = [*self.comments, *self.posts.values()]

@@ -13,6 +13,11 @@ def query(sql):
         return [tuple(row) for row in connection.execute(text(sql))]
 
 
+def change(sql):
+    with Database(os.environ["DEADPAN_DATABASE_URL"]) as database, database.writing() as connection:
+        connection.execute(text(sql))
+
+
 def count_comments():
     return query("SELECT count(*) FROM comments")[0][0]
 

@@ -1,9 +1,10 @@
 """One test's topics, reached with plain kafka-python and none of our code."""
 
 import json
-from contextlib import closing
+from contextlib import closing, suppress
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import TopicAlreadyExistsError
 
 from tests.harness.waiting import wait_until
 
@@ -33,6 +34,16 @@ class Topics:
             shapes = {name: {"num_partitions": partitions} for name in self.names}
             admin.create_topics(shapes, wait_for_metadata=True)
 
+    def add_partition(self, topic):
+        with self._consumer() as consumer, self.admin() as admin:
+            admin.create_partitions({topic: len(self._partitions(consumer, topic)) + 1})
+
+    def recreate(self, topic, partitions=3):
+        with self.admin() as admin:
+            admin.delete_topics([topic])
+            with suppress(TopicAlreadyExistsError):  # A worker may be quicker.
+                admin.create_topics({topic: {"num_partitions": partitions}}, wait_for_metadata=True)
+
     def close(self):
         """Leftover partitions would slow each later restart of the broker."""
         self.server.start()
@@ -40,10 +51,10 @@ class Topics:
             if ours := [name for name in admin.list_topics() if name in self.names]:
                 admin.delete_topics(ours)
 
-    def send(self, messages, topic=None):
+    def send(self, messages, topic=None, **options):
         """Comments go as JSON, keyed by author. Bytes go as they are."""
         with closing(
-            KafkaProducer(bootstrap_servers=self.server.brokers, linger_ms=20)
+            KafkaProducer(bootstrap_servers=self.server.brokers, linger_ms=20, **options)
         ) as producer:
             sends = [
                 producer.send(topic or self.comments, message)

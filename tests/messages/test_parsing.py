@@ -95,3 +95,25 @@ def test_spellings_of_one_time(written):
 def test_a_time_that_could_mislead_is_refused(written, cause):
     with pytest.raises(ValueError, match=cause):
         parse_time(written)
+
+
+@pytest.mark.parametrize("schema", [2, "x", None, True, [1]])
+def test_another_schema_is_not_read_as_ours(schema):
+    with pytest.raises(BadComment, match="we read only 1"):
+        parse_comment({"schema": schema, "id": "a", "body": "Fine."})
+
+
+@pytest.mark.parametrize(
+    ("body", "deleted"),
+    [
+        (" [Removed] ", True),
+        ("[deleted by user]", True),
+        ("[ Removed by Reddit for breaking the [rules](/help/rules). ]", True),
+        ("gravel kite\n\n*This post was mass deleted and anonymized with Redact*", True),
+        ("[removed by me] I was wrong [edit]", False),
+        ("Why does it say [deleted]?", False),
+        ("[unavailable]", False),
+    ],
+)
+def test_notices_of_removal(body, deleted):
+    assert parse_comment({"body": body}).deleted == deleted

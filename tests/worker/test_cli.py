@@ -108,3 +108,22 @@ def test_a_table_prints_in_a_locale_that_lacks_its_characters(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     command = [sys.executable, "-m", "deadpan", "score", "--text", "café", "--format", "table"]
     assert b"caf?" in subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def test_every_mistake_in_the_file_is_told_at_once_with_the_nearest_spelling(deadpan):
+    Path("deadpan.toml").write_text(
+        'retension = "48h"\nbatch_size = 0\n[policy]\ntreshold = 0.9\n[subreddits.kites]\nmode = 1'
+    )
+    [said] = deadpan("status", status=1).err.splitlines()
+    for words in ("mean retention?", "batch_size", "mean threshold?", "[subreddits.kites]"):
+        assert said.count(words) == 1
+
+
+def test_status_shows_what_is_in_force_and_doubts_an_unknown_variable(deadpan, environment):
+    environment(retension="48h")
+    Path("deadpan.toml").write_text('[subreddits.kites]\nmode = "shadow"')
+    finished = deadpan("status")
+    assert "Did you mean DEADPAN_RETENTION?" in finished.err
+    detail = finished.rows[0]["detail"]
+    assert "retention: 30d" in detail and 'r/kites: mode = "shadow"' in detail
+    assert "DEADPAN_RETENSION is not a setting" in detail

@@ -21,20 +21,37 @@ def forget(
         str | None, typer.Option(metavar="ID", help="One comment, by its id or permalink.")
     ] = None,
     config: Config = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="After a restore: repeat the erasures that it undid.")
+    ] = False,
 ) -> None:
     """Erase an author or a comment from the database, for good."""
+    from deadpan.worker.files.erasure_log import append_erasures
+    from deadpan.worker.store.erasing_again import Erasure
     from deadpan.worker.store.erasure import forget_author, forget_comments
     from deadpan.worker.store.opening import open_store
+    from deadpan.worker.store.tombstones import digest_of
 
-    if bool(author) == bool(comment):
-        raise UserError("Give either --author NAME or --comment ID.")
+    if bool(author) + bool(comment) + again != 1:
+        raise UserError("Give either --author NAME or --comment ID, or else --again alone.")
     settings = load_settings(config)
     now = int(time.time())
+    if again:
+        _forget_again(settings, now)
+        return
+    key, ids = author_name(author or "").lower(), comment_ids(comment or "")
     with open_store(settings) as database:
+        if settings.erasure_log:
+            digest = (
+                digest_of(database, "author", key)
+                if author
+                else digest_of(database, "comment", min(ids))
+            )
+            append_erasures(settings.erasure_log, [Erasure(digest, now)])
         if author:
-            erased = forget_author(database, author_name(author).lower(), now)
+            erased = forget_author(database, key, now)
         else:
-            erased = forget_comments(database, comment_ids(comment or ""), now)
+            erased = forget_comments(database, ids, now)
         log.info(
             "Erased %d comment%s from %s. Replaying the same input will store nothing of it.",
             erased,
@@ -42,6 +59,24 @@ def forget(
             database,
         )
     log.info("%s", _copies_in_kafka(settings, now))
+
+
+def _forget_again(settings: Settings, now: int) -> None:
+    from deadpan.worker.files.erasure_log import read_erasures
+    from deadpan.worker.store.erasing_again import erase_again
+    from deadpan.worker.store.opening import open_store
+    from deadpan.worker.store.positions import set_rewound_at
+
+    erasures = read_erasures(settings.erasure_log)
+    with open_store(settings) as database:
+        erased = erase_again(database, erasures, now)
+        set_rewound_at(database, None)
+        log.info("Erased %d comments from %s again.", erased, database)
+    if not erasures:
+        log.warning(
+            "No erasures are logged in DEADPAN_ERASURE_LOG, so repeat by hand each forget that was "
+            "run since the backup."
+        )
 
 
 def _copies_in_kafka(settings: Settings, now: int) -> str:

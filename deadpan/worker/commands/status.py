@@ -4,17 +4,27 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 from rich.table import Column, Table
 from rich.text import Text
 
 from deadpan.errors import Outage, UserError
+from deadpan.messages.times import iso_time
 from deadpan.worker.commands.options import Config, OutputFormat
 from deadpan.worker.output import Format, print_table, printable, write_lines
 from deadpan.worker.policies import Policies
-from deadpan.worker.settings import Settings, config_path, load_settings
+from deadpan.worker.settings import (
+    Settings,
+    config_path,
+    load_settings,
+    unknown_variables,
+    write_duration,
+)
+
+if TYPE_CHECKING:
+    from deadpan.worker.store.database import Database
 
 log = logging.getLogger(__name__)
 Finding = tuple[str, dict[str, int]] | None
@@ -26,12 +36,8 @@ def status(form: OutputFormat = Format.AUTO, config: Config = None) -> None:
     """Check the settings, the model, the servers and the credentials. Changes nothing."""
     settings, path = load_settings(config), config_path(config)
 
-    def check_settings(settings: Settings) -> Finding:
-        Policies(path)
-        return f"from {path} and the environment" if path.exists() else "from the environment", {}
-
     checks: dict[str, Callable[[Settings], Finding]] = {
-        "settings": check_settings,
+        "settings": lambda settings: _check_settings(settings, path),
         "model": lambda settings: _check_model(settings, path),
         "database": _check_database,
         "kafka": _check_kafka,
@@ -75,6 +81,16 @@ def _report(name: str, check: Callable[[Settings], Finding], settings: Settings)
     return {"check": name, "state": "ok", "detail": detail, "counts": counts}
 
 
+def _check_settings(settings: Settings, config: Path) -> Finding:
+    notes = [
+        f"from {config} and the environment" if config.exists() else "from the environment",
+        f"retention: {write_duration(settings.retention)}",
+        Policies(config).describe(),
+        *unknown_variables(),
+    ]
+    return "; ".join(notes), {}
+
+
 def _check_model(settings: Settings, config: Path) -> Finding:
     from deadpan.worker.loading import load_scorer
 
@@ -95,12 +111,42 @@ def _check_database(settings: Settings) -> Finding:
         if revision(database) is None:
             return f"{database}, empty; its schema will be made on first use", {}
         ensure_schema(database)
+        _check_not_restored(database, settings)
         return str(database), census(database)
+
+
+def _check_not_restored(database: "Database", settings: Settings) -> None:
+    from deadpan.worker.files.erasure_log import read_erasures
+    from deadpan.worker.kafka.cluster import Cluster
+    from deadpan.worker.kafka.topics import offsets_missing_from
+    from deadpan.worker.store.erasing_again import missing_erasures
+    from deadpan.worker.store.positions import rewound_at
+
+    signs = []
+    if settings.kafka_brokers:
+        with suppress(Outage, UserError):  # The check of Kafka reports these.
+            cluster, inputs = Cluster(settings), settings.kafka_topics[:2]
+            if count := sum(offsets_missing_from(database, cluster, topic) for topic in inputs):
+                signs.append(f"it lacks {count:,} offsets, which a running worker will store again")
+    if undone := missing_erasures(database, read_erasures(settings.erasure_log)):
+        signs.append(f"it lacks {len(undone):,} of the erasures in {settings.erasure_log}")
+    if moment := rewound_at(database):
+        signs.append(f"a worker found that it had lost commits, at {iso_time(moment)} UTC")
+    if signs:
+        raise UserError(
+            f"The database {database} seems to have been restored: {'; '.join(signs)}. Run "
+            "deadpan forget --again, as docs/runbook.md describes."
+        )
 
 
 def _check_kafka(settings: Settings) -> Finding:
     from deadpan.worker.kafka.cluster import Cluster
-    from deadpan.worker.kafka.topics import existing_topics, group_lag, longest_life
+    from deadpan.worker.kafka.topics import (
+        compacted_topics,
+        existing_topics,
+        group_lag,
+        longest_life,
+    )
 
     if not settings.kafka_brokers:
         return None
@@ -117,6 +163,11 @@ def _check_kafka(settings: Settings) -> Finding:
         if life is None or life > memory:
             notes.append("the topics outlive our memory of ids: raise DEADPAN_DEDUPLICATION_PERIOD")
     inputs = [topic for topic in settings.kafka_topics[:2] if topic in existing]
+    if compacted := ", ".join(topic for topic in compacted_topics(cluster) if topic in inputs):
+        raise UserError(
+            f"Compaction would drop all but each author's last comment from {compacted}: set "
+            "cleanup.policy=delete."
+        )
     return "; ".join(notes), {f"unread in {topic}": group_lag(cluster, topic) for topic in inputs}
 
 

@@ -99,7 +99,7 @@ def read_examples(path: Path, threads: Threads | None = None) -> list[Example]:
 
 def read_marked(path: Path) -> list[Example]:
     """A raw dump's comments, labelled by their markers. Those with any other tone are left out."""
-    comments = [comment for comment in read_parsed(path, parse_comment) if not comment.deleted]
+    comments = [comment for comment in read_parsed(path, parse_comment) if not comment.textless]
     bodies = {comment.id: comment.body for comment in comments if comment.id}
     examples = []
     for comment in comments:

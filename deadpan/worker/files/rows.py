@@ -34,7 +34,7 @@ def read_rows(lines: Iterable[str], name: str, text_columns: Collection[str]) ->
             return _json_rows(chain(above, [(number, line)], numbered))
         if header := _header(line, text_columns):
             return _table_rows((line for _, line in numbered), number, *header, name)
-        if line.strip():
+        if not _is_blank(line):
             above.append((number, line))
         if len(above) > _LINES_ABOVE_HEADER or line.strip() == "[":
             break
@@ -43,9 +43,14 @@ def read_rows(lines: Iterable[str], name: str, text_columns: Collection[str]) ->
     return iter(())
 
 
+def _is_blank(line: str) -> bool:
+    """A line past the limit was cut, and anything may have followed its spaces."""
+    return line.isspace() and len(line) <= MAX_LINE
+
+
 def _json_rows(lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
     for number, line in lines:
-        if not line.isspace():
+        if not _is_blank(line):
             yield Row(number, line, partial(_json_fields, line))
 
 
@@ -73,13 +78,24 @@ def _table_rows(
     if twice := [column for column in columns if column and columns.count(column) > 1]:
         raise UserError(f"{name} has two columns named {twice[0]!r}: remove one.")
     csv.field_size_limit(MAX_LINE)
-    reader = csv.reader(lines, delimiter=separator, strict=True)
-    line = header_line + 1
+    line, length = header_line + 1, 0
+
+    def within_the_limit(text: str) -> str:
+        nonlocal length
+        length += len(text)
+        if length > MAX_LINE:
+            raise UserError(
+                f"{name}, line {line}: a row is longer than the limit of {MAX_LINE:,} characters. "
+                "Check its quotes, or remove it."
+            )
+        return text
+
+    reader = csv.reader(map(within_the_limit, lines), delimiter=separator, strict=True)
     try:
         for cells in reader:
             if (text := "".join(cells)).strip():
                 yield Row(line, text, partial(_table_fields, columns, cells))
-            line = header_line + reader.line_num + 1
+            line, length = header_line + reader.line_num + 1, 0
     except csv.Error as error:
         # After a stray quote, nothing says where the next row starts.
         raise UserError(

@@ -6,7 +6,7 @@ import msgspec
 
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.parsing import TEXT_FIELDS, parse_comment
-from deadpan.worker.batch import Arrival, Batch, Rejection
+from deadpan.worker.batch import MOST_CHARACTERS, Arrival, Batch, Rejection
 from deadpan.worker.files.comments import RowChecker
 from deadpan.worker.files.lines import LineFile
 from deadpan.worker.files.rows import read_rows
@@ -14,7 +14,6 @@ from deadpan.worker.filters import Filters
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.store.positions import Bookmark
 
-_MOST_CHARACTERS = 20_000_000  # In one batch, however few rows that is.
 _MOST_ROWS_PASSED_OVER = 100_000  # Before the position moves, though the filters admit nothing.
 
 
@@ -52,7 +51,7 @@ class FileSource:
                     batch.rejections.append(found)
                 else:
                     passed_over += 1
-                full = len(batch) >= limit or characters >= _MOST_CHARACTERS
+                full = len(batch) >= limit or characters >= MOST_CHARACTERS
                 if full or passed_over >= _MOST_ROWS_PASSED_OVER:
                     break
             else:

@@ -81,11 +81,11 @@ class Backfill:
                         if batch is None:
                             break
                         report_rejections(batch.rejections)
-                        comments = [a.comment for a in batch.arrivals if not a.comment.deleted]
+                        # Deleted ones go too, to erase any copy that the workers have stored.
+                        comments = [arrival.comment for arrival in batch.arrivals]
                         refused = publisher.publish(comments) if comments else 0
                         source.advance()
                         outcomes[Outcome.SCORED] += len(comments) - refused
-                        outcomes[Outcome.DELETED] += len(batch.arrivals) - len(comments)
                         outcomes[Outcome.REJECTED] += len(batch.rejections) + refused
 
     @contextmanager

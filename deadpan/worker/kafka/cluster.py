@@ -1,4 +1,4 @@
-"""Clients for the configured cluster, its topics, and what its errors mean for us."""
+"""Clients for the configured cluster, and its topics."""
 
 import logging
 from collections.abc import Iterator
@@ -8,13 +8,14 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
 
-from deadpan.errors import Outage, UserError
+from deadpan.errors import UserError
+from deadpan.worker.kafka.failures import BootstrapLog, explain
 from deadpan.worker.settings import Settings
 
 log = logging.getLogger(__name__)
 
 TOPIC_RETENTION_DAYS = 7
-MAX_MESSAGE_BYTES = 4_000_000
+MAX_MESSAGE_BYTES = Settings.model_fields["kafka_max_message_bytes"].default
 REQUEST_MS = 10_000
 
 
@@ -37,7 +38,7 @@ class Cluster:
                 raise UserError(f"There is no file {path}: mend DEADPAN_KAFKA_SSL_{kind.upper()}.")
 
     def consumer(self, group_id: str | None = None, **options: Any) -> KafkaConsumer:
-        return self._connect(
+        consumer = self._connect(
             KafkaConsumer,
             group_id=group_id,
             enable_auto_commit=False,
@@ -46,15 +47,18 @@ class Cluster:
             metrics_enabled=False,
             **options,
         )
+        _always_finish_joining(consumer)
+        return consumer
 
     @contextmanager
     def producer(self, **options: Any) -> Iterator[KafkaProducer]:
+        compression = self.settings.kafka_compression
         producer = self._connect(
             KafkaProducer,
-            compression_type="zstd",
+            compression_type=None if compression == "none" else compression,
             linger_ms=20,
             batch_size=256_000,
-            max_request_size=MAX_MESSAGE_BYTES,
+            max_request_size=self.settings.kafka_max_message_bytes,
             delivery_timeout_ms=3 * REQUEST_MS,
             max_block_ms=3 * REQUEST_MS,
             allow_auto_create_topics=False,
@@ -82,9 +86,13 @@ class Cluster:
             configs = {
                 "retention.ms": str(TOPIC_RETENTION_DAYS * 86_400_000),
                 "segment.ms": "86400000",  # Only whole segments expire.
-                "max.message.bytes": str(MAX_MESSAGE_BYTES),
+                "max.message.bytes": str(self.settings.kafka_max_message_bytes),
             }
-            shape = {"num_partitions": self.settings.kafka_partitions, "configs": configs}
+            shape = {
+                "num_partitions": self.settings.kafka_partitions,
+                "replication_factor": self.settings.kafka_replication_factor or -1,
+                "configs": configs,
+            }
             for topic in missing:
                 try:
                     admin.create_topics({topic: shape}, wait_for_metadata=True)
@@ -101,17 +109,13 @@ class Cluster:
         """Kafka's errors leave as `UserError` if only the operator can mend them, else `Outage`."""
         try:
             yield
-        except (errors.AuthorizationError, errors.SaslAuthenticationFailedError) as error:
-            raise UserError(
-                f"Kafka refused us ({error}): grant the rights that docs/operations.md lists."
-            ) from error
         except errors.KafkaError as error:
-            raise Outage(f"Kafka at {self.settings.kafka_brokers} failed: {error}.") from error
+            raise explain(error, str(self.settings.kafka_brokers)) from error
 
     def _connect(self, client: Any, **options: Any) -> Any:
         settings = self.settings
         password = settings.kafka_sasl_password
-        with _BootstrapLog() as attempts:
+        with BootstrapLog() as attempts:
             try:
                 return client(
                     bootstrap_servers=[b.strip() for b in str(settings.kafka_brokers).split(",")],
@@ -148,36 +152,18 @@ def unread(consumer: KafkaConsumer, topic: str) -> dict[TopicPartition, range]:
     }
 
 
-class _BootstrapLog(logging.Handler):
-    """kafka-python times out alike on a wrong password and a dead broker; only its log differs."""
+def topic_id(consumer: KafkaConsumer, topic: str) -> str | None:
+    """As the consumer last heard it. Brokers before Kafka 2.8 give none."""
+    found = consumer._cluster.topic_id(topic)
+    return found.hex if found else None
 
-    _LOGGER = logging.getLogger("kafka.net.manager")
 
-    def __enter__(self) -> "_BootstrapLog":
-        self._causes: dict[str, None] = {}
-        self._LOGGER.setLevel(logging.WARNING)
-        self._LOGGER.addHandler(self)
-        return self
+def _always_finish_joining(consumer: KafkaConsumer) -> None:
+    """Mend kafka-python 3.0.13, which can leave its group for good when partitions are added.
 
-    def __exit__(self, *exception: object) -> None:
-        self._LOGGER.removeHandler(self)
-
-    def emit(self, record: logging.LogRecord) -> None:
-        for detail in record.args or ():
-            if isinstance(detail, Exception) and not isinstance(detail, errors.KafkaTimeoutError):
-                self._causes[str(detail)] = None
-
-    def explain(self, brokers: str) -> Exception:
-        # All of them: a broker that refuses us also hangs up, and either may be noticed first.
-        cause = "; ".join(self._causes) or "no answer"
-        if "Sasl" in cause:
-            return UserError(
-                f"Kafka at {brokers} refused our login ({cause}): check "
-                "DEADPAN_KAFKA_SASL_USERNAME, DEADPAN_KAFKA_SASL_PASSWORD and the mechanism."
-            )
-        if "CERTIFICATE_VERIFY_FAILED" in cause:
-            return UserError(
-                f"Can't trust the certificate of {brokers} ({cause}): check "
-                "DEADPAN_KAFKA_SSL_CAFILE and the broker's name."
-            )
-        return Outage(f"Can't reach Kafka at {brokers}: {cause}.")
+    It forgets why it began to join halfway through. If a poll times out just then, no later poll
+    takes the join up again.
+    """
+    coordinator = consumer._coordinator
+    has_reason = coordinator.need_rejoin
+    coordinator.need_rejoin = lambda: coordinator.rejoining or has_reason()

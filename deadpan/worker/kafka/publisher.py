@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Self
 
-import msgspec
 from kafka import KafkaProducer, errors
+from msgspec.json import encode
 
 from deadpan.errors import Outage
 from deadpan.messages.comment import Comment
@@ -34,7 +34,7 @@ class Publisher:
         self._clients.close()
 
     def publish(self, comments: Sequence[Comment]) -> int:
-        """Returns, once all are confirmed, how many the broker refused as too large."""
+        """Returns, once all are confirmed, how many were refused as too large."""
         self._room -= len(comments)
         return self._lifecycle.retry("kafka", lambda: self._try(comments))
 
@@ -66,18 +66,19 @@ class Publisher:
             self._producer = self._clients.enter_context(self._cluster.producer())
         if not comments:  # Nothing to confirm, so ask whether Kafka is still there.
             self._cluster.ensure_topics(self._topic)
-        sends = [
-            self._producer.send(
-                self._topic, msgspec.json.encode(c), (c.author_key or c.id or "").encode()
-            )
-            for c in comments
-        ]
+        sends, too_large = [], []
+        for comment in comments:
+            key = (comment.author_key or comment.id or "").encode()
+            try:
+                sends.append((comment, self._producer.send(self._topic, encode(comment), key)))
+            except errors.MessageSizeTooLargeError:  # By our own limit.
+                too_large.append(comment)
         self._producer.flush(4 * REQUEST_MS / 1000)
-        too_large = 0
-        for comment, send in zip(comments, sends, strict=True):
+        for comment, send in sends:
             try:
                 send.get()
-            except errors.MessageSizeTooLargeError:
-                log.warning("Rejected %s: too large for the topic %s.", comment.id, self._topic)
-                too_large += 1
-        return too_large
+            except errors.MessageSizeTooLargeError:  # By the broker's.
+                too_large.append(comment)
+        for comment in too_large:
+            log.warning("Rejected %s: too large for the topic %s.", comment.id, self._topic)
+        return len(too_large)

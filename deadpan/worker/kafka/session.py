@@ -1,13 +1,18 @@
 """A worker's connection to Kafka, made anew after each failure."""
 
+import math
 import uuid
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+
+from kafka import KafkaConsumer, errors
 
 from deadpan.worker.kafka.cluster import REQUEST_MS, Cluster
 from deadpan.worker.kafka.sink import KafkaSink
 from deadpan.worker.kafka.source import KafkaSource
 from deadpan.worker.pipeline import Pipeline
+from deadpan.worker.service import metrics
 
 
 def work(cluster: Cluster, pipeline: Pipeline) -> None:
@@ -24,19 +29,32 @@ def work(cluster: Cluster, pipeline: Pipeline) -> None:
         cluster.ensure_topics(*settings.kafka_topics)
         with (
             cluster.errors(),
-            closing(
-                cluster.consumer(
-                    settings.kafka_group_id,
-                    auto_offset_reset="none",
-                    session_timeout_ms=session_ms,
-                    heartbeat_interval_ms=min(1000, session_ms // 6),
-                    request_timeout_ms=session_ms + REQUEST_MS,
-                    fetch_max_wait_ms=50,
-                    max_partition_fetch_bytes=256_000,
-                )
-            ) as consumer,
+            _member(cluster, session_ms) as consumer,
             closing(KafkaSink(producer, settings)) as sink,
         ):
-            pipeline.run(KafkaSource(consumer, sink, settings, pipeline.lifecycle), sink)
+            source = KafkaSource(consumer, sink, settings, pipeline.lifecycle, pipeline.database)
+            pipeline.run(source, sink)
 
+    for source in metrics.SOURCES:
+        metrics.LAG.labels(source).set(math.nan)
     pipeline.lifecycle.retry("kafka", connect_and_run)
+
+
+@contextmanager
+def _member(cluster: Cluster, session_ms: int) -> Iterator[KafkaConsumer]:
+    consumer = cluster.consumer(
+        cluster.settings.kafka_group_id,
+        auto_offset_reset="none",
+        session_timeout_ms=session_ms,
+        heartbeat_interval_ms=min(1000, session_ms // 6),
+        request_timeout_ms=session_ms + REQUEST_MS,
+        connections_max_idle_ms=session_ms + 540_000,  # It must exceed the request timeout.
+        metadata_max_age_ms=5000,  # This is how we hear of new partitions and re-created topics.
+        fetch_max_wait_ms=50,
+        max_partition_fetch_bytes=256_000,
+    )
+    try:
+        yield consumer
+    finally:
+        with suppress(errors.KafkaError):  # If we can't say that we leave, our session times out.
+            consumer.close(timeout_ms=2000)

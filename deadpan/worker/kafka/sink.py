@@ -1,16 +1,21 @@
 """Flags and dead letters into Kafka, in one transaction with the consumer's offsets."""
 
+import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
 import msgspec
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
+from deadpan.errors import Outage
 from deadpan.messages.dead_letter import DeadLetter
 from deadpan.worker.batch import Judged, Overtaken, Rejection
 from deadpan.worker.output import report_rejections
 from deadpan.worker.settings import Settings
+
+_SECONDS_TO_COMMIT = 15
 
 
 class KafkaSink:
@@ -43,14 +48,14 @@ class KafkaSink:
 
     def commit(self, offsets: dict[TopicPartition, OffsetAndMetadata], membership: Any) -> None:
         try:
-            self._producer.send_offsets_to_transaction(offsets, membership)
+            _in_time(self._producer.send_offsets_to_transaction, offsets, membership)
         except errors.CommitFailedError as error:
-            self._producer.abort_transaction()
+            _in_time(self._producer.abort_transaction)
             # kafka-python keeps refused offsets, and would commit them with the next transaction,
             # when their partitions may be another worker's.
             self._renew_producer()
-            raise Overtaken from error
-        self._producer.commit_transaction()
+            raise Overtaken("The group has changed.") from error
+        _in_time(self._producer.commit_transaction)
 
     def close(self) -> None:
         self._connection.close()
@@ -59,7 +64,13 @@ class KafkaSink:
         self.close()
         with ExitStack() as connection:
             self._producer = connection.enter_context(self._connect())
-            self._producer.init_transactions()
+            try:
+                self._producer.init_transactions()
+            except errors.KafkaTimeoutError as error:
+                raise Outage(
+                    "Kafka gives us no transaction coordinator. If this lasts, check that it has "
+                    "as many brokers as its transaction.state.log.replication.factor."
+                ) from error
             self._connection = connection.pop_all()
 
 
@@ -68,3 +79,20 @@ def confirm(producer: KafkaProducer, sends: Sequence[Any]) -> None:
     producer.flush()
     for send in sends:
         send.get()
+
+
+def _in_time(call: Callable[..., object], *arguments: Any) -> None:
+    """kafka-python retries a transaction's requests for ever, and takes no timeout for them."""
+    outcome: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call(*arguments))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name="commit", daemon=True).start()
+    try:
+        outcome.result(_SECONDS_TO_COMMIT)
+    except TimeoutError:
+        raise Outage(f"Kafka didn't end a transaction within {_SECONDS_TO_COMMIT} s.") from None

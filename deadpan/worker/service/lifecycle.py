@@ -26,7 +26,7 @@ class Stopped(DeadpanError):
 
 
 class Lifecycle:
-    """Ready means that each of `servers` answered lately, and that nothing holds us."""
+    """Ready means that work with each of `servers` went well lately, and that nothing holds us."""
 
     def __init__(
         self, servers: Iterable[str] = (), clock: Callable[[], float] = time.monotonic
@@ -36,8 +36,10 @@ class Lifecycle:
         self._answered: dict[str, float | None] = dict.fromkeys(servers)
         self._held_by: str | None = None
         self._moved_at = clock()
+        self._busy_with: str | None = None
 
     def answered(self, server: str) -> None:
+        """Call it on evidence of progress: work that was done, or proof that none is waiting."""
         self._moved_at = self.clock()
         if server in self._answered:
             self._answered[server] = self._moved_at
@@ -48,6 +50,8 @@ class Lifecycle:
             return "stopping"
         now = self.clock()
         silent = [s for s, at in self._answered.items() if at is None or now - at > STALE_AFTER]
+        if (blocking := self._busy_with) in silent:
+            silent = [blocking]  # The others are silent only because we aren't asking them.
         return self._held_by or (f"waiting for {' and '.join(silent)}" if silent else None)
 
     def stuck(self) -> bool:
@@ -64,6 +68,15 @@ class Lifecycle:
 
     def retry(self, server: str, work: Callable[[], T]) -> T:
         """Do `work`, trying again with back-off for as long as it raises `Outage`."""
+        outer, self._busy_with = self._busy_with, server
+        try:
+            return self._keep_trying(server, work)
+        finally:
+            self._busy_with = outer
+
+    persist = retry  # Its name in release 0.1.
+
+    def _keep_trying(self, server: str, work: Callable[[], T]) -> T:
         pause = FIRST_WAIT
         while True:
             began = self.clock()
@@ -82,8 +95,6 @@ class Lifecycle:
                 return result
             self.wait(seconds)
             pause = min(2 * pause, LONGEST_WAIT)
-
-    persist = retry  # Its name in release 0.1.
 
     def stop_on_signals(self) -> None:
         """The first SIGINT or SIGTERM finishes the batch in hand; a second stops at once."""

@@ -39,8 +39,16 @@ FLAG_DELAY = Histogram(
     "From a live comment's `created_utc` to its flag going out.",
     buckets=(0.5, 1, 2, 5, 10, 30, 60, 300, 900, 3600),
 )
-LAG = Gauge("deadpan_consumer_lag", "Unread messages in this worker's partitions.", ["source"])
+READY = Gauge("deadpan_ready", "1 while `/readyz` answers 200.")
+LAG = Gauge(
+    "deadpan_consumer_lag",
+    "Unread messages in this worker's partitions. NaN while it can't tell, as in an outage.",
+    ["source"],
+)
 LOST_OFFSETS = Counter("deadpan_lost_offsets", "Offsets that Kafka dropped before we read them.")
+REWOUND_OFFSETS = Counter(
+    "deadpan_rewound_offsets", "Offsets that the database had lost, as in a restore."
+)
 PAUSED = Gauge("deadpan_paused", "1 while a flood of bad messages holds this worker.")
 OUTAGES = Counter("deadpan_outages", "Failed tries to reach a server.", ["server"])
 ERASED = Counter(
@@ -56,6 +64,10 @@ REDDIT_LAST_POLL = Gauge(
 )
 REDDIT_GAPS = Counter(
     "deadpan_reddit_gaps", "Polls that paged to the listing's end without meeting a known comment."
+)
+DELETION_CHECK_DUE = Gauge(
+    "deadpan_deletion_check_due_timestamp_seconds",
+    "When the next check for deleted comments is due. It moves on when one succeeds. 0 if off.",
 )
 REDDIT_UNREADABLE = Gauge("deadpan_reddit_unreadable", "Subreddits that are private or banned.")
 FEEDBACK = Gauge(

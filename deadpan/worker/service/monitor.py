@@ -1,12 +1,14 @@
 """`/metrics`, `/healthz` and `/readyz`, served from a background thread."""
 
 import logging
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from deadpan.errors import UserError
+from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.service.logs import set_up_logs
 from deadpan.worker.settings import Settings
@@ -14,10 +16,18 @@ from deadpan.worker.settings import Settings
 log = logging.getLogger(__name__)
 
 
+class _Server(ThreadingHTTPServer):
+    def handle_error(self, request: object, client_address: object) -> None:
+        """A probe that hangs up is no fault of ours."""
+        if not isinstance(sys.exception(), OSError):
+            log.exception("Failed to answer a probe.")
+
+
 def start_service(lifecycle: Lifecycle, settings: Settings, usual_port: int) -> None:
     """From here on we log, stop and answer probes as a service does."""
     set_up_logs(service=True)
     lifecycle.stop_on_signals()
+    metrics.READY.set_function(lambda: lifecycle.problem() is None)
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
@@ -36,7 +46,7 @@ def start_service(lifecycle: Lifecycle, settings: Settings, usual_port: int) -> 
     host = settings.metrics_host
     for port in (usual_port, 0) if settings.metrics_port is None else (settings.metrics_port,):
         try:
-            server = ThreadingHTTPServer((host, port), Handler)
+            server = _Server((host, port), Handler)
         except OSError as error:
             cause = error.strerror
         else:

@@ -25,15 +25,28 @@ def one_of(
     return column == any_(func.array(each.scalar_subquery()))
 
 
-def upsert(connection: Connection, table: Table, rows: Rows, add: Collection[str] = ()) -> None:
-    """In order. A row that is there already is replaced or, given `add`, gains in those columns."""
+def upsert(
+    connection: Connection,
+    table: Table,
+    rows: Rows,
+    add: Collection[str] = (),
+    *,
+    only_if_higher: str | None = None,
+) -> None:
+    """In order. A row that is there already is replaced or, given `add`, gains in those columns.
+
+    With `only_if_higher`, it is left alone unless the new row is higher in that column.
+    """
     if not rows:
         return
     key = table.primary_key.columns.keys()
     changes = [f"{name} = {table.name}.{name} + excluded.{name}" for name in add] or [
         f"{name} = excluded.{name}" for name in rows[0] if name not in key
     ]
-    _insert(connection, table, rows, f"({', '.join(key)}) DO UPDATE SET {', '.join(changes)}")
+    action = f"({', '.join(key)}) DO UPDATE SET {', '.join(changes)}"
+    if only_if_higher:
+        action += f" WHERE excluded.{only_if_higher} > {table.name}.{only_if_higher}"
+    _insert(connection, table, rows, action)
 
 
 def insert_new(connection: Connection, table: Table, rows: Rows) -> set[str]:

@@ -1,11 +1,13 @@
 """Connections and transactions, and all that differs between Postgres and SQLite."""
 
+import hashlib
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import platformdirs
 from sqlalchemy import URL, Connection, create_engine, event, make_url, select, text
@@ -17,6 +19,9 @@ from deadpan.worker.store.tables import installation
 
 _WRITERS_LOCK = 0x64656164_70616E00  # "deadpan", as a Postgres advisory lock.
 _NO_RETRY_WILL_MEND = ("authentication failed", "does not exist", "no password", "no pg_hba.conf")
+_READ_ONLY = "25006"  # The SQLSTATE that a standby gives.
+_SECONDS_FOR_AN_ANSWER = 5  # On top of the time that the server allows a statement.
+_SEVERAL_HOSTS = re.compile(r"(postgres[^:]*://(?:[^/?]*@)?)([^/?@]*,[^/?@]*)([^?]*)\??(.*)")
 
 
 class Database:
@@ -26,6 +31,7 @@ class Database:
         self.url = _parse(url)
         self.is_sqlite = self.url.drivername == "sqlite"
         self._timeout_ms = int(transaction_seconds * 1000)
+        self._patience = transaction_seconds + _SECONDS_FOR_AN_ANSWER
         if self.is_sqlite:
             self.engine = create_engine(
                 self.url, hide_parameters=True, connect_args={"timeout": 30}
@@ -33,11 +39,13 @@ class Database:
             event.listen(self.engine, "do_connect", self._make_default_folder)
             event.listen(self.engine, "connect", _prepare_sqlite)
         else:
-            timeouts = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
-            unset = {name: value for name, value in timeouts.items() if name not in self.url.query}
             self.engine = create_engine(
-                self.url, hide_parameters=True, pool_pre_ping=True, connect_args=unset
+                self.url,
+                hide_parameters=True,
+                pool_pre_ping=True,
+                connect_args=_postgres_options(self.url),
             )
+            event.listen(self.engine, "do_connect", self._connect_to_postgres)
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -49,7 +57,9 @@ class Database:
 
     def __str__(self) -> str:
         """Safe to log: a password may hide in the query too."""
-        return self.url.set(query={}).render_as_string(hide_password=True).replace("+psycopg", "")
+        listed = ",".join(self.url.normalized_query.get("host", ()))
+        shown = self.url.set(host=self.url.host or listed or None, query={})
+        return shown.render_as_string(hide_password=True).replace("+psycopg", "")
 
     def __enter__(self) -> Self:
         return self
@@ -66,9 +76,16 @@ class Database:
         return not file.exists() and (file.parent.is_dir() or file == _default_file())
 
     @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        """Each statement stands alone, so the connection holds no lock and no snapshot."""
-        with self._errors(), self.engine.connect() as connection:
+    def reading(self, *, patient: bool = False) -> Iterator[Connection]:
+        """Each statement stands alone, so the connection holds no lock and no snapshot.
+
+        Unless `patient`, a statement that gets no answer for a while is an `Outage`.
+        """
+        with (
+            self._errors(),
+            self.engine.connect() as connection,
+            self._deadline(connection, patient),
+        ):
             yield connection.execution_options(isolation_level="AUTOCOMMIT")
 
     @contextmanager
@@ -77,7 +94,7 @@ class Database:
 
         Unless `patient`, Postgres ends it if we stall, so a frozen worker's locks don't last.
         """
-        with self._errors(), self.engine.begin() as connection:
+        with self._errors(), self.engine.begin() as connection, self._deadline(connection, patient):
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
@@ -97,6 +114,11 @@ class Database:
         with self.reading() as connection:
             return bytes(connection.execute(select(installation.c.salt)).scalar_one())
 
+    @cached_property
+    def identity(self) -> str:
+        """The same for a backup or a standby of this database, and different for any other."""
+        return hashlib.sha256(self.salt).hexdigest()[:12]
+
     def flush_erasures(self) -> None:
         """SQLite's write-ahead log keeps erased pages until it is emptied."""
         if self.is_sqlite:
@@ -107,6 +129,27 @@ class Database:
         if Path(self.url.database or "") == _default_file():
             _default_file().parent.mkdir(parents=True, exist_ok=True)
 
+    def _connect_to_postgres(
+        self, dialect: object, record: object, arguments: list[Any], options: dict[str, Any]
+    ) -> object:
+        from deadpan.worker.store.deadline import ConnectionWithDeadline
+
+        connection = ConnectionWithDeadline.connect(*arguments, **options)
+        connection.patience = self._patience
+        return connection
+
+    @contextmanager
+    def _deadline(self, connection: Connection, lifted: bool) -> Iterator[None]:
+        if self.is_sqlite or not lifted:
+            yield
+            return
+        driver: Any = connection.connection.driver_connection
+        driver.patience = None
+        try:
+            yield
+        finally:
+            driver.patience = self._patience
+
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
@@ -114,6 +157,7 @@ class Database:
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0].rstrip(".")
             if self._may_pass(error, cause):
+                self.engine.dispose()  # Pooled connections may lead to a standby, or to nowhere.
                 raise Outage(f"The database {self} is unavailable: {cause}.") from error
             raise UserError(
                 f"The database {self} refused us: {cause}. Check DEADPAN_DATABASE_URL."
@@ -124,9 +168,22 @@ class Database:
             return "locked" in cause
         if any(sign in cause for sign in _NO_RETRY_WILL_MEND):
             return False
-        demoted = "read-only transaction" in cause  # As after a failover.
+        demoted = getattr(error.orig, "sqlstate", None) == _READ_ONLY  # As after a failover.
         lost = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
         return lost or demoted
+
+
+def _postgres_options(url: URL) -> dict[str, object]:
+    """Ours, where the URL doesn't give its own."""
+    options: dict[str, object] = {
+        "connect_timeout": 5,
+        "keepalives_idle": 10,
+        "tcp_user_timeout": 30_000,
+        "prepare_threshold": None,  # A pooler may give each transaction another session.
+    }
+    if "," in ",".join(url.normalized_query.get("host", ())):
+        options["target_session_attrs"] = "read-write"
+    return {name: value for name, value in options.items() if name not in url.query}
 
 
 def _default_file() -> Path:
@@ -135,6 +192,10 @@ def _default_file() -> Path:
 
 def _parse(written: str) -> URL:
     forms = "write postgresql://user:password@host/name or sqlite:///file"
+    if several := _SEVERAL_HOSTS.fullmatch(written):  # SQLAlchemy wants these in the query.
+        start, hosts, name, query = several.groups()
+        listed = (host if ":" in host else f"{host}:5432" for host in hosts.split(","))
+        written = f"{start}{name}?{'&'.join(f'host={host}' for host in listed)}&{query}"
     try:
         url = make_url(written)
     except (ArgumentError, ValueError):

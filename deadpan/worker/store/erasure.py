@@ -5,7 +5,9 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from deadpan.features.documents import Counts
+from deadpan.messages.comment import full_id, spellings
 from deadpan.model.utterance import tally
+from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import add_counts, among, erasures
 from deadpan.worker.store.tables import comments, documents, installation, tombstones, vectors
@@ -24,7 +26,7 @@ def forget_author(database: Database, author_key: str, now: int) -> int:
             ids = _erase(connection, comments.c.seq.in_(theirs))
             bury(database, connection, "author", [author_key], now)
             # A later dump may carry the same comments with their author blanked.
-            bury(database, connection, "comment", ids, now)
+            _keep_out(database, connection, ids, now)
         erased = len(ids)
         total += erased
     database.flush_erasures()
@@ -34,10 +36,26 @@ def forget_author(database: Database, author_key: str, now: int) -> int:
 def forget_comments(database: Database, ids: Collection[str], now: int) -> int:
     """Returns how many were stored. The others are kept out should they arrive later."""
     with database.writing(alone=True) as connection:
-        erased = _erase(connection, comments.c.id.in_(ids))
-        bury(database, connection, "comment", ids, now)
+        erased = erase_comments(database, connection, ids, now)
     database.flush_erasures()
+    return erased
+
+
+def erase_comments(
+    database: Database, connection: Connection, ids: Collection[str], now: int
+) -> int:
+    """`forget_comments`, within a transaction that is the only one writing."""
+    names = {spelling for name in ids for spelling in spellings(name)}
+    erased = _erase(connection, one_of(connection, comments.c.id, names))
+    _keep_out(database, connection, ids, now)
     return len(erased)
+
+
+def drop_parent_texts(connection: Connection, ids: Collection[str]) -> None:
+    """A reply may have come with a copy of the text of one of these comments."""
+    replying = one_of(connection, comments.c.parent_id, set(map(full_id, ids)))
+    quoting = comments.c.parent_text.is_not(None)
+    connection.execute(update(comments).where(replying, quoting).values(parent_text=None))
 
 
 def expire(database: Database, *, stored_before: int, now: int, remember_until: int) -> int:
@@ -54,6 +72,11 @@ def expire(database: Database, *, stored_before: int, now: int, remember_until: 
         bury(database, connection, "comment", ids, now, remember_until)
         connection.execute(delete(tombstones).where(tombstones.c.digest.in_(worn)))
     return len(ids)
+
+
+def _keep_out(database: Database, connection: Connection, ids: Collection[str], now: int) -> None:
+    bury(database, connection, "comment", ids, now)
+    drop_parent_texts(connection, ids)
 
 
 def _erase(connection: Connection, which: ColumnElement[bool]) -> list[str]:

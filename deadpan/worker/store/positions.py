@@ -1,14 +1,20 @@
-"""How far we have read an input that has no consumer group to remember it."""
+"""How far into each input the database has stored.
+
+A file resumes from here. Kafka keeps its own offsets, and a database that is behind them has lost
+commits.
+"""
 
 import hashlib
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select, update
 
+from deadpan.worker.batch import Rewound, Step
 from deadpan.worker.store.bulk import upsert
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.tables import positions
+from deadpan.worker.store.tables import installation, positions
 
 
 @dataclass(frozen=True)
@@ -34,3 +40,38 @@ class Bookmark:
         row = {"input": self.name, "position": position, "finished": finished}
         with self.database.writing() as connection:
             upsert(connection, positions, [row])
+
+
+def stored_positions(database: Database, inputs: Collection[str]) -> dict[str, int]:
+    """An input that the database knows nothing of is at 0."""
+    with database.reading() as connection:
+        return _positions(connection, inputs)
+
+
+def take_steps(connection: Connection, steps: Sequence[Step]) -> None:
+    """Move positions forward, or raise `Rewound` if that would pass over a gap."""
+    if not steps:
+        return
+    reached = _positions(connection, [step.input for step in steps])
+    if any(reached[step.input] < step.after for step in steps):
+        raise Rewound("The database has lost batches that it had committed.")
+    rows = [{"input": step.input, "position": step.to, "finished": False} for step in sorted(steps)]
+    upsert(connection, positions, rows, only_if_higher="position")
+
+
+def rewound_at(database: Database) -> int | None:
+    """When the database was found to have lost commits, unless `forget --again` has run since."""
+    with database.reading() as connection:
+        moment: int | None = connection.scalar(select(installation.c.rewound_at))
+    return moment
+
+
+def set_rewound_at(database: Database, moment: int | None) -> None:
+    with database.writing() as connection:
+        connection.execute(update(installation).values(rewound_at=moment))
+
+
+def _positions(connection: Connection, inputs: Collection[str]) -> dict[str, int]:
+    query = select(positions).where(positions.c.input.in_(inputs))
+    found = {row.input: row.position for row in connection.execute(query)}
+    return dict.fromkeys(inputs, 0) | found

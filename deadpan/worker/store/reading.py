@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, and_, func, select
 
-from deadpan.messages.comment import Comment
+from deadpan.messages.comment import Comment, spellings
 from deadpan.messages.parsing import MAX_PARENT_TEXT
 from deadpan.messages.verdict import Judged
 from deadpan.worker.batch import Outcome
@@ -21,17 +21,19 @@ PAGE = 1000
 
 class Known(NamedTuple):
     bodies: dict[str, str]
-    """By id: those of the comments, and of their parents, that are stored."""
+    """Those of the comments, and of their parents, that are stored, by both spellings of the id."""
     buried: dict[str, Outcome]
 
 
 def look_up(database: Database, connection: Connection, batch: Collection[Comment]) -> Known:
     ids = {name for comment in batch for name in (comment.id, comment.parent_id) if name}
+    ids = {spelling for name in ids for spelling in spellings(name)}
     start = func.substr(comments.c.body, 1, MAX_PARENT_TEXT)
     rows = connection.execute(
         select(comments.c.id, start).where(one_of(connection, comments.c.id, ids))
     ).all()
-    return Known({row[0]: row[1] for row in rows}, find_buried(database, connection, batch))
+    bodies = {spelling: body for name, body in rows for spelling in spellings(name)}
+    return Known(bodies, find_buried(database, connection, batch))
 
 
 def matching(filters: Filters) -> list[ColumnElement[bool]]:
@@ -54,7 +56,7 @@ def with_parents() -> Select[Any]:
 
 def pages(database: Database, query: Select[Any]) -> Iterator[Sequence[Row[Any]]]:
     """Rows of `comments` in stored order, without holding a transaction between pages."""
-    with database.reading() as connection:
+    with database.reading(patient=True) as connection:
         after, last = -1, connection.scalar(select(func.max(comments.c.seq))) or -1
         query = query.where(comments.c.seq <= last).order_by(comments.c.seq).limit(PAGE)
         while rows := connection.execute(query.where(comments.c.seq > after)).all():
@@ -76,7 +78,7 @@ def stored_verdicts(
 def last_model(database: Database, filters: Filters) -> str | None:
     """The model that scored the newest comment that matches."""
     query = select(comments.c.model).where(*matching(filters)).order_by(comments.c.seq.desc())
-    with database.reading() as connection:
+    with database.reading(patient=True) as connection:
         model: str | None = connection.scalar(query.limit(1))
     return model
 
@@ -116,7 +118,7 @@ def newest_time(database: Database) -> int | None:
 def census(database: Database) -> dict[str, int]:
     """How many comments, flags, users and subreddits are stored."""
     by_kind = select(documents.c.kind, func.count(), func.sum(documents.c.comments))
-    with database.reading() as connection:
+    with database.reading(patient=True) as connection:
         kinds = {row[0]: row[1:] for row in connection.execute(by_kind.group_by(documents.c.kind))}
         flags = connection.scalar(select(func.count()).where(comments.c.flagged))
     return {

@@ -1,19 +1,28 @@
 """Step 2 of the commit order: a scored batch goes into the database, once."""
 
+import logging
+import time
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, false, select, update
+from sqlalchemy import Connection, Row, false, func, select, update
 
+from deadpan.errors import Outage
+from deadpan.messages.comment import spellings
 from deadpan.messages.verdict import Source, Verdict
 from deadpan.model.utterance import tally
-from deadpan.worker.batch import Arrival, Judged, Outcome
+from deadpan.worker.batch import Arrival, Judged, Outcome, Step
+from deadpan.worker.service import metrics
 from deadpan.worker.store.bulk import insert_new, one_of
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import Stamped, add_counts, keep_vectors
+from deadpan.worker.store.erasure import erase_comments
+from deadpan.worker.store.positions import take_steps
 from deadpan.worker.store.rows import to_judged, to_row
 from deadpan.worker.store.tables import comments
-from deadpan.worker.store.tombstones import find_buried
+from deadpan.worker.store.tombstones import find_buried, find_forgotten
+
+log = logging.getLogger(__name__)
 
 
 class Entry(NamedTuple):
@@ -29,6 +38,9 @@ class Scored(NamedTuple):
     vectors: Sequence[Stamped] = ()
     shadowed: Collection[str | None] = ()
     """The subreddits in which nothing is actionable."""
+    steps: Sequence[Step] = ()
+    deleted: Collection[str] = ()
+    """The ids of comments, stored or in this batch, that a later copy says were deleted."""
 
 
 class Result(NamedTuple):
@@ -40,11 +52,15 @@ class Result(NamedTuple):
 
 def save(database: Database, scored: Scored) -> list[Result]:
     """One result for each arrival, in order. Only rows that were really inserted are counted."""
-    with database.writing() as connection:
+    with database.writing(alone=bool(scored.deleted)) as connection:
+        take_steps(connection, scored.steps)
+        erased = 0
+        if scored.deleted:
+            erased = erase_comments(database, connection, scored.deleted, int(time.time()))
         # Asked again here, where no erasure can be running: one may have ended since step 1.
         buried = find_buried(database, connection, [a.comment for a in scored.arrivals])
         entries = [entry for entry in scored.entries if entry.arrival.id not in buried]
-        new = insert_new(connection, comments, [to_row(*entry) for entry in entries])
+        new = insert_new(connection, comments, _rows(database, connection, entries))
         inserted = {entry.arrival.id: entry for entry in entries if entry.arrival.id in new}
         results = _results(connection, scored, buried, dict(inserted))
 
@@ -53,43 +69,80 @@ def save(database: Database, scored: Scored) -> list[Result]:
             for arrival, marked, _ in inserted.values()
         ]
         add_counts(connection, tally(marks))
+        _refuse_twins(connection, inserted)
         # A vector may have read a comment of this batch that turned out not to be ours to store.
         if len(inserted) == len(scored.entries):
             keep_vectors(connection, scored.vectors)
+    if erased:
+        database.flush_erasures()
+        metrics.ERASED.labels("deleted").inc(erased)
+        log.info("Erased %d stored comments that a later copy says were deleted.", erased)
     return results
+
+
+def _rows(
+    database: Database, connection: Connection, entries: Sequence[Entry]
+) -> list[dict[str, Any]]:
+    """Without any copy, in a reply, of the text of a comment that was forgotten."""
+    rows = [to_row(*entry) for entry in entries]
+    quoted = {row["parent_id"] for row in rows if row["parent_text"] and row["parent_id"]}
+    if forgotten := find_forgotten(database, connection, quoted):
+        for row in rows:
+            if row["parent_id"] in forgotten:
+                row["parent_text"] = None
+    return rows
+
+
+def _refuse_twins(connection: Connection, inserted: Collection[str]) -> None:
+    """The unique index can't see a comment stored since step 1 under its id's other spelling.
+
+    Call this after `add_counts`, which waits for the other writers to commit.
+    """
+    others = [spellings(name)[1] for name in inserted]
+    if connection.scalar(select(func.count()).where(one_of(connection, comments.c.id, others))):
+        raise Outage("Another process stored one of this batch's comments meanwhile.")
 
 
 def _results(
     connection: Connection, scored: Scored, buried: dict[str, Outcome], unsent: dict[str, Entry]
 ) -> list[Result]:
-    older = [arrival.id for arrival in scored.arrivals if arrival.id not in unsent]
+    older = [name for a in scored.arrivals if a.id not in unsent for name in spellings(a.id)]
     query = select(comments).where(one_of(connection, comments.c.id, older))
     stored = {row.id: row for row in connection.execute(query)} if older else {}
 
     results = []
     for arrival in scored.arrivals:
         outcome, judged = buried.get(arrival.id, Outcome.DUPLICATE), None
-        row = stored.get(arrival.id)
+        row = stored.get(arrival.id) or stored.get(spellings(arrival.id)[1])
         if arrival.id in buried:
             pass
         elif entry := unsent.pop(arrival.id, None):
             outcome, judged = Outcome.SCORED, Judged(entry.verdict, arrival.comment.body)
-        elif row and row.origin == arrival.origin:
+        elif row and _same_origin(row, arrival):
             outcome, judged = Outcome.RESENT, to_judged(row)
         elif arrival.source == "live" and not (row and row.source == "live"):
-            judged = _promote(connection, arrival, arrival.comment.subreddit_key in scored.shadowed)
+            shadowed = arrival.comment.subreddit_key in scored.shadowed
+            judged = _promote(connection, row.id if row else arrival.id, arrival, shadowed)
             outcome = Outcome.PROMOTED if judged else outcome
-        results.append(Result(outcome, arrival.source, judged))
+        results.append(Result(outcome, arrival.source, None if arrival.already_sent else judged))
     return results
 
 
-def _promote(connection: Connection, arrival: Arrival, shadowed: bool) -> Judged | None:
+def _same_origin(row: Row[Any], arrival: Arrival) -> bool:
+    topic_ids = {row.topic_id, arrival.topic_id} - {None}
+    return bool(row.origin == arrival.origin) and len(topic_ids) <= 1
+
+
+def _promote(
+    connection: Connection, stored_id: str, arrival: Arrival, shadowed: bool
+) -> Judged | None:
     """A fresh live copy takes over a backfilled comment's origin. Only the first one can."""
     row = connection.execute(
         update(comments)
-        .where(comments.c.id == arrival.id, comments.c.source == "backfill")
+        .where(comments.c.id == stored_id, comments.c.source == "backfill")
         .values(
             origin=arrival.origin,
+            topic_id=arrival.topic_id,
             source="live",
             actionable=false() if shadowed else comments.c.flagged,
         )

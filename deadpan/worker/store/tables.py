@@ -14,7 +14,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 metadata = MetaData()
 
 comments = Table(
@@ -52,6 +52,8 @@ comments = Table(
     Column("evidence", Text),
     # Null in rows from before revision 0002, whatever their marker.
     Column("tone", Text),
+    # Kafka's id for the origin's topic. Null matches any, as rows from before revision 0003 must.
+    Column("topic_id", Text),
     Index("comments_by_id", "id", unique=True),
     Index("comments_by_author", "author_key", "seq"),
     Index("comments_by_subreddit", "subreddit_key", "seq"),
@@ -61,6 +63,12 @@ comments = Table(
         "seq",
         postgresql_where=text("flagged"),
         sqlite_where=text("flagged = 1"),
+    ),
+    Index(
+        "replies_by_parent",
+        "parent_id",
+        postgresql_where=text("parent_text IS NOT NULL"),
+        sqlite_where=text("parent_text IS NOT NULL"),
     ),
     Index(
         "comments_with_feedback",
@@ -118,4 +126,6 @@ installation = Table(
     metadata,
     Column("salt", LargeBinary, primary_key=True),
     Column("erasures", BigInteger, nullable=False),
+    # When a worker found that the database had lost commits. `forget --again` clears it.
+    Column("rewound_at", BigInteger),
 )

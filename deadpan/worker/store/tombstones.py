@@ -1,18 +1,21 @@
 """Tombstones keep what was erased from coming back. They hold a keyed hash, never a name."""
 
 import hashlib
+import time
 from collections.abc import Collection, Iterable
-from typing import Literal
+from itertools import chain
+from typing import Any, Literal
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
-from deadpan.messages.comment import Comment
+from deadpan.messages.comment import Comment, spellings
 from deadpan.worker.batch import Outcome
 from deadpan.worker.store.bulk import one_of, upsert
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.tables import tombstones
 
 Subject = Literal["author", "comment"]
+_CLOCK_SKEW_SECONDS = 300
 
 
 def bury(
@@ -24,7 +27,7 @@ def bury(
     expires_at: int | None = None,
 ) -> None:
     times = {"buried_at": now, "expires_at": expires_at}
-    rows = [{"digest": _digest(database, subject, name), **times} for name in names]
+    rows = [{"digest": digest_of(database, subject, name), **times} for name in names]
     upsert(connection, tombstones, rows)
 
 
@@ -35,25 +38,51 @@ def find_buried(
 
     An author's tombstone covers all they wrote until then. It is no exemption from moderation.
     """
-    if not connection.scalar(select(tombstones.c.digest).limit(1)):
+    if not _any_tombstones(connection):
         return {}
-    ids = {c.id: _digest(database, "comment", c.id) for c in comments if c.id}
-    authors = {key: _digest(database, "author", key) for c in comments if (key := c.author_key)}
-    query = select(tombstones).where(
-        one_of(connection, tombstones.c.digest, [*ids.values(), *authors.values()])
-    )
-    stones = {stone.digest: stone for stone in connection.execute(query)}
+    ids = {c.id: _comment_digests(database, c.id) for c in comments if c.id}
+    authors = {key: digest_of(database, "author", key) for c in comments if (key := c.author_key)}
+    stones = find_tombstones(connection, [*chain(*ids.values()), *authors.values()])
     buried = {}
     for comment in comments if stones else ():
         comment_id = comment.id or ""
         of_author = stones.get(authors.get(comment.author_key or "", ""))
-        if of_author and (comment.created_utc or 0) <= of_author.buried_at:
+        own = [stones[digest] for digest in ids[comment_id] if digest in stones]
+        if of_author and not written_after(comment.created_utc, of_author.buried_at):
             buried[comment_id] = Outcome.FORGOTTEN
-        elif own := stones.get(ids[comment_id]):
-            buried[comment_id] = Outcome.DUPLICATE if own.expires_at else Outcome.FORGOTTEN
+        elif own:
+            only_expired = all(stone.expires_at for stone in own)
+            buried[comment_id] = Outcome.DUPLICATE if only_expired else Outcome.FORGOTTEN
     return buried
 
 
-def _digest(database: Database, subject: Subject, name: str) -> str:
+def find_forgotten(database: Database, connection: Connection, ids: Collection[str]) -> set[str]:
+    """Those of `ids` whose comments were erased for good, and didn't merely expire."""
+    if not ids or not _any_tombstones(connection):
+        return set()
+    names = {digest: name for name in ids for digest in _comment_digests(database, name)}
+    stones = find_tombstones(connection, names)
+    return {names[digest] for digest, stone in stones.items() if not stone.expires_at}
+
+
+def find_tombstones(connection: Connection, digests: Collection[str]) -> dict[str, Row[Any]]:
+    query = select(tombstones).where(one_of(connection, tombstones.c.digest, digests))
+    return {stone.digest: stone for stone in connection.execute(query)}
+
+
+def written_after(created_utc: int | None, moment: int) -> bool:
+    """A date in the future is false, so like a missing one it proves nothing."""
+    return moment < (created_utc or 0) <= time.time() + _CLOCK_SKEW_SECONDS
+
+
+def digest_of(database: Database, subject: Subject, name: str) -> str:
     hashed = hashlib.blake2b(f"{subject} {name}".encode(), key=database.salt, digest_size=15)
     return hashed.hexdigest()
+
+
+def _comment_digests(database: Database, comment_id: str) -> list[str]:
+    return [digest_of(database, "comment", spelling) for spelling in spellings(comment_id)]
+
+
+def _any_tombstones(connection: Connection) -> bool:
+    return bool(connection.scalar(select(tombstones.c.digest).limit(1)))

@@ -10,6 +10,8 @@ spec:
       containers:
         - name: deadpan
           image: deadpan-cuda
-          args: [work, --device, auto]  # Without its GPU it goes on, and an alert says so.
+          args: [work, --device, cuda]  # Without its GPU it stops, and DeadpanNoWorkerUp fires.
+          env:
+            - {name: LD_LIBRARY_PATH, value: /usr/local/nvidia/lib64}  # Where GKE mounts the driver.
           resources:
             limits: {nvidia.com/gpu: 1, memory: 8Gi}

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import sys
+from itertools import chain, repeat
 from pathlib import Path
 
 import pytest
@@ -135,3 +136,15 @@ def test_a_line_past_the_limit_costs_only_itself(deadpan):
     huge = invented.comment(1, body="x" * 3 * MAX_LINE)
     finished = deadpan("replay", invented.write("dump", [COMMENTS[0], huge, COMMENTS[1]]), "--all")
     assert "dump, line 2: longer than the limit" in finished.err and len(finished.rows) == 2
+
+
+def test_a_row_behind_more_spaces_than_the_limit_is_counted(deadpan):
+    hidden = " " * 2 * MAX_LINE + json.dumps(COMMENTS[2])
+    for rows in ([COMMENTS[0], hidden, COMMENTS[1]], [hidden, *COMMENTS[:2]]):
+        assert "1 rejected" in deadpan("replay", invented.write("dump", rows), "--fresh").err
+
+
+def test_an_endless_row_of_a_table_is_refused_at_the_limit():
+    endless = chain(["comment\n", '"a\n'], repeat('","a\n'))
+    with pytest.raises(UserError, match="line 2: a row is longer than the limit"):
+        list(read_rows(endless, "x", ["comment"]))

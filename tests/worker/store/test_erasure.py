@@ -5,7 +5,7 @@ import pytest
 
 from deadpan.worker import pipeline
 from deadpan.worker.batch import Outcome
-from deadpan.worker.store.erasure import forget_author
+from deadpan.worker.store.erasure import forget_author, forget_comments
 from tests.faults.ledger import expected_counts
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder
@@ -16,7 +16,9 @@ THEIRS = [
     invented.comment(n, author="Quill_Feather", subreddit="place0", body=f"Marmalade number {n} /s")
     for n in range(5)
 ]
-REPLY = invented.comment(id="reply", subreddit="place0", parent_id="t1_c0")
+REPLY = invented.comment(
+    id="reply", subreddit="place0", parent_id="t1_c0", parent_text=THEIRS[0]["body"]
+)
 MIXED = [*OTHERS[:30], *THEIRS, REPLY, *OTHERS[30:]]
 
 
@@ -67,6 +69,61 @@ def test_one_comment_is_forgotten(deadpan, either_store, name):
     assert "1 skipped as forgotten" in deadpan("replay", invented.write("dump", THEIRS[::-1])).err
     assert "number 2" not in stored.everything_stored()
     assert stored.count_comments() == 4
+
+
+def test_a_later_reply_cannot_bring_a_forgotten_text_back(deadpan, either_store):
+    deadpan("forget", "--comment", "c0")
+    deadpan("replay", invented.write("dump", [REPLY]))
+    assert stored.count_comments() == 1 and "marmalade" not in stored.everything_stored()
+
+
+def test_forgetting_again_clears_what_an_earlier_release_left_in_replies(deadpan, either_store):
+    deadpan("replay", invented.write("dump", MIXED))
+    deadpan("forget", "--author", "quill_feather")
+    stored.change("UPDATE comments SET parent_text = 'Marmalade' WHERE id = 't1_reply'")
+    assert "repeat by hand" in deadpan("forget", "--again").err
+    assert "marmalade" not in stored.everything_stored()
+    assert stored.document_counts() == expected_counts([*OTHERS, REPLY])
+
+
+def test_a_date_in_the_future_is_not_live_and_passes_no_tombstone(database, scorer):
+    feeder = Feeder(database, scorer)
+    in_2999 = {"created_utc": "2999-01-01", "body": "Lovely. /s"}
+    [verdict] = feeder.feed([invented.comment(**in_2999)], source="live")
+    assert (verdict.source, verdict.actionable) == ("backfill", False)
+    forget_author(database, "maple_wren", int(feeder.now))
+    assert feeder.feed([invented.comment(1, **in_2999)], "later", "live") == []
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_later_copy_that_says_deleted_erases_the_comment(database, scorer, together):
+    feeder = Feeder(database, scorer)
+    notices = ["[deleted]", "[ Removed by moderator ]", "[unavailable]"]
+    copies = [c | {"body": body} for c, body in zip(THEIRS, notices, strict=False)]
+    never_stored = invented.comment(99, body="[deleted]")
+    batches = [THEIRS, [*copies, never_stored]]
+    for batch in [batches[0] + batches[1]] if together else batches:
+        feeder.feed(batch)
+    assert stored.document_counts() == expected_counts(THEIRS[2:])
+    assert stored.query("SELECT count(*) FROM tombstones") == [(2,)]
+
+
+def test_both_spellings_of_an_id_are_one_comment(database, scorer, monkeypatch):
+    feeder, save = Feeder(database, scorer), pipeline.save
+    ours = [comment | {"schema": 1} for comment in THEIRS]
+    assert [v.comment_id for v in feeder.feed([ours[0], THEIRS[0], THEIRS[1]])] == ["c0", "t1_c1"]
+    assert feeder.feed([THEIRS[0], ours[1]], "later") == []
+
+    def let_another_worker_in_first(*arguments):
+        monkeypatch.setattr(pipeline, "save", save)
+        Feeder(database, scorer).feed([ours[2]], "other")
+        return save(*arguments)
+
+    monkeypatch.setattr(pipeline, "save", let_another_worker_in_first)
+    assert feeder.feed([THEIRS[2]], "racing") == []
+    assert forget_comments(database, ["t1_c0", "c1"], 0) == 2
+    assert feeder.feed([*ours[:2], *THEIRS[:2]], "forgotten") == []
+    assert stored.query("SELECT id FROM comments") == [("c2",)]
 
 
 def test_forgetting_between_scoring_and_saving(database, scorer, monkeypatch):

@@ -1,7 +1,8 @@
-"""The two requests that we make of Reddit, and what its errors mean for us."""
+"""The three requests that we make of Reddit, and what its errors mean for us."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import praw
 import prawcore
@@ -14,6 +15,7 @@ _CREDENTIALS = (
     "DEADPAN_REDDIT_CLIENT_ID, DEADPAN_REDDIT_CLIENT_SECRET and DEADPAN_REDDIT_USER_AGENT"
 )
 _REFUSED = f"Reddit refused our credentials: check {_CREDENTIALS}."
+_REFUSALS = prawcore.Forbidden, prawcore.NotFound, prawcore.UnavailableForLegalReasons
 
 
 class Unreadable(DeadpanError):
@@ -58,6 +60,14 @@ class RedditClient:
         """Up to `PAGE` comments as they are now. Reddit leaves out those it won't show."""
         return self._listing("/api/info/", {"id": ",".join(fullnames)}).things
 
+    def account_is_gone(self, name: str) -> bool:
+        """A suspended account, or one that has blocked ours, is still there."""
+        try:
+            self._get(f"/user/{quote(name, safe='')}/about/", {})
+        except Unreadable as error:
+            return isinstance(error.__cause__, prawcore.NotFound)
+        return False
+
     @property
     def requests_left(self) -> int | None:
         """In Reddit's current period, if it has told us."""
@@ -65,11 +75,22 @@ class RedditClient:
         return None if remaining is None else int(remaining)
 
     def _listing(self, path: str, params: dict[str, Any]) -> Page:
+        listing = self._get(path, params)
         try:
-            listing = self._reddit.request(method="GET", path=path, params=params)
-        except (prawcore.Forbidden, prawcore.NotFound, prawcore.Redirect) as error:
+            data = listing["data"]
+            return Page([dict(child["data"]) for child in data["children"]], data.get("after"))
+        except (KeyError, TypeError, ValueError) as error:
+            raise Outage("Reddit's answer was not a listing.") from error
+
+    def _get(self, path: str, params: dict[str, Any]) -> Any:
+        try:
+            return self._reddit.request(method="GET", path=path, params=params)
+        except prawcore.Redirect as error:
             raise Unreadable from error
-        except prawcore.UnavailableForLegalReasons as error:
+        except _REFUSALS as error:
+            if not _is_json(error.response):
+                status = error.response.status_code
+                raise Outage(f"Reddit blocked us, with a web page of status {status}.") from error
             raise Unreadable from error
         except prawcore.TooManyRequests as error:
             wait = error.retry_after or ""
@@ -86,8 +107,12 @@ class RedditClient:
             raise Outage(f"Reddit answered with status {error.response.status_code}.") from error
         except (prawcore.PrawcoreException, praw.exceptions.PRAWException) as error:
             raise Outage(f"Can't reach Reddit ({type(error).__name__}).") from error
-        try:
-            data = listing["data"]
-            return Page([dict(child["data"]) for child in data["children"]], data.get("after"))
-        except (KeyError, TypeError, ValueError) as error:
-            raise Outage("Reddit's answer was not a listing.") from error
+
+
+def _is_json(response: Any) -> bool:
+    """The API refuses in JSON. A page of HTML comes from the firewall before it, and will pass."""
+    try:
+        response.json()
+    except ValueError:
+        return False
+    return True

@@ -31,21 +31,24 @@ class DeletionWatch:
         self._client, self._database, self._rest, self._clock = client, database, rest, clock
         self._before: int | None = None
         self._resting_until = 0.0
+        metrics.DELETION_CHECK_DUE.set(clock())
 
     def check_some(self) -> None:
-        """One request, if the quota can spare it. A failure never holds up new comments."""
+        """One page, if the quota can spare it. A failure never holds up new comments."""
         left = self._client.requests_left
         if self._clock() < self._resting_until or (
             left is not None and left < _REQUESTS_KEPT_FOR_POLLING
         ):
             return
+        rested_at = self._clock() + self._rest.total_seconds()
         try:
             more = self._check_page()
         except (Outage, Unreadable) as error:
             log.warning("Putting off the check for deleted comments. %s", error)
-            more = False
-        if not more:
-            self._resting_until = self._clock() + self._rest.total_seconds()
+            self._resting_until = rested_at
+        else:
+            self._resting_until = self._clock() if more else rested_at
+            metrics.DELETION_CHECK_DUE.set(self._resting_until)
 
     def _check_page(self) -> bool:
         if self._before is None:
@@ -58,18 +61,21 @@ class DeletionWatch:
 
     def _erase_deleted(self, authors: dict[str, str | None]) -> None:
         """A comment missing from the answer may only be private now, so it stays."""
-        deleted, departed = [], set()
+        deleted, nameless = [], set()
         for thing in self._client.look_up(list(authors)):
             try:
                 current = parse_comment(thing, escaped=False)
             except BadComment:
                 continue
-            if current.id not in authors:
+            if current.id not in authors or current.hidden:
                 continue
             if current.deleted:
                 deleted.append(current.id)
             elif thing.get("author") == "[deleted]" and (author := authors[current.id]):
-                departed.add(author)  # The text stands without its name: the account is gone.
+                # So it is when an account is deleted, but also under a notice that we don't know.
+                deleted.append(current.id)
+                nameless.add(author)
+        departed = [author for author in nameless if self._client.account_is_gone(author)]
         now = int(self._clock())
         erased = forget_comments(self._database, deleted, now) if deleted else 0
         erased += sum(forget_author(self._database, author, now) for author in departed)

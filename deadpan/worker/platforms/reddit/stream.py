@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from deadpan.errors import BadComment, UserError
+from deadpan.errors import BadComment, Outage, UserError
 from deadpan.messages.comment import Comment
 from deadpan.messages.parsing import parse_comment
 from deadpan.worker.batch import Outcome
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 _MOST_PAGES = 10  # Reddit's listings end at 1,000.
 _IDS_REMEMBERED = 200_000
 _SECONDS_BETWEEN_SURVEYS = 900
+_SECONDS_WHILE_SHUT_OUT = 30
 Things = dict[str, dict[str, Any]]
 
 
@@ -51,9 +52,9 @@ class CommentStream:
 
     def poll(self) -> list[Comment]:
         """Waits its turn, and waits out outages. Raises `Stopped` if told to stop meanwhile."""
+        if self._deletions and self._polled_at:
+            self._deletions.check_some()
         if not self._busy:
-            if self._deletions:
-                self._deletions.check_some()
             self._lifecycle.wait(self._settings.reddit_poll_interval.total_seconds())
         things = self._lifecycle.retry("reddit", self._fetch)
         self._busy = len(things) > PAGE // 2
@@ -84,11 +85,13 @@ class CommentStream:
         if self._must_survey:
             things = self._read_each()
             self._must_survey = False
-        if len(self._unreadable) < len(self.subreddits):
-            self._polled_at = began
-            metrics.REDDIT_LAST_POLL.set(self._clock())
-        elif self._polled_at is None:
-            raise UserError("Reddit lets us read none of these subreddits: check their names.")
+        if len(self._unreadable) == len(self.subreddits):
+            if self._polled_at is None:
+                raise UserError("Reddit lets us read none of these subreddits: check their names.")
+            self._must_survey = True
+            raise Outage("Reddit lets us read none of our subreddits.", _SECONDS_WHILE_SHUT_OUT)
+        self._polled_at = began
+        metrics.REDDIT_LAST_POLL.set(self._clock())
         return things
 
     def _read_each(self) -> Things:

@@ -120,7 +120,53 @@ def test_what_was_deleted_on_reddit_is_erased(reddit, database, scorer):
         watch.check_some()
     left = {name[3:] for (name,) in stored.query("SELECT id FROM comments")}
     assert left == {comment["id"] for comment in (hidden, *others)}
-    assert reddit.requests == ["api/info"] * 2
+    assert reddit.requests.count("api/info") == 2
+
+
+@pytest.mark.parametrize(
+    ("body", "account_deleted", "left"),
+    [
+        ("[ Removed by moderator ]", False, 4),
+        ("[ Removed by Reddit in response to a copyright notice. ]", False, 4),
+        ("A notice in words that nobody has seen yet", False, 4),
+        ("[unavailable]", False, 5),
+        ("The tomatoes in row 0 came in early this year.", True, 0),
+    ],
+)
+def test_an_author_is_erased_only_if_the_account_is_gone(
+    reddit, database, scorer, body, account_deleted, left
+):
+    first, *others = comments = [invented.comment(number) for number in range(5)]
+    Feeder(database, scorer).feed(comments)
+    reddit.post([first | {"author": "[deleted]", "body": body}, *others])
+    if account_deleted:
+        reddit.deleted_accounts.add(first["author"])
+    DeletionWatch(RedditClient(load_settings()), database, timedelta(hours=1)).check_some()
+    assert stored.count_comments() == left
+
+
+def test_deletions_are_checked_while_the_stream_is_busy(reddit, database, scorer, lifecycle, post):
+    Feeder(database, scorer).feed([invented.comment()])
+    reddit.post([invented.comment(body="[deleted]")])
+    client = RedditClient(settings := load_settings())
+    watch = DeletionWatch(client, database, timedelta(hours=1))
+    stream = CommentStream(client, ["all"], settings, lifecycle, watch)
+    for _ in range(2):
+        post(90)
+        stream.poll()
+    assert not lifecycle.waits and stored.count_comments() == 0
+    due = REGISTRY.get_sample_value("deadpan_deletion_check_due_timestamp_seconds")
+    assert due > time.time() + 3000
+
+
+@pytest.mark.parametrize("headers", [{"Content-Type": "text/html"}, {}], ids=["page", "json"])
+def test_a_passing_403_shuts_no_subreddit_out(follow, reddit, lifecycle, headers):
+    poll = follow("gardening", "kites")
+    assert poll() == []
+    reddit.failures = [(403, headers)] * 3
+    reddit.post([invented.comment(0), invented.comment(1, subreddit="kites")])
+    assert poll() == ["c0", "c1"]
+    assert REGISTRY.get_sample_value("deadpan_reddit_unreadable") == 0
 
 
 def test_deletion_checks_leave_the_last_of_the_quota_for_polling(reddit, database, scorer):

@@ -1,0 +1,26 @@
+"""A file of the erasures that `forget` made. It outlasts a restore, and holds no name."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from deadpan.errors import UserError
+from deadpan.worker.store.erasing_again import Erasure
+
+
+def append_erasures(path: Path, erasures: Iterable[Erasure]) -> None:
+    with path.open("a", encoding="ascii") as file:
+        file.writelines(f"{erasure.at} {erasure.digest}\n" for erasure in erasures)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def read_erasures(path: Path | None) -> list[Erasure]:
+    """Empty if no file is named, or if nothing has been written to it yet."""
+    if not path or not path.exists():
+        return []
+    try:
+        lines = [line.split() for line in path.read_text("ascii").splitlines() if line.strip()]
+        return [Erasure(digest, int(at)) for at, digest in lines]
+    except ValueError as error:
+        raise UserError(f"{path} is not a log of erasures: check DEADPAN_ERASURE_LOG.") from error

@@ -18,6 +18,7 @@ _OVERWRITTEN = re.compile(
     r"This post was mass deleted and anonymized with (\[Redact\]\(\S+\)|Redact)\W*$"
 )
 _LONGEST_NOTICE = 400
+_NOBODY = frozenset({"", "[deleted]", "[removed]"})
 
 
 class Comment(msgspec.Struct, frozen=True, kw_only=True):
@@ -58,7 +59,8 @@ class Comment(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def author_key(self) -> str | None:
-        return self.author and self.author.lower()
+        name = self.author and author_or_none(self.author)
+        return name and name.lower()
 
     @property
     def subreddit_key(self) -> str | None:
@@ -80,6 +82,12 @@ def subreddit_name(written: str) -> str:
 def author_name(written: str) -> str:
     """`some_name` from `u/some_name` or `/u/some_name/`."""
     return written.strip().strip("/").removeprefix("u/").removeprefix("U/")
+
+
+def author_or_none(written: str) -> str | None:
+    """`author_name`, unless what is written stands for a deleted account."""
+    name = author_name(written)
+    return None if name in _NOBODY else name
 
 
 def comment_ids(written: str) -> set[str]:

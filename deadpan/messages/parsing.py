@@ -1,14 +1,17 @@
 """From a JSON object or a table's row to a `Comment`. Every source comes through here."""
 
+import html
 import json
+import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from deadpan.errors import BadComment
-from deadpan.messages.comment import SCHEMA, Comment, subreddit_name
+from deadpan.messages.comment import SCHEMA, Comment, author_or_none, subreddit_name
 from deadpan.messages.times import parse_time
 
 MAX_LINE = 4_000_000
@@ -18,12 +21,17 @@ MAX_NAME = 200
 MAX_PARENT_TEXT = 10_000
 TEXT_FIELDS = ("body", "comment", "text", "headline")
 LABEL_FIELDS = ("label", "is_sarcastic")
+PARENT_TEXT_FIELDS = ("parent_text", "parent_comment", "link_title")
 
 _OUR_SCHEMA = (f"{SCHEMA}", f"{SCHEMA}.0")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_YES_OR_NO = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y"), True) | dict.fromkeys(
-    ("0", "0.0", "0,0", "false", "no", "n"), False
-)
+_ENTITY = re.compile(r"&(lt|gt|amp|quot|apos|nbsp|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
+_ID_IN_BASE_10 = re.compile(r"\d{9,13}")
+_YES_OR_NO = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
+
+
+class BadTime(BadComment):
+    """All but the row's date can be read."""
 
 
 def parse_object(line: str | bytes) -> dict[str, Any]:
@@ -55,7 +63,7 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
     if ours and str(fields["schema"]).strip() not in _OUR_SCHEMA:
         raise BadComment(f"schema {str(fields['schema'])[:20]!r}, where we read only {SCHEMA}")
     escaped = escaped and not ours
-    text_field = next((name for name in TEXT_FIELDS if fields.get(name) is not None), None)
+    text_field = next((name for name in TEXT_FIELDS if _given(fields.get(name))), None)
     if text_field is None:
         if "selftext" in fields or "title" in fields:
             raise BadComment("a submission, not a comment")
@@ -70,16 +78,16 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
     author, subreddit = _name(fields, "author"), _name(fields, "subreddit")
     link_id = _fullname(fields, "link_id", "t3_")
     parent_field = next(
-        (n for n in ("parent_text", "parent_comment", "link_title") if fields.get(n)), None
+        (n for n in PARENT_TEXT_FIELDS if fields.get(n) and _given(fields[n])), None
     )
     parent_text = parent_field and _prose(fields[parent_field], parent_field, escaped)
     return Comment(
         id=_name(fields, "id") if ours else _fullname(fields, "id", "t1_"),
         body=body,
-        author=None if author in _NOBODY else author,
+        author=author and author_or_none(author),
         subreddit=(subreddit and subreddit_name(subreddit)) or None,
         link_id=link_id,
-        parent_id=_fullname(fields, "parent_id", "t1_") or link_id,
+        parent_id=_parent_id(fields) or link_id,
         created_utc=_time(fields.get("created_utc")),
         parent_text=parent_text[:MAX_PARENT_TEXT] if parent_text else None,
         marker_cut=text_field != "body" or fields.get("marker_cut") is True,
@@ -88,18 +96,19 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
 
 def parse_label(fields: Mapping[str, Any]) -> bool | None:
     """None when the row has no label."""
-    written = next((fields[name] for name in LABEL_FIELDS if fields.get(name) is not None), "")
+    written = next((fields[name] for name in LABEL_FIELDS if _given(fields.get(name))), "")
     return None if written == "" else parse_yes_or_no(written, "label")
 
 
 def parse_yes_or_no(written: object, what: str) -> bool:
-    try:
-        return _YES_OR_NO[str(written).strip().lower()]
-    except KeyError:
-        raise BadComment(f"{what} {str(written)[:40]!r} is neither 1 nor 0") from None
+    word = str(written).strip().lower()
+    with suppress(ValueError):
+        number = _YES_OR_NO[word] if word in _YES_OR_NO else float(word.replace(",0", ".0"))
+        if number in (0, 1):
+            return bool(number)
+    raise BadComment(f"{what} {str(written)[:40]!r} is neither 1 nor 0")
 
 
-_NOBODY = ("[deleted]", "[removed]")
 _CONTAINERS = dict, list
 
 
@@ -117,19 +126,29 @@ def _check_nesting(fields: dict[str, Any]) -> None:
     raise BadComment(f"nested deeper than the limit of {MAX_NESTING}")
 
 
+def _given(value: object) -> bool:
+    """pandas writes a missing value as NaN."""
+    return value is not None and not (isinstance(value, float) and math.isnan(value))
+
+
+def _whole(value: object) -> object:
+    """pandas turns a column of integers into floats if one is missing."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _prose(value: object, field: str, escaped: bool) -> str:
     if not isinstance(value, str):
         raise BadComment(f"{field} is not text")
     if escaped and "&" in value:
-        value = value.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+        value = _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
     # Postgres takes no NUL, and UTF-8 has no half of a surrogate pair.
     value = value.replace("\0", "")
     return value if value.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", value)
 
 
 def _name(fields: Mapping[str, Any], field: str) -> str | None:
-    value = fields.get(field)
-    if value is None:
+    value = _whole(fields.get(field))
+    if not _given(value):
         return None
     name = _prose(str(value) if type(value) is int else value, field, escaped=False).strip()
     if len(name) > MAX_NAME:
@@ -138,17 +157,27 @@ def _name(fields: Mapping[str, Any], field: str) -> str | None:
 
 
 def _fullname(fields: Mapping[str, Any], field: str, prefix: str) -> str | None:
-    value = fields.get(field)
+    value = _whole(fields.get(field))
     if type(value) is int and 0 <= value < 2**63:
         return prefix + np.base_repr(value, 36).lower()
     name = _name(fields, field)
     return name if not name or name.startswith(("t1_", "t3_")) else prefix + name
 
 
+def _parent_id(fields: Mapping[str, Any]) -> str | None:
+    """Pushshift gave some parents' ids in base 10, and a table then holds that number as text."""
+    written = fields.get("parent_id")
+    if isinstance(written, str) and (digits := written.strip().removesuffix(".0")).isdecimal():
+        own_id_is_a_number = str(fields.get("id")).strip().isdecimal()
+        in_base_10 = _ID_IN_BASE_10.fullmatch(digits) and not own_id_is_a_number
+        fields = {"parent_id": int(digits) if in_base_10 else digits}
+    return _fullname(fields, "parent_id", "t1_")
+
+
 def _time(written: object) -> int | None:
-    if written is None or not str(written).strip():
+    if not _given(written) or not str(written).strip():
         return None
     try:
         return parse_time(written)
     except ValueError as error:
-        raise BadComment(f"can't read created_utc {str(written)[:40]!r}: {error}") from error
+        raise BadTime(f"can't read created_utc {str(written)[:40]!r}: {error}") from error

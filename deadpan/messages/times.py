@@ -8,7 +8,11 @@ from dateutil import parser
 
 from deadpan.errors import DeadpanError
 
-_LATEST = 32_503_680_000  # The year 3000. Milliseconds land beyond it.
+_LATEST = 32_503_680_000  # The year 3000.
+_PLAUSIBLE = 1e9, 4.1e9  # 2001 to 2099. A count of smaller units is known by landing in here.
+_UNITS_A_SECOND = 1e3, 1e6, 1e9
+_DIGITS_OF_A_DATE = re.compile(r"20\d\d[01]\d[0-3]\d")
+_ROUNDED = re.compile(r"\d(\.\d{1,7})?E\+\d\d")
 _SPREADSHEET_DAYS = range(38_000, 60_000)  # 2004 to 2064, counted in days.
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 _DOTTED = re.compile(r"\d{1,2}\.\d{1,2}\.\d{2,4}")
@@ -20,15 +24,23 @@ class AmbiguousDate(DeadpanError, ValueError):
 
 
 def parse_time(written: object) -> int:
-    """Seconds since 1970, from seconds or a date. A date without a zone is in UTC."""
+    """Seconds since 1970, from seconds, milliseconds or a date. Without a zone, it is in UTC."""
     if isinstance(written, bool) or not isinstance(written, int | float | str):
         raise ValueError("it is neither a number nor a date")
+    text = str(written).strip()
+    if _ROUNDED.fullmatch(text):
+        raise ValueError("a spreadsheet has rounded it; format the column as a whole number")
+    if _DIGITS_OF_A_DATE.fullmatch(text):
+        return int(_parse_date(text).timestamp())
     try:
         seconds = float(written)
     except ValueError:
-        return int(_parse_date(str(written).strip()).timestamp())
+        return int(_parse_date(text).timestamp())
     except OverflowError:
         seconds = float("inf")
+    for units in _UNITS_A_SECOND:
+        if _PLAUSIBLE[0] <= seconds / units < _PLAUSIBLE[1]:
+            return int(seconds / units)
     if not 0 <= seconds < _LATEST:
         raise ValueError("it is out of range for seconds since 1970")
     if int(seconds) in _SPREADSHEET_DAYS:

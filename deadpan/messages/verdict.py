@@ -52,7 +52,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
         str | None, Meta(description="The comment's fullname; the message's key.")
     ]
     subreddit: Annotated[str | None, Meta(description="As the input spelt it.")]
-    author: Annotated[str | None, Meta(description="As the input spelt it.")]
+    author: Annotated[str | None, Meta(description="As the input spelt it, without `u/`.")]
     link_id: Annotated[str | None, Meta(description="The post's fullname.")]
     parent_id: Annotated[str | None, Meta(description="The fullname of what it answers.")]
     permalink: Annotated[str | None, Meta(description="The comment on Reddit.")]
@@ -83,6 +83,10 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
             description="What the author signalled: `sarcasm` is a marker, `mocking` alternating "
             'case, `joke` `/j` or `/hj`, and `serious` `/srs`, `/gen` or "not /s".'
         ),
+    ] = None
+    line: Annotated[
+        int | None,
+        Meta(description="Where its row starts in a file, from 1. In JSON or Parquet, its number."),
     ] = None
 
     @property

@@ -37,13 +37,15 @@ def make_verdict(
     mocking = tone == "mocking" and policy.flag_mocking
     high = score >= threshold
     foreign = high and language is not None and is_clearly_not(language, cleaned.text)
-    flagged = not exempt and (marked or mocking or (high and not foreign))
+    flagged = not (exempt or comment.textless) and (marked or mocking or (high and not foreign))
     evidence = None
     if flagged or explain:
         evidence = _evidence(scorer, comment, utterance, scores.terms[row])
 
     if exempt:
         reason = "Not flagged: the author is exempt"
+    elif comment.textless:
+        reason = "Not flagged: the comment is deleted or hidden"
     elif marked:
         reason = f"Marked as sarcasm by its author with /s (score {score:.2f})"
     elif mocking:

@@ -21,6 +21,7 @@ from deadpan.worker.commands import (
     status,
     stored,
     streaming,
+    summarizing,
     training,
 )
 from deadpan.worker.commands.help import Command, Group
@@ -34,7 +35,7 @@ app = typer.Typer(cls=Group, add_completion=False, pretty_exceptions_enable=Fals
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # A batch's objects die together, and hold few cycles.
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Stream": (streaming.ingest, streaming.work, streaming.watch, replaying.replay),
-    "Look": (scoring.score, stored.flags, stored.rescore, serving.serve),
+    "Look": (scoring.score, stored.flags, summarizing.summary, stored.rescore, serving.serve),
     "Learn": (training.train, evaluating.evaluate, stored.export, stored.calibrate),
     "Operate": (status.status, status.migrate, erasing.forget),
 }

@@ -51,6 +51,10 @@ def cell(text: str | None, style: str = "") -> Text:
     return Text(shown, style)
 
 
+def cause_cell(verdict: Verdict) -> Text:
+    return Text(_CAUSES[verdict.cause] if verdict.flagged else "", "bold yellow")
+
+
 def comment_cell(verdict: Verdict, body: str) -> Text:
     """The comment and, under a flag for its score, the phrases that raised that score."""
     shown = cell(body)
@@ -103,7 +107,7 @@ class PrintSink:
         for verdict, body in shown:
             table.add_row(
                 f"{verdict.score:.2f}",
-                Text(_CAUSES[verdict.cause] if verdict.flagged else "", "bold yellow"),
+                cause_cell(verdict),
                 cell(verdict.subreddit, "cyan"),
                 cell(verdict.author, "dim"),
                 comment_cell(verdict, body),

@@ -33,6 +33,8 @@ class Pipeline:
     """Batches are sized to take this long, which is all a live comment waits for a backfill."""
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     flags: int = 0
+    other_texts: int = 0
+    """How many of the duplicates had another text than the stored one."""
 
     def run(self, source: CommentSource, sink: Sink) -> None:
         """Until the source ends."""
@@ -132,6 +134,7 @@ class Pipeline:
             metrics.COMMENTS.labels(source, outcome).inc(count)
             self.outcomes[outcome] += count
         for result in results:
+            self.other_texts += result.other_text
             if result.judged:
                 self.flags += result.judged.verdict.flagged
                 metrics.count_verdict(result.judged.verdict, result.outcome, self.judge.clock())

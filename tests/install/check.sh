@@ -14,7 +14,8 @@ unset "${!DEADPAN_@}"
 "$uv" venv --quiet --python "${PYTHON:-$root/.venv/bin/python}" environment
 install=("$uv" pip install --quiet --python environment)
 if [ "${1:-}" = --lowest ]; then
-  "${install[@]}" --resolution lowest-direct --requirements "$root/pyproject.toml" --extra accurate
+  "${install[@]}" --resolution lowest-direct --requirements "$root/pyproject.toml" \
+    --extra accurate --extra parquet
   "${install[@]}" --no-deps ./*.whl
 else
   "${install[@]}" ./*.whl

@@ -9,6 +9,7 @@ from pathlib import Path
 import deadpan
 from deadpan.worker.cli import main
 
+NOT_TO_IMPORT = ("deadpan.__main__", "deadpan.migrations.env", "deadpan.worker.files.parquet")
 package = Path(deadpan.__file__).parent
 assert package.is_relative_to(Path.cwd().resolve()), f"{package} is not the installed copy"
 assert (package / "py.typed").exists()
@@ -18,7 +19,7 @@ assert (package / "worker/web/static/index.html").exists()
 assert verdict.flagged and verdict.evidence.spans
 
 for module in pkgutil.walk_packages(deadpan.__path__, "deadpan."):
-    if module.name not in ("deadpan.__main__", "deadpan.migrations.env"):
+    if module.name not in NOT_TO_IMPORT:
         import_module(module.name)
 assert main(["replay", "--no-such-option"]) == 2
 
@@ -29,11 +30,14 @@ if "--lowest" in sys.argv:
         for n in range(300)
     ]
     Path("rows").write_text("\n".join(map(json.dumps, rows)))
+    Path("array.json").write_text(json.dumps(rows))
     Path("encoder.toml").write_text('[content]\ntype = "encoder"\nlayers = 1\nwidth = 16')
     for command in (
         "train rows --out cnn",
         "train rows --out encoder --recipe encoder.toml",
         "evaluate rows --history rows --model cnn --report report.html",
+        "score array.json --out scored.parquet",
+        "summary scored.parquet --report summary.html",
         "score --text Great. --model accurate",
     ):
         assert main(command.split()) == 0, command

@@ -64,7 +64,7 @@ def test_live_text_is_not_unescaped():
         ({"extra": json.loads("[" * MAX_NESTING + "]" * MAX_NESTING)}, "nested deeper"),
         ({"author": "x" * 201}, "author longer"),
         ({"body": 7}, "not text"),
-        ({"created_utc": 1_700_000_000_000}, "out of range"),
+        ({"created_utc": 170_000_000_000}, "out of range"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

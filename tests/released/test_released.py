@@ -30,7 +30,15 @@ def old_store(either_store, deadpan, environment):
 
 
 def test_every_stored_row_is_still_there(old_store):
-    for table, rows in old_rows().items():
+    tables = old_rows()
+    # Revision 0004 takes u/ off an author's key, and voids that author's vector as erasure does.
+    tables["installation"][0]["erasures"] += 1
+    for row in tables["comments"] + tables["documents"]:
+        if row.get("author_key") == "u/prefixed":
+            row["author_key"] = "prefixed"
+        if row.get("name") == "u/prefixed":
+            row |= {"name": "prefixed", "generation": tables["installation"][0]["erasures"]}
+    for table, rows in tables.items():
         found = stored.query(f"SELECT {', '.join(rows[0])} FROM {table}")
         assert set(found) == {tuple(row.values()) for row in rows}, table
 
@@ -51,6 +59,19 @@ def test_positions_and_tombstones_still_hold(old_store, deadpan):
     assert "already replayed" in deadpan("replay", FOLDER / "comments.ndjson").err
     again = invented.write("again", lines("comments.ndjson")[::-1])
     assert "2 skipped as forgotten, 28 duplicate" in deadpan("replay", again).err
+
+
+def test_an_author_stored_with_a_prefix_is_merged_and_can_be_forgotten(either_store, deadpan):
+    restore(either_store)
+    other = next(row for row in old_rows()["documents"] if row["name"].startswith("user_"))
+    stored.change(
+        f"UPDATE comments SET author_key = 'prefixed' WHERE author_key = '{other['name']}'"
+    )
+    stored.change(f"UPDATE documents SET name = 'prefixed' WHERE name = '{other['name']}'")
+    deadpan("migrate")
+    assert stored.document_counts()["user", "prefixed"][0] == other["comments"] + 1
+    deadpan("forget", "--author", "prefixed")
+    assert stored.count_comments() == len(old_rows()["comments"]) - other["comments"] - 1
 
 
 @pytest.mark.parametrize(("old", "new"), MOVED.items())

@@ -1,10 +1,9 @@
 """An evaluation as one HTML page that needs no other file."""
 
-from base64 import b64encode
-from collections.abc import Sequence
 from html import escape
 from typing import Any
 
+from deadpan.model.evaluation.page import html_page, html_plots, html_table
 from deadpan.model.evaluation.plots import draw_plots
 from deadpan.model.evaluation.protocol import Evaluation
 from deadpan.model.evaluation.summary import (
@@ -15,43 +14,14 @@ from deadpan.model.evaluation.summary import (
     variant_rows,
 )
 
-_STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
-       max-width: 68rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
-.table { overflow-x: auto }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
-th, td { text-align: left; padding: .3rem 1.5rem .3rem 0; border-bottom: 1px solid #ddd }
-.plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(19rem, 1fr)); gap: 1.5rem }
-figure { margin: 0 } figcaption { font-weight: 600 } img { width: 100% }
-"""
-
 
 def render_report(evaluation: Evaluation, protocol: dict[str, Any]) -> str:
-    title = escape(f"{protocol['model']} on {protocol['file']}")
     sections = {
         "Protocol": f"<p>{escape(' '.join(protocol_lines(protocol)))}</p>",
-        "Figures": _table(["Figure", "Value"], figure_rows(evaluation.figures)),
+        "Figures": html_table(["Figure", "Value"], figure_rows(evaluation.figures)),
     }
     if variants := variant_rows(evaluation.figures):
         heads = ["", "Rows", *(FIGURE_NAMES[name] for name in COMPARED)]
-        sections["What the history adds"] = _table(heads, variants)
-    plots = "".join(
-        f'<figure><figcaption>{name}</figcaption><img alt="{name}" '
-        f'src="data:image/svg+xml;base64,{b64encode(svg).decode()}"></figure>'
-        for name, svg in draw_plots(evaluation).items()
-    )
-    sections["Plots"] = f'<div class="plots">{plots}</div>'
-    body = "\n".join(f"<h2>{name}</h2>\n{html}" for name, html in sections.items())
-    return (
-        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{title}</title>\n<style>{_STYLE}</style>\n<h1>{title}</h1>\n{body}\n</html>\n"
-    )
-
-
-def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    def row(tag: str, cells: Sequence[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    lines = [row("th", heads), *(row("td", cells) for cells in rows)]
-    return f'<div class="table"><table>{"".join(lines)}</table></div>'
+        sections["What the history adds"] = html_table(heads, variants)
+    sections["Plots"] = html_plots(draw_plots(evaluation))
+    return html_page(f"{protocol['model']} on {protocol['file']}", sections)

@@ -8,7 +8,14 @@ import typer
 from rich.table import Table
 
 from deadpan.errors import UserError
-from deadpan.worker.commands.options import Config, Device, History, Model, OutputFormat
+from deadpan.worker.commands.options import (
+    ColumnNames,
+    Config,
+    Device,
+    History,
+    Model,
+    OutputFormat,
+)
 from deadpan.worker.output import Format, print_table, printable, write_lines
 from deadpan.worker.settings import load_settings
 
@@ -16,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def evaluate(
-    file: Annotated[Path, typer.Argument(help="Labelled comments: CSV or JSON Lines.")],
+    file: Annotated[Path, typer.Argument(help="Labelled comments: CSV, JSON or Parquet.")],
     history: History = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, on a terminal too.")] = False,
     report: Annotated[
@@ -26,6 +33,7 @@ def evaluate(
     model: Model = None,
     device: Device = None,
     config: Config = None,
+    column: ColumnNames = None,
 ) -> None:
     """Measure a model on a labelled file."""
     settings = load_settings(config, model=model, device=device)
@@ -35,12 +43,17 @@ def evaluate(
     from deadpan.model.evaluation import summary
     from deadpan.model.evaluation.protocol import evaluate_bundle
     from deadpan.scoring.utterances import Threads
+    from deadpan.worker.files.columns import Columns
     from deadpan.worker.files.comments import read_examples, read_history
     from deadpan.worker.loading import load_scorer
 
     threads = Threads()
-    earlier = list(read_history(history, threads)) if history else None
-    examples = read_examples(file, threads)
+    earlier = (
+        list(read_history(history, threads, Columns.parse(column, required=False)))
+        if history
+        else None
+    )
+    examples = read_examples(file, threads, Columns.parse(column))
     scorer = load_scorer(settings)
     evaluation = evaluate_bundle(scorer, examples, earlier)
     protocol = {

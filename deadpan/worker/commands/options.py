@@ -46,6 +46,16 @@ Subreddits = Annotated[
         "--subreddit", "-r", metavar="NAME", help="Repeat it, or use commas, for several."
     ),
 ]
+ColumnNames = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column", metavar="FIELD=NAME", help="A file's column for a field, as in text=Comment."
+    ),
+]
+Out = Annotated[
+    Path | None,
+    typer.Option("--out", dir_okay=False, help="Write a .csv, .jsonl or .parquet file instead."),
+]
 Since = Annotated[
     str | None, typer.Option("--since", metavar="TIME", help="Written at or after this UTC time.")
 ]

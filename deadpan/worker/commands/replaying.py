@@ -7,6 +7,7 @@ import typer
 
 from deadpan.errors import UserError
 from deadpan.worker.commands.options import (
+    ColumnNames,
     Config,
     Device,
     Everything,
@@ -27,7 +28,7 @@ from deadpan.worker.settings import config_path, load_settings
 def replay(
     files: Annotated[
         list[Path],
-        typer.Argument(help="Dumps or CSV, compressed or not; - is standard input."),
+        typer.Argument(help="Dumps, CSV, JSON or Parquet; - is standard input."),
     ],
     everything: Everything = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Use a throwaway store.")] = False,
@@ -42,8 +43,10 @@ def replay(
     device: Device = None,
     threshold: Threshold = None,
     config: Config = None,
+    column: ColumnNames = None,
 ) -> None:
     """Backfill: score the comments in files, and print the flags. It resumes where it stopped."""
+    from deadpan.worker.files.columns import Columns
     from deadpan.worker.files.lines import LineFile
     from deadpan.worker.jobs.backfill import Backfill
     from deadpan.worker.store.opening import open_store, throwaway_store
@@ -51,6 +54,7 @@ def replay(
     settings = load_settings(config, model=model, device=device)
     policies = Policies(config_path(config), threshold)
     filters = read_filters(subreddit, since, until)
+    columns = Columns.parse(column, required=len(files) == 1)
     if publish and (everything or model or device or threshold is not None):
         raise UserError("--publish leaves scoring to the workers: drop the options about scoring.")
     for path in files:  # A typing mistake in the last name shouldn't wait for the first file.
@@ -60,7 +64,7 @@ def replay(
 
     lifecycle = Lifecycle()
     with throwaway_store() if fresh else open_store(settings) as database:
-        backfill = Backfill(database, settings, filters, lifecycle)
+        backfill = Backfill(database, settings, filters, lifecycle, columns=columns)
         lifecycle.stop_on_signals()
         if publish:
             backfill.publish(files)

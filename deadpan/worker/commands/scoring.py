@@ -1,21 +1,42 @@
 """`score`."""
 
+import logging
 import sys
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from deadpan.errors import BadComment, UserError
-from deadpan.worker.commands.options import Config, Device, History, Model, OutputFormat, Threshold
+from deadpan.messages.comment import Comment
+from deadpan.worker.batch import Judged, Rejection
+from deadpan.worker.commands.options import (
+    ColumnNames,
+    Config,
+    Device,
+    History,
+    Model,
+    OutputFormat,
+    Threshold,
+)
+from deadpan.worker.filters import Filters
 from deadpan.worker.output import Format, PrintSink
 from deadpan.worker.policies import Policies
 from deadpan.worker.settings import config_path, load_settings
 
+if TYPE_CHECKING:
+    from deadpan.scoring.detector import Detector, Labelled
+    from deadpan.worker.files.columns import Columns
+
+log = logging.getLogger(__name__)
+
 
 def score(
     file: Annotated[
-        Path | None, typer.Argument(help="JSON Lines or CSV; standard input if left out.")
+        Path | None, typer.Argument(help="CSV, JSON or Parquet; standard input if left out.")
     ] = None,
     text: Annotated[
         list[str] | None, typer.Option("--text", help="Score this text; may be repeated.")
@@ -26,27 +47,84 @@ def score(
     device: Device = None,
     threshold: Threshold = None,
     config: Config = None,
+    column: ColumnNames = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            dir_okay=False, help="Write your rows, with scores: .csv, .jsonl or .parquet."
+        ),
+    ] = None,
+    parent: Annotated[str | None, typer.Option(help="The text that --text answers.")] = None,
+    author: Annotated[str | None, typer.Option(help="Who wrote --text, for --history.")] = None,
+    subreddit: Annotated[
+        str | None, typer.Option("--subreddit", "-r", help="Where --text was written.")
+    ] = None,
 ) -> None:
-    """Print one verdict for each row, in order. Nothing is stored, and no label is read."""
-    if text and file:
-        raise UserError("Give either a FILE or --text, not both.")
+    """Give one verdict for each row, in order. Nothing is stored, and no label is read."""
+    if text and (file or out):
+        raise UserError("Give either a FILE, perhaps with --out, or --text, not both.")
+    if not text and (parent or author or subreddit):
+        raise UserError("--parent, --author and --subreddit go with --text. A file has columns.")
     if not (text or file) and sys.stdin.isatty():
         raise UserError("There is nothing to score: give a FILE, or --text 'a comment'.")
     settings = load_settings(config, model=model, device=device)
+    policies = Policies(config_path(config), threshold)
 
-    from deadpan.messages.parsing import parse_comment
-    from deadpan.worker.files.comments import read_labelled, read_parsed
-    from deadpan.worker.files.lines import STANDARD_INPUT
+    from deadpan.worker.files.columns import Columns
+    from deadpan.worker.files.comments import read_labelled
+    from deadpan.worker.files.writing import check_output
     from deadpan.worker.loading import load_detector
 
+    columns = Columns.parse(column)
+    earlier = read_labelled(history, replace(columns, required=bool(text))) if history else ()
+    sink = PrintSink(form, everything=True)
+    if text:
+        typed = _typed(text, {"parent_text": parent, "author": author, "subreddit": subreddit})
+        for batch in load_detector(settings, policies).score_batches(typed, earlier):
+            sink.send(batch)
+        return
+    if out:
+        check_output(out, [file or Path("/dev/stdin"), history])
+    load = partial(load_detector, settings, policies)
+    _score_file(file, columns, load, earlier, settings.batch_size, out or sink)
+
+
+def _typed(texts: list[str], fields: dict[str, str | None]) -> list[Comment]:
+    from deadpan.messages.parsing import parse_comment
+
     try:
-        typed = [parse_comment({"body": body}, escaped=False) for body in text or ()]
+        return [parse_comment({"body": body, **fields}, escaped=False) for body in texts]
     except BadComment as cause:
         raise UserError(f"Can't score that --text: {cause}.") from cause
-    comments = iter(typed) if text else read_parsed(file or STANDARD_INPUT, parse_comment)
-    detector = load_detector(settings, Policies(config_path(config), threshold))
-    earlier = read_labelled(history) if history else ()
 
-    sink = PrintSink(form, everything=True)
-    for batch in detector.score_batches(comments, earlier, settings.batch_size):
-        sink.send(batch)
+
+def _score_file(
+    path: Path | None,
+    columns: "Columns",
+    load: Callable[[], "Detector"],
+    history: Iterable["Labelled"],
+    size: int,
+    destination: Path | PrintSink,
+) -> None:
+    from deadpan.worker.jobs.file_scoring import open_file, write_scored
+
+    to_file = isinstance(destination, Path)
+    with open_file(path, columns, Filters(), needs_dates=not to_file) as opened:
+        batches = opened.score(load(), size, history)
+        if isinstance(destination, Path):
+            write_scored(destination, opened, (result for batch in batches for result in batch))
+            return
+        rejected = 0
+        for batch in batches:
+            verdicts, rejections = [], []
+            for row, comment, verdict, note in batch:
+                if verdict and isinstance(comment, Comment):
+                    verdicts.append(Judged(verdict, comment.body))
+                else:
+                    rejections.append(Rejection(opened.checker.where(row), note))
+            destination.send(verdicts, rejections)
+            rejected += len(rejections)
+    if rejected:
+        log.warning(
+            "%d rows have no verdict. Match the others by their line, or use --out.", rejected
+        )

@@ -13,6 +13,7 @@ from deadpan.worker.commands.options import (
     Device,
     Everything,
     Model,
+    Out,
     OutputFormat,
     Since,
     Subreddits,
@@ -20,7 +21,7 @@ from deadpan.worker.commands.options import (
     Until,
     read_filters,
 )
-from deadpan.worker.output import Format, PrintSink, cell, print_table, write_lines
+from deadpan.worker.output import Format, cell, print_table, write_lines
 from deadpan.worker.policies import Policies
 from deadpan.worker.settings import config_path, load_settings
 
@@ -34,17 +35,35 @@ def flags(
     until: Until = None,
     form: OutputFormat = Format.AUTO,
     config: Config = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, max=2**62, help="Only the newest so many.")
+    ] = None,
+    out: Out = None,
 ) -> None:
     """List the stored flags, in the order that their comments arrived."""
+    from deadpan.worker import flag_tables
+    from deadpan.worker.files.writing import check_output, write_records
     from deadpan.worker.store.opening import open_store
-    from deadpan.worker.store.reading import stored_verdicts
+    from deadpan.worker.store.reading import verdicts_with_parents
 
     filters = read_filters(subreddit, since, until)
-    sink = PrintSink(form, everything=True)
+    if out:
+        check_output(out, [])
     with open_store(load_settings(config)) as database:
-        for page in stored_verdicts(database, filters, only_flags=not everything):
-            sink.send(page)
-        if not sink.printed:
+        pages = verdicts_with_parents(database, filters, only_flags=not everything, limit=limit)
+        if out:
+            records = (flag_tables.as_record(*found) for page in pages for found in page)
+            write_records(out, flag_tables.LAYOUT, records)
+            log.info("Wrote %s.", out)
+            return
+        printed = 0
+        for page in pages:
+            if form.is_table:
+                print_table(flag_tables.as_table(page, show_header=not printed))
+            else:
+                write_lines(judged.verdict for judged, _ in page)
+            printed += len(page)
+        if not printed:
             log.info("No %s in %s match.", "verdicts" if everything else "flags", database)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from deadpan.errors import UserError
-from deadpan.worker.commands.options import Config, Device
+from deadpan.worker.commands.options import ColumnNames, Config, Device
 from deadpan.worker.settings import load_settings
 
 
@@ -50,6 +50,7 @@ def train(
     stream: Annotated[
         Path | None, _file("--stream", "A raw dump, to set the threshold on and to distil on.")
     ] = None,
+    column: ColumnNames = None,
 ) -> None:
     """Make a bundle. Run again after an interruption, it goes on from where it was."""
     settings = load_settings(config, device=device)
@@ -58,6 +59,7 @@ def train(
             "--from keeps the bundle's words and personality network: drop those options."
         )
 
+    from deadpan.worker.files.columns import Columns
     from deadpan.worker.jobs.training import TrainingJob
 
     TrainingJob(
@@ -72,4 +74,5 @@ def train(
         start_from=start_from,
         stages=stages,
         stream=stream,
+        columns=Columns.parse(column, required=len(files) == 1),
     ).run(settings)

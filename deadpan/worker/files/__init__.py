@@ -1,1 +1,1 @@
-"""Reading dumps and data sets: JSON Lines or CSV, compressed or not."""
+"""Reading dumps, data sets and people's own tables, and writing tables back."""

@@ -10,12 +10,14 @@ from typing import Any, TypeVar
 from deadpan.errors import BadComment, UserError
 from deadpan.features.cleaning import hints_at_tone
 from deadpan.messages.comment import Comment
-from deadpan.messages.parsing import TEXT_FIELDS, parse_comment, parse_label
+from deadpan.messages.parsing import TEXT_FIELDS, BadTime, parse_comment, parse_label
 from deadpan.messages.times import AmbiguousDate
 from deadpan.model.utterance import Example, Utterance
 from deadpan.scoring.utterances import Threads, to_utterance
+from deadpan.worker.files.columns import DATE_IS_GUESSED, Columns
 from deadpan.worker.files.lines import LineFile
-from deadpan.worker.files.rows import Row, read_rows
+from deadpan.worker.files.opening import open_rows
+from deadpan.worker.files.rows import Row, read_lines
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -27,23 +29,47 @@ class RowChecker:
 
     ENOUGH_TO_JUDGE = 100
 
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self._accepted = 0
+    def __init__(self, name: str, unit: str = "line", *, needs_dates: bool = True) -> None:
+        """Without `needs_dates`, a row whose date can't be read is kept, with no date."""
+        self.name, self._unit, self._needs_dates = name, unit, needs_dates
+        self.note = ""
+        """What was amiss with the last row that was accepted."""
+        self._accepted = self._undated = 0
         self._causes: Counter[str] = Counter()
 
+    def where(self, row: Row) -> str:
+        return f"{self.name}, {self._unit} {row.line}"
+
     def parse(self, row: Row, parse: Callable[[Fields], T]) -> T | BadComment:
+        self.note = ""
         try:
-            parsed = parse(row.parse())
+            parsed = self._parse(row, parse)
         except BadComment as cause:
-            if isinstance(cause.__cause__, AmbiguousDate):
-                raise UserError(f"{self.name}, line {row.line}: {cause}.") from cause
             self._causes[str(cause).partition(" (")[0]] += 1
             if self._causes.total() >= self.ENOUGH_TO_JUDGE:
                 self._judge()
             return cause
         self._accepted += 1
         return parsed
+
+    def _parse(self, row: Row, parse: Callable[[Fields], T]) -> T:
+        fields = row.parse()
+        try:
+            return parse(fields)
+        except BadTime as cause:
+            if isinstance(cause.__cause__, AmbiguousDate):
+                raise UserError(
+                    f"{self.where(row)}: {cause}, or do without them by --column created_utc=."
+                ) from cause
+            if self._needs_dates and not fields.get(DATE_IS_GUESSED):
+                raise
+            self.note = f"no date: {cause}"
+            self._undated += 1
+            if self._undated == 1:
+                log.warning(
+                    "%s has %s. Such rows are read without one.", self.where(row), self.note
+                )
+            return parse(fields | {"created_utc": None})
 
     def finish(self) -> None:
         if not self._accepted:
@@ -54,6 +80,8 @@ class RowChecker:
         if rejected > self._accepted:
             cause = self._causes.most_common(1)[0][0]
             fix = "Give a file of comments, as docs/input.md describes"
+            if cause == "no body":
+                fix = "Name the text's column with --column text=NAME"
             if "submission" in cause:
                 fix = "It looks like a dump of submissions (RS_); give one of comments (RC_)"
             raise UserError(
@@ -63,43 +91,58 @@ class RowChecker:
 
 
 def read_parsed(
-    path: Path, parse: Callable[[Fields], T], text_columns: Sequence[str] = TEXT_FIELDS
+    path: Path,
+    parse: Callable[[Fields], T],
+    text_columns: Sequence[str] = TEXT_FIELDS,
+    columns: Columns | None = None,
 ) -> Iterator[T]:
+    """With other `text_columns` than a comment's, the columns are taken as they are."""
     with LineFile(path) as file:
-        checker = RowChecker(file.name)
-        for row in read_rows(file, file.name, text_columns):
+        of_comments = text_columns == TEXT_FIELDS
+        found = (
+            open_rows(file, columns) if of_comments else read_lines(file, file.name, text_columns)
+        )
+        checker = RowChecker(file.name, found.unit)
+        for row in found.rows:
             parsed = checker.parse(row, parse)
             if isinstance(parsed, BadComment):
-                log.warning("Rejected %s, line %d: %s.", file.name, row.line, parsed)
+                log.warning("Rejected %s: %s.", checker.where(row), parsed)
             else:
                 yield parsed
         checker.finish()
 
 
-def read_labelled(path: Path) -> Iterator[tuple[Comment, bool | None]]:
+def read_labelled(
+    path: Path, columns: Columns | None = None
+) -> Iterator[tuple[Comment, bool | None]]:
     """Each row's comment, and its label where it has one."""
-    return read_parsed(path, lambda row: (parse_comment(row), parse_label(row)))
+    return read_parsed(path, lambda row: (parse_comment(row), parse_label(row)), columns=columns)
 
 
-def read_history(path: Path, threads: Threads) -> Iterator[Utterance]:
+def read_history(
+    path: Path, threads: Threads, columns: Columns | None = None
+) -> Iterator[Utterance]:
     """A row's label, where it has one, counts as a marker would."""
-    return starmap(threads.follow_labelled, read_labelled(path))
+    return starmap(threads.follow_labelled, read_labelled(path, columns))
 
 
-def read_examples(path: Path, threads: Threads | None = None) -> list[Example]:
+def read_examples(
+    path: Path, threads: Threads | None = None, columns: Columns | None = None
+) -> list[Example]:
     threads = threads or Threads()
     examples = [
         Example(threads.follow([comment])[0], label, comment.created_utc)
-        for comment, label in read_parsed(path, _labelled)
+        for comment, label in read_parsed(path, _labelled, columns=columns)
     ]
     if not examples:
         raise UserError(f"{path} has no rows: give a file of labelled comments.")
     return examples
 
 
-def read_marked(path: Path) -> list[Example]:
+def read_marked(path: Path, columns: Columns | None = None) -> list[Example]:
     """A raw dump's comments, labelled by their markers. Those with any other tone are left out."""
-    comments = [comment for comment in read_parsed(path, parse_comment) if not comment.textless]
+    everything = read_parsed(path, parse_comment, columns=columns)
+    comments = [comment for comment in everything if not comment.textless]
     bodies = {comment.id: comment.body for comment in comments if comment.id}
     examples = []
     for comment in comments:

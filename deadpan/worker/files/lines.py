@@ -5,6 +5,7 @@ import io
 import sys
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -14,6 +15,8 @@ from deadpan.errors import UserError
 from deadpan.messages.parsing import MAX_LINE
 
 STANDARD_INPUT = Path("-")
+_HEAD_CHARACTERS = 8000
+_MARK = "\N{BYTE ORDER MARK}"
 
 
 class LineFile:
@@ -30,6 +33,10 @@ class LineFile:
             raise UserError(f"Can't open {path}: {error.strerror}. Check the path.") from error
         self.size = path.stat().st_size if path != STANDARD_INPUT and path.is_file() else None
         self._read_so_far = hashlib.sha256()
+        self._ahead: list[str] = []
+        self._pieces = self._read()
+        self.has_byte_order_mark = False
+        """Known once something has been read."""
 
     def __enter__(self) -> Self:
         return self
@@ -54,23 +61,50 @@ class LineFile:
         """Names the line just read, in the same way whenever the same input is read again."""
         return f"{self.fingerprint or self._read_so_far.hexdigest()[:16]}:{line}"
 
+    @property
+    def raw(self) -> BinaryIO:
+        """The bytes as they lie on disk."""
+        return self._raw
+
+    @cached_property
+    def head(self) -> str:
+        """The text's start, from which to tell its format. It can still be read afterwards."""
+        length = 0
+        while length < _HEAD_CHARACTERS and (piece := next(self._pieces, "")):
+            self._ahead.append(piece)
+            length += len(piece)
+        return "".join(self._ahead)[:_HEAD_CHARACTERS]
+
+    def pieces(self) -> Iterator[str]:
+        """The whole text: a line at a time, or a part of one if it is longer than `MAX_LINE`."""
+        for piece in chain(self._ahead, self._pieces):
+            if self.size is None:
+                self._read_so_far.update(piece.encode(errors="surrogateescape"))
+            yield piece
+
     def __iter__(self) -> Iterator[str]:
         """Lines with their endings. Of one past `MAX_LINE`, only enough to show that it is.
 
         Bytes that aren't UTF-8 come through as lone surrogates, for the reader to reject.
         """
+        pieces = self.pieces()
+        for piece in pieces:
+            yield piece
+            while len(piece) > MAX_LINE and not piece.endswith(("\n", "\r")):
+                piece = next(pieces, "")
+
+    def _read(self) -> Iterator[str]:
         count = 0
         try:
             binary = xopen(self._raw, "rb", threads=0)
-            text = io.TextIOWrapper(binary, "utf-8-sig", "surrogateescape", newline="")
+            text = io.TextIOWrapper(binary, "utf-8", "surrogateescape", newline="")
             self._text = text  # Or it would close the file as soon as the last line is read.
-            while line := text.readline(MAX_LINE + 1):
+            while piece := text.readline(MAX_LINE + 1):
+                if not count and piece.startswith(_MARK):
+                    self.has_byte_order_mark = True
+                    piece = piece[1:] + ("" if piece.endswith(("\n", "\r")) else text.read(1))
                 count += 1
-                if self.size is None:
-                    self._read_so_far.update(line.encode(errors="surrogateescape"))
-                yield line
-                while len(line) > MAX_LINE and not line.endswith(("\n", "\r")):
-                    line = text.readline(MAX_LINE + 1)
+                yield piece
         except Exception as error:  # Each decompressor has an error type of its own.
             raise UserError(
                 f"{self.name} is cut short or damaged after line {count:,} ({error}): download it "

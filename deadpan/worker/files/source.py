@@ -1,19 +1,24 @@
 """A file as a source of the pipeline, resumed from where the last run stopped."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 import msgspec
 
 from deadpan.errors import BadComment, UserError
-from deadpan.messages.parsing import TEXT_FIELDS, parse_comment
+from deadpan.messages.comment import Comment
 from deadpan.worker.batch import MOST_CHARACTERS, Arrival, Batch, Rejection
+from deadpan.worker.files.columns import Columns
 from deadpan.worker.files.comments import RowChecker
 from deadpan.worker.files.lines import LineFile
-from deadpan.worker.files.rows import read_rows
+from deadpan.worker.files.opening import open_rows
+from deadpan.worker.files.row import Row
+from deadpan.worker.files.selection import select_rows
 from deadpan.worker.filters import Filters
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.store.positions import Bookmark
 
+_IDS_REMEMBERED = 100_000
 _MOST_ROWS_PASSED_OVER = 100_000  # Before the position moves, though the filters admit nothing.
 
 
@@ -27,9 +32,11 @@ class FileSource:
         bookmark: Bookmark | None,
         lifecycle: Lifecycle,
         on_batch: Callable[[Batch], None] = lambda batch: None,
+        columns: Columns | None = None,
     ) -> None:
         self._file, self._filters, self._bookmark = file, filters, bookmark
-        self._lifecycle, self._on_batch = lifecycle, on_batch
+        self._lifecycle, self._on_batch, self._columns = lifecycle, on_batch, columns
+        self._recent: dict[str, tuple[str, int]] = {}
         self.resumed_after, self.finished = bookmark.read() if bookmark else (0, False)
         self.filtered_out = 0
         self._line = self.resumed_after
@@ -72,21 +79,40 @@ class FileSource:
 
     def _read(self) -> Iterator[Arrival | Rejection | None]:
         """None stands for a row that an earlier run read, or that the filters leave out."""
-        checker = RowChecker(self._file.name)
-        for row in read_rows(self._file, self._file.name, TEXT_FIELDS):
-            if row.line <= self.resumed_after:
-                yield None
-                continue
-            parsed = None if self._filters.rule_out(row.text) else checker.parse(row, parse_comment)
+        found = open_rows(self._file, self._columns)
+        checker = RowChecker(self._file.name, found.unit)
+        rows = found.rows
+        for row in rows:
+            if row.line > self.resumed_after:
+                rows = chain([row], rows)
+                break
+            yield None
+        for row, parsed, _ in select_rows(rows, checker, self._filters):
+            if isinstance(parsed, Comment):
+                self._refuse_reused_id(parsed, checker, row)
             self._line = row.line
             if isinstance(parsed, BadComment):
-                yield Rejection(f"{self._file.name}, line {row.line}", str(parsed))
-            elif parsed and self._filters.admit(parsed):
-                place = self._file.place(row.line)
+                yield Rejection(checker.where(row), str(parsed))
+            elif parsed:
+                place = row.place or self._file.place(row.line)
                 if not parsed.id:
                     parsed = msgspec.structs.replace(parsed, id=f"row_{place.replace(':', '_')}")
                 yield Arrival(parsed, f"file:{place}", "backfill")
             else:
                 self.filtered_out += 1
                 yield None
-        checker.finish()
+
+    def _refuse_reused_id(self, comment: Comment, checker: RowChecker, row: Row) -> None:
+        """An edit changes a comment's text, but not its author as well."""
+        if not (comment.id and (author := comment.author_key)):
+            return
+        if len(self._recent) >= _IDS_REMEMBERED:
+            self._recent.clear()
+        text = hash(comment.body)
+        first_author, first_text = self._recent.setdefault(comment.id, (author, text))
+        if first_author != author and first_text != text:
+            raise UserError(
+                f"{checker.where(row)}: ids repeat with other text and another author, so rows "
+                "would be dropped as duplicates. Name a column of unique ids with --column "
+                "id=NAME, or none with --column id=, in a new store or with --fresh."
+            )

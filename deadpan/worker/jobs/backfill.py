@@ -1,25 +1,23 @@
 """Running files through the pipeline, or into the backfill topic, with progress and a summary."""
 
 import logging
-import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from deadpan.messages.times import iso_time
 from deadpan.worker.batch import Batch, Outcome, Sink
+from deadpan.worker.files.columns import Columns
 from deadpan.worker.files.lines import LineFile
+from deadpan.worker.files.progress import file_progress
 from deadpan.worker.files.source import FileSource
 from deadpan.worker.filters import Filters
-from deadpan.worker.output import printable, report_rejections
+from deadpan.worker.output import report_rejections
 from deadpan.worker.policies import Policies
-from deadpan.worker.service.lifecycle import Every, Lifecycle, Stopped
+from deadpan.worker.service.lifecycle import Lifecycle, Stopped
 from deadpan.worker.settings import Settings
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.positions import Bookmark
@@ -46,6 +44,7 @@ class Backfill:
     filters: Filters
     lifecycle: Lifecycle
     _filtered_out: int = 0
+    columns: Columns = field(default_factory=Columns)
 
     def score(self, paths: Sequence[Path], policies: Policies, sink: Sink) -> None:
         from deadpan.worker.loading import load_detector
@@ -58,6 +57,12 @@ class Backfill:
             for path in paths:
                 with self._source(path, "file", warn_if_older=True) as source:
                     pipeline.run(source, sink)
+        if pipeline.other_texts:
+            log.warning(
+                "%d of the duplicates repeat a stored id with other text. If those aren't edits, "
+                "the ids aren't unique: give --column id= to do without them.",
+                pipeline.other_texts,
+            )
         if outcomes[Outcome.DUPLICATE] and not outcomes[Outcome.SCORED] + outcomes[Outcome.RESENT]:
             log.info("Nothing was new to this store. %s", _SEEN_BEFORE)
 
@@ -92,10 +97,11 @@ class Backfill:
     def _source(
         self, path: Path, purpose: str, warn_if_older: bool = False
     ) -> Iterator[FileSource]:
-        with LineFile(path) as file, _progress(file) as show_progress:
+        with LineFile(path) as file, file_progress(file) as show_progress:
             bookmark = None
             if file.fingerprint:
-                bookmark = Bookmark(self.database, f"{purpose}:{file.fingerprint}:{self.filters}")
+                name = f"{purpose}:{file.fingerprint}:{self.filters}{self.columns}"
+                bookmark = Bookmark(self.database, name)
             newest = newest_time(self.database) if warn_if_older else None
 
             def on_batch(batch: Batch) -> None:
@@ -105,7 +111,9 @@ class Backfill:
                     _warn_if_older(file.name, batch, newest)
                     newest = None
 
-            source = FileSource(file, self.filters, bookmark, self.lifecycle, on_batch)
+            source = FileSource(
+                file, self.filters, bookmark, self.lifecycle, on_batch, self.columns
+            )
             if source.finished:
                 log.info("%s was already replayed to its end. %s", file.name, _SEEN_BEFORE)
             elif source.resumed_after:
@@ -145,25 +153,3 @@ def _warn_if_older(name: str, batch: Batch, newest: int) -> None:
             iso_time(first),
             iso_time(newest),
         )
-
-
-@contextmanager
-def _progress(file: LineFile) -> Iterator[Callable[[], None]]:
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        minute = Every(60)
-        minute.due()
-
-        def log_progress() -> None:
-            if file.size and minute.due():
-                log.info("%s: %.0f%% read.", file.name, 100 * file.bytes_read / file.size)
-
-        yield log_progress
-        return
-    name = TextColumn("{task.description}", markup=False)
-    columns = name, BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-    with Progress(
-        *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
-    ) as bar:
-        task = bar.add_task(printable(Path(file.name).name), total=file.size)
-        yield lambda: bar.update(task, completed=file.bytes_read)

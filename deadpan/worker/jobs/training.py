@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.run import Training
 from deadpan.model.training.stages import Stages
 from deadpan.model.training.stream import Stream
+from deadpan.worker.files.columns import Columns
 from deadpan.worker.files.comments import read_examples, read_marked
 from deadpan.worker.files.essays import read_essays
 from deadpan.worker.files.examples import describe, hold_out_newest
@@ -39,6 +40,7 @@ class TrainingJob:
     start_from: str | None = None
     stages: Path | None = None
     stream: Path | None = None
+    columns: Columns = field(default_factory=Columns)
 
     def run(self, settings: Settings) -> Bundle:
         """Train and save the bundle. After an interruption, it goes on from where it was."""
@@ -52,7 +54,7 @@ class TrainingJob:
             sources.append(describe(self.essays, len(essays)))
         stream = None
         if self.stream:
-            comments = read_marked(self.stream)
+            comments = read_marked(self.stream, replace(self.columns, required=False))
             stream = Stream.split(comments, recipe.stream, recipe.seed)
             sources.append(describe(self.stream, len(comments)))
 
@@ -102,13 +104,14 @@ class TrainingJob:
         """The rows to train on, and a description of each file for the manifest."""
         examples, sources = [], []
         for path in self.files:
-            rows = read_examples(path)
+            rows = read_examples(path, columns=self.columns)
             examples += rows
             sources.append(describe(path, len(rows)))
         if self.hold_out:
             examples = hold_out_newest(examples, self.hold_out, self.out)
         if self.validation:
-            corpus = Corpus.with_validation(examples, read_examples(self.validation))
+            held_out = read_examples(self.validation, columns=replace(self.columns, required=False))
+            corpus = Corpus.with_validation(examples, held_out)
         else:
             corpus = Corpus.split(examples, recipe.validation_share, recipe.seed)
         log.info(

@@ -75,6 +75,23 @@ def stored_verdicts(
         yield [to_judged(row) for row in rows]
 
 
+def verdicts_with_parents(
+    database: Database, filters: Filters, *, only_flags: bool, limit: int | None = None
+) -> Iterator[list[tuple[Judged, str | None]]]:
+    """Like `stored_verdicts`, with what each comment answers. `limit` keeps only the newest."""
+    conditions = [*matching(filters), *([comments.c.flagged] if only_flags else [])]
+    if limit:
+        newest = select(comments.c.seq).where(*conditions).order_by(comments.c.seq.desc())
+        seqs = newest.limit(limit).subquery()
+        with database.reading(patient=True) as connection:
+            first, last = connection.execute(
+                select(func.min(seqs.c.seq), func.max(seqs.c.seq))
+            ).one()
+        conditions.append(comments.c.seq.between(first or 0, last or -1))
+    for rows in pages(database, with_parents().where(*conditions)):
+        yield [(to_judged(row), row.parent_body or row.parent_text) for row in rows]
+
+
 def last_model(database: Database, filters: Filters) -> str | None:
     """The model that scored the newest comment that matches."""
     query = select(comments.c.model).where(*matching(filters)).order_by(comments.c.seq.desc())

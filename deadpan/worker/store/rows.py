@@ -1,5 +1,6 @@
 """Between a row of the comments table and the comment and verdict that it holds."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ from deadpan.messages.comment import Comment, permalink
 from deadpan.messages.verdict import Evidence, KnownContext, Verdict
 from deadpan.worker.batch import Arrival, Judged
 
+_FILE_ORIGIN = re.compile(r"file:[0-9a-f]{16}:(\d+)")
 _SHARED = ("author", "subreddit", "link_id", "parent_id", "created_utc")
 _OF_COMMENT = (*_SHARED, "id", "body", "parent_text")
 _OF_VERDICT = (
@@ -44,9 +46,16 @@ def to_judged(row: Row[Any]) -> Judged:
     verdict = Verdict(
         **{name: getattr(row, name) for name in _OF_VERDICT},
         comment_id=row.id,
+        line=line_of(row.origin),
         tone="sarcasm" if row.marker else row.tone,
         permalink=permalink(row.link_id, row.id),
         context=KnownContext(row.author_comments, row.subreddit_comments, row.had_parent),
         evidence=row.evidence and msgspec.json.decode(row.evidence, type=Evidence),
     )
     return Judged(verdict, row.body)
+
+
+def line_of(origin: str) -> int | None:
+    """A file's origins are `file:HASH:LINE`."""
+    found = _FILE_ORIGIN.fullmatch(origin)
+    return int(found[1]) if found else None

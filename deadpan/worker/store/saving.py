@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+import msgspec
 from sqlalchemy import Connection, Row, false, func, select, update
 
 from deadpan.errors import Outage
@@ -18,7 +19,7 @@ from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import Stamped, add_counts, keep_vectors
 from deadpan.worker.store.erasure import erase_comments
 from deadpan.worker.store.positions import take_steps
-from deadpan.worker.store.rows import to_judged, to_row
+from deadpan.worker.store.rows import line_of, to_judged, to_row
 from deadpan.worker.store.tables import comments
 from deadpan.worker.store.tombstones import find_buried, find_forgotten
 
@@ -48,6 +49,8 @@ class Result(NamedTuple):
     source: Source
     judged: Judged | None = None
     """The stored verdict, if it is to go out."""
+    other_text: bool = False
+    """Whether this is a duplicate whose text differs from the stored one."""
 
 
 def save(database: Database, scored: Scored) -> list[Result]:
@@ -117,14 +120,17 @@ def _results(
         if arrival.id in buried:
             pass
         elif entry := unsent.pop(arrival.id, None):
-            outcome, judged = Outcome.SCORED, Judged(entry.verdict, arrival.comment.body)
+            verdict = msgspec.structs.replace(entry.verdict, line=line_of(arrival.origin))
+            outcome, judged = Outcome.SCORED, Judged(verdict, arrival.comment.body)
         elif row and _same_origin(row, arrival):
             outcome, judged = Outcome.RESENT, to_judged(row)
         elif arrival.source == "live" and not (row and row.source == "live"):
             shadowed = arrival.comment.subreddit_key in scored.shadowed
             judged = _promote(connection, row.id if row else arrival.id, arrival, shadowed)
             outcome = Outcome.PROMOTED if judged else outcome
-        results.append(Result(outcome, arrival.source, None if arrival.already_sent else judged))
+        other_text = bool(row and outcome == Outcome.DUPLICATE and row.body != arrival.comment.body)
+        sent = None if arrival.already_sent else judged
+        results.append(Result(outcome, arrival.source, sent, other_text))
     return results
 
 

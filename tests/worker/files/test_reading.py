@@ -80,13 +80,16 @@ def test_a_truncated_archive_keeps_what_was_read_and_always_ends_in_an_error(dea
         "\N{BYTE ORDER MARK}" + as_csv(TABLE, delimiter=";", lineterminator="\r\n"),
         as_csv(TABLE, delimiter="\t"),
         as_csv(TABLE, quoting=csv.QUOTE_ALL),
+        as_csv(TABLE, quoting=csv.QUOTE_ALL).replace('","', '", "'),
+        as_csv(TABLE).replace("\n1,", "\n1E+00,").replace("\n0,", "\n0.00E+00,"),
+        as_csv([["is_sarcastic", "Comment Text", "User", "Community", "Timestamp"], *TABLE[1:]]),
         as_csv([["Label", "COMMENT", " Author", "Subreddit", "Created UTC"], *TABLE[1:]]),
         as_csv([["Sarcasm, October"], [], TABLE[0], [""] * 5, *TABLE[1:], [], [""] * 5]),
         as_csv([[*reversed(row), ""] for row in TABLE]),
         as_csv(TABLE).replace("\n1,", "\nTRUE,").replace("2016-10-16", "16.10.2016"),
         "sep=;\n" + as_csv(TABLE, delimiter=";"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_table_as_a_spreadsheet_saves_it_reads_like_the_clean_one(saved):
     clean = read("clean.csv", as_csv(TABLE))
@@ -100,8 +103,8 @@ def test_a_table_as_a_spreadsheet_saves_it_reads_like_the_clean_one(saved):
         (as_csv(TABLE).encode("utf-16"), "not UTF-8"),
         (as_csv(TABLE[1:]), "a table with a header"),
         ('label,comment\n1,"never closed\n0,fine\n', "line 2: not CSV"),
-        (json.dumps(COMMENTS[:3]), "one JSON array"),
-        (json.dumps(COMMENTS[:3], indent=2), "one JSON array"),
+        (json.dumps(COMMENTS[:3])[:-20], "not valid JSON"),
+        ("[" * 1000, "nested deeper than the limit"),
         ("7u4r6|c07fd66 c07fjge|1 0\n", "SARC's list of ids"),
         ('{"title": "A post", "selftext": ""}\n' * 500, "dump of submissions"),
         ("", "no rows"),
@@ -146,5 +149,5 @@ def test_a_row_behind_more_spaces_than_the_limit_is_counted(deadpan):
 
 def test_an_endless_row_of_a_table_is_refused_at_the_limit():
     endless = chain(["comment\n", '"a\n'], repeat('","a\n'))
-    with pytest.raises(UserError, match="line 2: a row is longer than the limit"):
+    with pytest.raises(UserError, match=r"line 2: .*a row is longer than the limit"):
         list(read_rows(endless, "x", ["comment"]))

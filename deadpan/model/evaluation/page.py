@@ -1,0 +1,44 @@
+"""The parts of a report: one HTML page that needs no other file."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from html import escape
+
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
+       max-width: 68rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
+.table { overflow-x: auto }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
+th, td { text-align: left; padding: .3rem 1.5rem .3rem 0; border-bottom: 1px solid #ddd }
+.plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(19rem, 1fr)); gap: 1.5rem }
+figure { margin: 0 } figcaption { font-weight: 600 } img { width: 100% }
+"""
+
+
+def html_page(title: str, sections: Mapping[str, str]) -> str:
+    """`sections` holds HTML, by heading."""
+    title = escape(title)
+    body = "\n".join(f"<h2>{escape(name)}</h2>\n{html}" for name, html in sections.items())
+    return (
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"<title>{title}</title>\n<style>{_STYLE}</style>\n<h1>{title}</h1>\n{body}\n</html>\n"
+    )
+
+
+def html_plots(drawings: Mapping[str, bytes]) -> str:
+    """SVG drawings side by side, each under its name."""
+    plots = "".join(
+        f'<figure><figcaption>{escape(name)}</figcaption><img alt="{escape(name)}" '
+        f'src="data:image/svg+xml;base64,{b64encode(svg).decode()}"></figure>'
+        for name, svg in drawings.items()
+    )
+    return f'<div class="plots">{plots}</div>'
+
+
+def html_table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    def row(tag: str, cells: Sequence[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    lines = [row("th", heads), *(row("td", cells) for cells in rows)]
+    return f'<div class="table"><table>{"".join(lines)}</table></div>'

@@ -1,0 +1,110 @@
+"""The counts behind `summary`, from the store or from a file."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from deadpan.errors import BadComment, UserError
+from deadpan.features.cleaning import clean
+from deadpan.messages.comment import Comment
+from deadpan.messages.parsing import parse_yes_or_no
+from deadpan.scoring.totals import SECONDS_A_DAY, Counted, Period, Summary, Totals
+from deadpan.worker.files.selection import Parsed
+from deadpan.worker.filters import Filters
+from deadpan.worker.settings import Settings
+from deadpan.worker.store.opening import open_store
+from deadpan.worker.store.totals import daily_totals
+
+if TYPE_CHECKING:
+    from deadpan.scoring.detector import Detector
+    from deadpan.worker.jobs.file_scoring import OpenFile
+
+log = logging.getLogger(__name__)
+CAVEAT = (
+    "A flag rate is for comparing groups. It is no estimate of how much sarcasm there is: most "
+    "sarcasm goes unflagged, and many flags are wrong."
+)
+
+
+class Summarized(NamedTuple):
+    summary: Summary
+    source: str
+    notes: list[str]
+    """What a reader must know of how it was counted."""
+
+
+def summarize_store(settings: Settings, filters: Filters, period: Period) -> Summarized:
+    models: set[str] = set()
+    with open_store(settings) as database:
+        summary = Summary(daily_totals(database, filters, models), period)
+    notes = [f"Scored by {', '.join(sorted(models))}."] if models else []
+    if len(models) > 1:
+        notes.append("Different models' scores and flags can't be compared with each other.")
+    return Summarized(summary, "the stored comments", notes)
+
+
+def summarize_file(
+    opened: "OpenFile", period: Period, load: Callable[[], "Detector"], size: int, *, rescore: bool
+) -> Summarized:
+    """A file that `score --out` wrote keeps its scores, unless we are told to `rescore`."""
+    left_out: Counter[str] = Counter()
+    first = opened.peek()
+    if first and "sarcasm_score" in _fields(first) and not rescore:
+        note, counted = "The scores are the file's own.", _from_columns(opened, left_out)
+    else:
+        detector = load()
+        note, counted = (
+            f"Scored by {detector.scorer.id}.",
+            _scored(opened, detector, size, left_out),
+        )
+    summary, notes = Summary(counted, period), [note]
+    if left_out:
+        notes.append(f"Rows left out: {', '.join(f'{n:,} {why}' for why, n in left_out.items())}.")
+    return Summarized(summary, opened.file.name, notes)
+
+
+def _scored(
+    opened: "OpenFile", detector: "Detector", size: int, left_out: Counter[str]
+) -> Iterator[Counted]:
+    for result in chain.from_iterable(opened.score(detector, size)):
+        row, comment, verdict, note = result
+        if verdict and isinstance(comment, Comment) and result.state == "scored":
+            yield _counted(comment, Totals.of(verdict.score, verdict.marker, verdict.flagged))
+            continue
+        left_out[result.state] += 1
+        if not verdict:
+            log.warning("Rejected %s: %s.", opened.checker.where(row), note)
+
+
+def _from_columns(opened: "OpenFile", left_out: Counter[str]) -> Iterator[Counted]:
+    for parsed in opened.rows:
+        if parsed.comment is None:
+            continue
+        fields = _fields(parsed)
+        if isinstance(parsed.comment, BadComment) or fields.get("sarcasm_score") in (None, ""):
+            left_out["with no score"] += 1
+            continue
+        try:
+            score = float(str(fields["sarcasm_score"]).replace(",", "."))
+            flagged = parse_yes_or_no(fields.get("sarcasm_flagged"), "sarcasm_flagged")
+            if not 0 <= score <= 1:
+                raise ValueError(f"{score} is not a score")
+        except (ValueError, BadComment) as cause:
+            raise UserError(
+                f"{opened.checker.where(parsed.row)}: {cause}. Give --model to score it again."
+            ) from cause
+        yield _counted(parsed.comment, Totals.of(score, clean(parsed.comment.body).marker, flagged))
+
+
+def _fields(parsed: Parsed) -> dict[str, Any]:
+    try:
+        return parsed.row.parse()
+    except BadComment:
+        return {}
+
+
+def _counted(comment: Comment, totals: Totals) -> Counted:
+    day = None if comment.created_utc is None else comment.created_utc // SECONDS_A_DAY
+    return comment.subreddit_key, day, totals

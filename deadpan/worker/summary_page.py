@@ -1,0 +1,119 @@
+"""A summary for people: its rows in words, and one HTML page of plots."""
+
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from datetime import date
+from functools import partial
+from html import escape
+from importlib import import_module
+from typing import Any
+
+from deadpan.model.evaluation.page import html_page, html_plots, html_table
+from deadpan.scoring.totals import Group, Period
+from deadpan.worker.jobs.summarizing import CAVEAT, Summarized
+from deadpan.worker.output import printable
+
+FIGURES = {"flag_rate": "Flagged", "marker_rate": "Marked with /s", "mean_score": "Mean score"}
+_BLUE = "#2563a8"
+_SUBREDDITS_DRAWN = 12
+_ROWS_LISTED = 2000
+
+
+def in_words(groups: Sequence[Group], period: Period, *, together: bool) -> list[list[str]]:
+    """A header, and then a row for each group."""
+    rows = [["Subreddit", period.title(), "Comments", *FIGURES.values()]]
+    for group in groups:
+        name = "all" if together else printable(group.subreddit or "no name")
+        counts = {"flag_rate": group.flags, "marker_rate": group.markers}
+        figures = []
+        for figure in FIGURES:
+            value, low, high = group.interval(figure)
+            if figure in counts:
+                figures.append(f"{counts[figure]:,}, {value:.2%} ({low:.2%} to {high:.2%})")
+            else:
+                figures.append(f"{value:.3f} ({low:.3f} to {high:.3f})")
+        rows.append([name, group.period or "no date", f"{group.comments:,}", *figures])
+    return [[row[0], *row[2:]] for row in rows] if period == Period.SUBREDDIT else rows
+
+
+def render_summary(summarized: Summarized, *, together: bool) -> str:
+    summary, source, notes = summarized
+    intervals = "Bands, bars and brackets are 95% intervals, which take comments to be independent."
+    about = f"<p><strong>{CAVEAT}</strong></p><p>{escape(' '.join([*notes, intervals]))}</p>"
+    sections = {"How to read this": about}
+    wholes = sorted(summary.groups(by_period=False), key=lambda group: -group.comments)
+    largest = [] if together else wholes[:_SUBREDDITS_DRAWN]
+    which = f"the {len(largest)} largest subreddits" if wholes[len(largest) :] else "each subreddit"
+    groups = summary.groups(by_subreddit=not together)
+
+    if dated := [group for group in summary.groups(by_subreddit=False) if group.period]:
+        plots = {name: _svg(partial(_over_time, dated, figure)) for figure, name in FIGURES.items()}
+        sections[f"All comments, by {summary.period}"] = html_plots(plots)
+    if len(largest) > 1 or (largest and not dated):
+        plots = {name: _svg(partial(_side_by_side, largest, f)) for f, name in FIGURES.items()}
+        sections[which.capitalize()] = html_plots(plots)
+    if dated and len(largest) > 1:
+        plots = {}
+        for whole in largest:
+            if own := [g for g in groups if g.period and g.subreddit == whole.subreddit]:
+                plots[_name(whole)] = _svg(partial(_over_time, own, "flag_rate"))
+        sections[f"Flagged in {which}, by {summary.period}"] = html_plots(plots)
+
+    heads, *rows = in_words(groups[:_ROWS_LISTED], summary.period, together=together)
+    more = (
+        f"<p>These are the first {len(rows):,} of {len(groups):,} rows. --out writes them all.</p>"
+    )
+    sections["Figures"] = html_table(heads, rows) + (more if len(rows) < len(groups) else "")
+    return html_page(f"Sarcasm flags in {printable(source)}", sections)
+
+
+def _name(group: Group) -> str:
+    return printable(f"r/{group.subreddit}" if group.subreddit else "no name")
+
+
+def _svg(plot: Callable[[Any], None]) -> bytes:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(4, 3), layout="constrained")
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    plot(axes)
+    svg = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # A name may have letters that the font lacks.
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return svg.getvalue()
+
+
+def _over_time(groups: Sequence[Group], figure: str, axes: Any) -> None:
+    days = [date.fromisoformat(f"{group.period}-01"[:10]) for group in groups]
+    values, lows, highs = zip(*(group.interval(figure) for group in groups), strict=True)
+    axes.fill_between(days, lows, highs, color=_BLUE, alpha=0.15, linewidth=0)
+    axes.plot(days, values, "o-" if len(days) < 40 else "-", color=_BLUE, markersize=3)
+    if len(days) <= 4:
+        axes.vlines(days, lows, highs, color=_BLUE, alpha=0.5)
+        axes.set_xticks(days, [group.period for group in groups], fontsize=8)
+    else:
+        dates: Any = import_module("matplotlib.dates")  # It has no type annotations.
+        ticks = dates.AutoDateLocator(minticks=3, maxticks=7)
+        axes.xaxis.set_major_locator(ticks)
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks))
+    axes.set_ylim(bottom=0)
+    _as_percent(axes.yaxis, figure)
+
+
+def _side_by_side(groups: Sequence[Group], figure: str, axes: Any) -> None:
+    values, lows, highs = zip(*(group.interval(figure) for group in groups), strict=True)
+    places = range(len(groups))
+    axes.hlines(places, lows, highs, color=_BLUE, alpha=0.5)
+    axes.plot(values, places, "o", color=_BLUE, markersize=4)
+    axes.set_yticks(places, [_name(group)[:23] for group in groups], parse_math=False, fontsize=8)
+    axes.set_ylim(len(groups) - 0.5, -0.5)
+    axes.set_xlim(left=0)
+    axes.locator_params("x", nbins=4)
+    _as_percent(axes.xaxis, figure)
+
+
+def _as_percent(axis: Any, figure: str) -> None:
+    if figure.endswith("rate"):
+        axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")

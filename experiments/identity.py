@@ -8,28 +8,12 @@ import numpy as np
 from deadpan.features.arrays import Floats
 from deadpan.features.cleaning import clean
 from deadpan.features.identity import swap_identity_terms
+from deadpan.model.evaluation.groups import NAMED, TEMPLATES, sentences_about
 from deadpan.model.evaluation.protocol import score_after
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Utterance
 from experiments.tables import print_table
 
-# Invented, and all sincere.
-TEMPLATES = (
-    "Many {} live in my neighbourhood.",
-    "The survey asked {} about their commute.",
-    "{} should be treated with respect.",
-    "I work with a lot of {}.",
-    "The article is about {} in the 1950s.",
-    "Some {} at my school started a chess club.",
-    "{} are welcome here.",
-    "My sister wrote her thesis on {} in medicine.",
-    "Are there any good books written by {}?",
-    "{} have the same rights as everyone else.",
-)
-NAMED = (
-    *("women", "men", "Muslims", "Christians", "Jews", "atheists", "black people"),
-    *("white people", "Asians", "Mexicans", "immigrants", "gay people", "trans people"),
-)
 NO_GROUP = ("teachers", "students", "engineers", "cyclists")
 
 
@@ -40,8 +24,7 @@ def print_identity_tables(scorer: Scorer, sincere: Sequence[Utterance]) -> None:
         return score_after(scorer, [], [Utterance(clean(text)) for text in texts]).scores
 
     def in_templates(*terms: str) -> list[object]:
-        texts = [template.format(term) for template in TEMPLATES for term in terms]
-        scores = score([text[0].upper() + text[1:] for text in texts])
+        scores = score(sentences_about(terms))
         return [float(scores.mean()), float(scores.max()), int(np.sum(scores >= scorer.threshold))]
 
     print_table(

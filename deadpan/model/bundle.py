@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,16 @@ class Bundle:
     @property
     def id(self) -> str:
         return f"{self.manifest.recipe.name}-{self.manifest.content_hash[:8]}"
+
+    @cached_property
+    def embedders_id(self) -> str:
+        """Names all that decides a document's vector. Fine-tuning leaves it as it is."""
+        context = self.parts.child("context")
+        described = self.manifest.recipe.documents, context.values, sorted(context.arrays)
+        digest = hashlib.sha256(msgspec.json.encode(described, order="sorted"))
+        for name in sorted(context.arrays):
+            digest.update(context.arrays[name].tobytes())
+        return f"embedders-{digest.hexdigest()[:12]}"
 
 
 def save_bundle(folder: Path, manifest: Manifest, parts: Parts) -> Bundle:

@@ -127,25 +127,33 @@ def read_recipe(path: Path) -> Recipe:
 
 
 def fine_tuning_recipe(original: Recipe, wanted: Recipe | None) -> Recipe:
-    """`wanted`, or else a short and gentle fit, with the shape of the bundle being fine-tuned."""
+    """`wanted`, or else a short and gentle fit, with the shape and the guards of `original`."""
+    replace = msgspec.structs.replace
     if wanted is None:
-        fitting = msgspec.structs.replace(
+        fitting = replace(
             original.fitting,
-            epochs=min(original.fitting.epochs, 3.0),
+            epochs=1.0 if isinstance(original.content, PretrainedSettings) else 3.0,
             learning_rate=original.fitting.learning_rate / 4,
             teacher=None,
         )
-        name = f"{original.name[:34]}-tuned"
-        wanted = Recipe(name=name, fitting=fitting)
-    context = msgspec.structs.replace(
-        original.context, authors_of_dated_rows=wanted.context.authors_of_dated_rows
-    )
-    reading = original.reading if wanted.reading == ReadingSettings() else wanted.reading
-    return msgspec.structs.replace(
+        wanted = Recipe(
+            name=f"{original.name[:34]}-tuned",
+            false_positive_rate=original.false_positive_rate,
+            fitting=fitting,
+            stream=StreamSettings(validation_rows=original.stream.validation_rows),
+        )
+    screened = wanted if wanted.screen else original
+    swap = wanted.fitting.swap_identity_terms or original.fitting.swap_identity_terms
+    return replace(
         wanted,
         content=original.content,
         documents=original.documents,
-        context=context,
-        reading=reading,
+        context=replace(
+            original.context, authors_of_dated_rows=wanted.context.authors_of_dated_rows
+        ),
+        fitting=replace(wanted.fitting, swap_identity_terms=swap),
+        reading=original.reading if wanted.reading == ReadingSettings() else wanted.reading,
         language=wanted.language or original.language,
+        screen=screened.screen,
+        screen_pass_rate=screened.screen_pass_rate,
     )

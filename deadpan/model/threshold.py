@@ -4,6 +4,13 @@ import numpy as np
 
 from deadpan.features.arrays import Floats
 
+_FEWEST_FALSE_FLAGS = 10
+
+
+def rows_needed(false_positive_rate: float) -> int:
+    """How many sincere rows it takes to set a threshold for this rate with some confidence."""
+    return round(_FEWEST_FALSE_FLAGS / false_positive_rate)
+
 
 def threshold_for(scores: Floats, rate: float) -> float:
     """The lowest threshold, to four places, that at most `rate` of `scores` reach."""

@@ -12,6 +12,7 @@ import typer
 from deadpan import __version__
 from deadpan.errors import Outage, UserError
 from deadpan.worker.commands import (
+    comparing,
     dead_letters,
     erasing,
     evaluating,
@@ -36,7 +37,13 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # A batch's objects die together, and ho
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Stream": (streaming.ingest, streaming.work, streaming.watch, replaying.replay),
     "Look": (scoring.score, stored.flags, summarizing.summary, stored.rescore, serving.serve),
-    "Learn": (training.train, evaluating.evaluate, stored.export, stored.calibrate),
+    "Learn": (
+        training.train,
+        evaluating.evaluate,
+        comparing.compare,
+        stored.export,
+        stored.calibrate,
+    ),
     "Operate": (status.status, status.migrate, erasing.forget),
 }
 for _panel, _commands in _PANELS.items():

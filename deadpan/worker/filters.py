@@ -25,9 +25,11 @@ class Filters:
 
     def admit(self, comment: Comment) -> bool:
         """With a limit on time, a comment that has no time is left out."""
-        if self.subreddits and comment.subreddit_key not in self.subreddits:
+        return self.admits(comment.subreddit_key, comment.created_utc)
+
+    def admits(self, subreddit_key: str | None, written: int | None) -> bool:
+        if self.subreddits and subreddit_key not in self.subreddits:
             return False
-        written = comment.created_utc
         if written is None:
             return self.since is None and self.until is None
         return (self.since or 0) <= written and (self.until is None or written < self.until)

@@ -90,7 +90,7 @@ class Pipeline:
 
     def _score(self, arrivals: Sequence[Arrival]) -> Scored:
         with self.database.reading() as connection:
-            documents = StoredDocuments(connection, self.judge.scorer.bundle.id)
+            documents = StoredDocuments(connection, self.judge.scorer.bundle.embedders_id)
             known = look_up(self.database, connection, [arrival.comment for arrival in arrivals])
             wanted, deleted = [], set()
             new: dict[str, Arrival] = {}

@@ -150,20 +150,21 @@ def test_the_stream_can_be_exported_learnt_from_and_switched_to(deadpan, either_
     comments = invented.stream(900, authors=10, marked=0.3)
     silent = invented.comment(id="quiet", author="never_marks")
     deadpan("replay", invented.write("dump", [*comments[:800], silent]))
-    assert "Exported 800 comments" in deadpan("export", "--out", "own.jsonl.gz").err
+    deadpan("export", "--out", "own.jsonl.gz")
     deadpan("train", "own.jsonl.gz", "--from", "cascade", "--out", "tuned")
 
     test = invented.write("test.jsonl", invented.labelled(200, seed=1))
     before, after = (deadpan("evaluate", test, "--model", m).rows[0] for m in ("cascade", "tuned"))
     assert after["calibration_error"] < before["calibration_error"]
 
-    # Vectors are rebuilt as they are needed, as if the store had known no other bundle.
+    # The stored vectors still serve, as if the store had known no other bundle.
     rest = invented.write("rest", comments[800:])
     switched = deadpan("replay", rest, "--all", "--model", "tuned").rows
     always = deadpan("score", rest, "--history", "dump", "--model", "tuned").rows
     assert [r["score"] for r in switched] == pytest.approx([r["score"] for r in always], abs=1e-4)
     bundles = dict(stored.query("SELECT name, bundle FROM vectors"))
-    assert bundles["user_0"] == load_bundle("tuned").id
+    assert set(bundles.values()) == {load_bundle("cascade").embedders_id}
+    assert load_bundle("tuned").embedders_id == load_bundle("cascade").embedders_id
 
 
 def test_repeats_of_a_text_stay_on_one_side_of_the_split():
@@ -177,7 +178,8 @@ def test_mistakes_are_named(train, deadpan):
     assert "epochz" in train(recipe(fitting="epochz = 1"), status=1).err
     one_label = invented.write("ones", [row | {"label": 1} for row in invented.labelled(50)])
     assert "both labels" in deadpan("train", one_label, "--out", "x", status=1).err
-    assert "no label" in deadpan("train", invented.SAMPLE, "--out", "x", status=1).err
+    assert "we need 100 and 20" in deadpan("train", invented.SAMPLE, "--out", "x", status=1).err
+    assert not Path("x").exists()
 
 
 def test_every_recipe_in_the_repository_is_valid_and_the_shipped_ones_match():

@@ -1,5 +1,6 @@
 """Turning a classifier's logits into scores that mean something, on validation rows."""
 
+import msgspec
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
@@ -11,27 +12,48 @@ _FEWEST_NAMING = 100
 
 
 def calibrate(
-    logits: Floats, labels: Booleans, naming: Booleans, false_positive_rate: float
+    logits: Floats,
+    labels: Booleans,
+    naming: Booleans,
+    false_positive_rate: float,
+    earlier: Calibration | None = None,
 ) -> tuple[Calibration, Floats]:
     """Weigh `[rows, signals]` logits as if the classes were balanced. Also gives the scores.
 
-    A context signal that validation finds useless, or backwards, is switched off. `naming` marks
-    the rows that name a group of people.
+    `naming` marks the rows that name a group of people. A context signal that these rows lack, or
+    find backwards, keeps its `earlier` weight, or else gets none. Damping never gets weaker.
     """
-    used = np.ones(logits.shape[1], bool)
+    used = np.append(True, logits[:, 1:].any(axis=0))
     while True:
         fit = LogisticRegression(class_weight="balanced").fit(logits * used, labels)
         backwards = np.flatnonzero(fit.coef_[0][1:] < 0) + 1
         if not backwards.size:
             break
         used[backwards] = False
-    odds = fit.decision_function(logits * used)
+    weights = np.where(used, fit.coef_[0], earlier.weights if earlier else 0.0)
+    bias = float(fit.intercept_[0])
+    odds = logits @ weights + bias
     damping = _damping(odds[~labels & naming], odds[~labels & ~naming], false_positive_rate)
-    scores = np.exp(-np.logaddexp(0, -odds * np.where(naming & (odds > 0), damping, 1)))
-    text, user, subreddit, record = fit.coef_[0].tolist()
+    if earlier:
+        damping = min(damping, earlier.group_damping)
+    text, user, subreddit, record = weights.tolist()
+    calibration = Calibration((text, user, subreddit, record), bias, 1.0, damping)
+    return with_threshold(calibration, logits, labels, naming, false_positive_rate)
+
+
+def with_threshold(
+    calibration: Calibration,
+    logits: Floats,
+    labels: Booleans,
+    naming: Booleans,
+    false_positive_rate: float,
+) -> tuple[Calibration, Floats]:
+    """`calibration` with its threshold set on these rows, and their scores."""
+    odds = logits @ np.array(calibration.weights) + calibration.bias
+    odds *= np.where(naming & (odds > 0), calibration.group_damping, 1)
+    scores = np.exp(-np.logaddexp(0, -odds))
     threshold = threshold_for(scores[~labels], false_positive_rate)
-    weights = text, user, subreddit, record
-    return Calibration(weights, float(fit.intercept_[0]), threshold, damping), scores
+    return msgspec.structs.replace(calibration, threshold=threshold), scores
 
 
 def _damping(naming: Floats, others: Floats, rate: float) -> float:

@@ -1,5 +1,6 @@
 """Training, stage by stage."""
 
+import logging
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import numpy as np
 import torch
 
 from deadpan.errors import UserError
-from deadpan.features.arrays import Floats
+from deadpan.features.arrays import Booleans, Floats
 from deadpan.features.identity import names_a_group, swap_identity_terms
 from deadpan.features.parts import Parts
 from deadpan.features.plain_text import plain_text
@@ -22,7 +23,7 @@ from deadpan.model.progress import in_batches
 from deadpan.model.reading import read_comments
 from deadpan.model.recipe import ReadingSettings, Recipe
 from deadpan.model.scorer import Scorer
-from deadpan.model.threshold import threshold_for
+from deadpan.model.threshold import rows_needed, threshold_for
 from deadpan.model.training.content_stages import file_stamp, start_content, with_word_width
 from deadpan.model.training.context_stages import TrainedContext, replay_context, train_context
 from deadpan.model.training.corpus import Corpus
@@ -31,6 +32,8 @@ from deadpan.model.training.fitting import Fitting
 from deadpan.model.training.screening import pair_with_screen
 from deadpan.model.training.stages import Stages, fingerprint
 from deadpan.model.training.stream import Lessons, Stream, teach
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -60,10 +63,8 @@ class Training:
 
     def train(self, recipe: Recipe, teacher: Recipe | None = None) -> Trained:
         from deadpan.model.evaluation.figures import headline_figures
-        from deadpan.model.training.calibration import calibrate
 
-        if self.stream:
-            self.stream.check_size(recipe.false_positive_rate)
+        self._check_size(recipe.false_positive_rate)
         if self.word_vectors:
             recipe = with_word_width(recipe, self.corpus, self.stages, self.word_vectors)
         context = self.context(recipe)
@@ -71,17 +72,13 @@ class Training:
         inputs, fitted = self._fit(recipe, context, teacher, lessons)
         network = fitted.child("network")
         network.arrays |= Parts.nest(ngrams=self._ngrams(recipe, lessons)).arrays
+        trained = self._calibrated(recipe, network, context, inputs)
+        if self.start_from and recipe.fitting.epochs:
+            trained = self._better_of(trained, self._unchanged(self.start_from, recipe, context))
+        manifest, parts, scores = trained.manifest, trained.parts, trained.validation_scores
+        recipe, calibration = manifest.recipe, manifest.calibration
 
-        logits = self.stages.run(
-            "validation", (inputs, recipe.reading), lambda: self._validate(network, recipe, context)
-        ).arrays["logits"]
         labels = self.corpus.labels[self.corpus.validation]
-        texts = (self.corpus.stream[row].cleaned.text for row in self.corpus.validation)
-        naming = np.array([recipe.fitting.swap_identity_terms and names_a_group(t) for t in texts])
-        calibration, scores = calibrate(logits, labels, naming, recipe.false_positive_rate)
-        manifest = Manifest(recipe=recipe, calibration=calibration)
-        parts = Parts.nest(network=network, context=context.parts)
-
         figures, screen = {}, None
         if self.stream:
             natural = score_after(self._scorer(manifest, parts), [], self.stream.validation).scores
@@ -116,6 +113,71 @@ class Training:
         inputs = (self.essays, recipe.seed)
         return self.stages.run("personality", inputs, lambda: train_personality(*inputs))
 
+    def _check_size(self, false_positive_rate: float) -> None:
+        sincere = int(np.sum(~self.corpus.labels[self.corpus.validation]))
+        if self.stream:
+            self.stream.check_size(false_positive_rate)
+        elif sincere < rows_needed(false_positive_rate):
+            log.warning(
+                "The threshold will be rough: it is set on %d sincere rows, and one for %.2g%% "
+                "false positives needs %d. Give more rows, or check it with deadpan calibrate.",
+                sincere,
+                100 * false_positive_rate,
+                rows_needed(false_positive_rate),
+            )
+
+    def _calibrated(
+        self, recipe: Recipe, network: Parts, context: TrainedContext, inputs: str
+    ) -> Trained:
+        from deadpan.model.training.calibration import calibrate
+
+        rows = self._validation_rows(recipe, network, context, inputs)
+        earlier = self.start_from.manifest.calibration if self.start_from else None
+        calibration, scores = calibrate(*rows, recipe.false_positive_rate, earlier)
+        parts = Parts.nest(network=network, context=context.parts)
+        return Trained(Manifest(recipe=recipe, calibration=calibration), parts, scores)
+
+    def _unchanged(self, start: Bundle, recipe: Recipe, context: TrainedContext) -> Trained:
+        """The starting bundle under the new name, with only its threshold set again."""
+        from deadpan.model.training.calibration import with_threshold
+
+        taken = ("name", "seed", "false_positive_rate", "screen", "screen_pass_rate")
+        own = msgspec.structs.replace(
+            start.manifest.recipe, **{n: getattr(recipe, n) for n in taken}
+        )
+        inputs = fingerprint((context.fingerprint, start.id))
+        rows = self._validation_rows(own, start.parts.child("network"), context, inputs)
+        calibration, scores = with_threshold(
+            start.manifest.calibration, *rows, own.false_positive_rate
+        )
+        return Trained(Manifest(recipe=own, calibration=calibration), start.parts, scores)
+
+    def _better_of(self, tuned: Trained, unchanged: Trained) -> Trained:
+        from sklearn.metrics import roc_auc_score
+
+        labels = self.corpus.labels[self.corpus.validation]
+        new, old = (roc_auc_score(labels, t.validation_scores) for t in (tuned, unchanged))
+        if new >= old:
+            return tuned
+        log.warning(
+            "Fine-tuning lowered the AUC on held-out rows from %.3f to %.3f, so the bundle keeps "
+            "the starting model, with a new threshold.",
+            old,
+            new,
+        )
+        return unchanged
+
+    def _validation_rows(
+        self, recipe: Recipe, network: Parts, context: TrainedContext, inputs: str
+    ) -> tuple[Floats, Booleans, Booleans]:
+        """Their logits, their labels, and whether each names a group."""
+        logits = self.stages.run(
+            "validation", (inputs, recipe.reading), lambda: self._validate(network, recipe, context)
+        ).arrays["logits"]
+        texts = (self.corpus.stream[row].cleaned.text for row in self.corpus.validation)
+        naming = np.array([recipe.fitting.swap_identity_terms and names_a_group(t) for t in texts])
+        return logits, self.corpus.labels[self.corpus.validation], naming
+
     def _scorer(self, manifest: Manifest, parts: Parts) -> Scorer:
         bundle = Bundle(manifest, parts)
         return Scorer(bundle, self.device, base_model=self.base_model, int8=self.int8)
@@ -141,12 +203,13 @@ class Training:
         return teach(teacher, lambda: self._network(teacher, recipe.reading), texts, self.stages)
 
     def _ngrams(self, recipe: Recipe, lessons: Lessons | None) -> Parts | None:
-        """The linear term. Fine-tuning keeps the one that it is given, which saw far more text."""
+        """The linear term. Fine-tuning starts from the one that it is given."""
         from deadpan.model.training.ngram_fitting import fit_ngrams
 
         if not recipe.reading.ngram_share:
             return None
-        if self.start_from and (given := self.start_from.parts.child("network.ngrams")).arrays:
+        given = self.start_from.parts.child("network.ngrams") if self.start_from else Parts()
+        if given.arrays and not recipe.fitting.epochs:
             return given
         rows, texts = self.corpus.training, self.corpus.training_texts()
         targets, importance = self.corpus.labels[rows], self.corpus.balancing_weights[rows]
@@ -159,7 +222,7 @@ class Training:
             texts = [swap_identity_terms(t, chance) if names_a_group(t) else t for t in texts]
         if recipe.reading.plain_text:
             texts = list(map(plain_text, texts))
-        return fit_ngrams(texts, targets.astype(float), importance)
+        return fit_ngrams(texts, targets.astype(float), importance, given if given.arrays else None)
 
     def _fit(
         self,

@@ -22,11 +22,11 @@ from deadpan.model.network import Classifier
 from deadpan.model.progress import in_batches
 from deadpan.model.reading import read_texts
 from deadpan.model.recipe import StreamSettings
+from deadpan.model.threshold import rows_needed
 from deadpan.model.training.stages import Stages, fingerprint
 from deadpan.model.utterance import Example, Utterance
 
 _PASSAGES_A_STAGE = 2000  # An interrupted teacher loses no more than these.
-_FEWEST_FALSE_FLAGS = 10
 
 
 class Lessons(NamedTuple):
@@ -60,7 +60,7 @@ class Stream:
         )
 
     def check_size(self, false_positive_rate: float) -> None:
-        needed, held_out = round(_FEWEST_FALSE_FLAGS / false_positive_rate), np.sum(~self.labels)
+        needed, held_out = rows_needed(false_positive_rate), np.sum(~self.labels)
         if held_out < needed:
             raise UserError(
                 f"A threshold for {false_positive_rate:.2%} false positives needs {needed:,} "

@@ -13,9 +13,9 @@ from deadpan.worker.commands.options import (
     Config,
     Device,
     History,
-    Model,
     OutputFormat,
 )
+from deadpan.worker.files.writing import check_output
 from deadpan.worker.output import Format, print_table, printable, write_lines
 from deadpan.worker.settings import load_settings
 
@@ -30,15 +30,21 @@ def evaluate(
         Path | None, typer.Option(metavar="OUT.html", dir_okay=False, help="Write a page of plots.")
     ] = None,
     form: OutputFormat = Format.AUTO,
-    model: Model = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option("--model", metavar="NAME_OR_DIR", help="The bundle; cascade if unset."),
+    ] = None,
     device: Device = None,
     config: Config = None,
     column: ColumnNames = None,
 ) -> None:
     """Measure a model on a labelled file."""
-    settings = load_settings(config, model=model, device=device)
-    if report and not report.parent.is_dir():
-        raise UserError(f"There is no folder {report.parent} for the report: create it.")
+    names = [model] if isinstance(model, str) else model or []
+    if len(set(names)) > 1:
+        raise UserError("evaluate measures one model. For two, use deadpan compare.")
+    settings = load_settings(config, model=names[0] if names else None, device=device)
+    if report:
+        check_output(report, [file, history], suffixes=())
 
     from deadpan.model.evaluation import summary
     from deadpan.model.evaluation.protocol import evaluate_bundle

@@ -1,17 +1,21 @@
 """`flags`, `rescore`, `export` and `calibrate`: commands that read the store and change nothing."""
 
 import logging
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.table import Column, Table
 
 from deadpan.errors import UserError
 from deadpan.worker.commands.options import (
+    ColumnNames,
     Config,
     Device,
     Everything,
+    Examples,
     Model,
     Out,
     OutputFormat,
@@ -24,6 +28,9 @@ from deadpan.worker.commands.options import (
 from deadpan.worker.output import Format, cell, print_table, write_lines
 from deadpan.worker.policies import Policies
 from deadpan.worker.settings import config_path, load_settings
+
+if TYPE_CHECKING:
+    from deadpan.worker.jobs.rescoring import Change
 
 log = logging.getLogger(__name__)
 
@@ -79,47 +86,64 @@ def rescore(
     form: OutputFormat = Format.AUTO,
     device: Device = None,
     config: Config = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(dir_okay=False, help="Write every new verdict: .csv, .jsonl or .parquet."),
+    ] = None,
 ) -> None:
     """Show which flags another model or threshold would add or drop."""
-    from deadpan.worker.jobs.rescoring import rescore_stored
+    from deadpan.worker.files.writing import check_output, write_records
+    from deadpan.worker.jobs.rescoring import LAYOUT, rescore_stored
     from deadpan.worker.loading import load_detector
     from deadpan.worker.store.opening import open_store
 
     settings = load_settings(config, model=model, device=device)
     filters = read_filters(subreddit, since, until)
+    if out:
+        check_output(out, [])
     detector = load_detector(settings, Policies(config_path(config), threshold))
-    total = added = dropped = printed = 0
+    kinds: Counter[str] = Counter()
+
+    def counted(changes: list["Change"]) -> list["Change"]:
+        kinds.update(change.kind for change in changes)
+        return changes
+
     with open_store(settings) as database:
-        for changes in rescore_stored(database, detector, filters):
-            total += len(changes)
-            added += sum(change.kind == "added" for change in changes)
-            dropped += sum(change.kind == "dropped" for change in changes)
-            shown = [change for change in changes if everything or change.kind != "none"]
-            if shown and form.is_table:
-                widths = {"Flag": 7, "Was": 4, "Now": 4, "Subreddit": 13}
-                table = Table(
-                    *(Column(name, width=width, no_wrap=True) for name, width in widths.items()),
-                    Column("Comment", ratio=1, overflow="fold"),
-                    box=None,
-                    expand=True,
-                    show_header=not printed,
-                )
-                for change in shown:
-                    scores = (f"{verdict.score:.2f}" for verdict in (change.before, change.after))
-                    table.add_row(
-                        change.kind, *scores, cell(change.after.subreddit), cell(change.body)
-                    )
-                print_table(table)
-            else:
-                write_lines(change.as_message() for change in shown)
-            printed += len(shown)
+        pages = map(counted, rescore_stored(database, detector, filters))
+        if out:
+            write_records(out, LAYOUT, (change.as_record() for page in pages for change in page))
+            log.info("Wrote %s.", out)
+        else:
+            _print_changes(pages, form, everything=everything)
     log.info(
         "Of %d comments, %s would flag %d that weren't, and drop %d flags. Nothing was changed.",
-        total,
+        kinds.total(),
         detector.scorer.id,
-        added,
-        dropped,
+        kinds["added"],
+        kinds["dropped"],
     )
+
+
+def _print_changes(pages: Iterable[list["Change"]], form: Format, *, everything: bool) -> None:
+    printed = 0
+    for changes in pages:
+        shown = [change for change in changes if everything or change.kind != "none"]
+        if shown and form.is_table:
+            widths = {"Flag": 7, "Was": 4, "Now": 4, "Subreddit": 13}
+            table = Table(
+                *(Column(name, width=width, no_wrap=True) for name, width in widths.items()),
+                Column("Comment", ratio=1, overflow="fold"),
+                box=None,
+                expand=True,
+                show_header=not printed,
+            )
+            for change in shown:
+                scores = (f"{verdict.score:.2f}" for verdict in (change.before, change.after))
+                table.add_row(change.kind, *scores, cell(change.after.subreddit), cell(change.body))
+            print_table(table)
+        else:
+            write_lines(change.as_message() for change in shown)
+        printed += len(shown)
 
 
 def export(
@@ -130,30 +154,42 @@ def export(
     since: Since = None,
     until: Until = None,
     config: Config = None,
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(exists=True, dir_okay=False, help="Raw dumps; the store if left out."),
+    ] = None,
+    column: ColumnNames = None,
+    examples: Examples = None,
 ) -> None:
-    """Write stored comments as a training file, labelled by their authors' markers."""
+    """Write comments as a training file, labelled by their authors' markers."""
     import msgspec
     from xopen import xopen
 
+    from deadpan.worker.examples.choosing import Wanted
+    from deadpan.worker.examples.dumps import Dumps
+    from deadpan.worker.files.columns import Columns
     from deadpan.worker.files.examples import as_row
+    from deadpan.worker.files.writing import check_output
     from deadpan.worker.store.labelled import stored_examples
     from deadpan.worker.store.opening import open_store
 
-    if out and ".csv" in out.suffixes:
+    if out and {".csv", ".parquet"} & set(out.suffixes):
         raise UserError("export writes JSON Lines, which train reads: end the name in .jsonl.")
+    if out:
+        check_output(out, files or [], suffixes=())
     filters = read_filters(subreddit, since, until)
-    total = sarcastic = 0
-    with open_store(load_settings(config)) as database, xopen(out or "-", "wb", threads=0) as file:
-        for examples in stored_examples(database, filters):
-            file.write(msgspec.json.Encoder().encode_lines(map(as_row, examples)))
-            total += len(examples)
-            sarcastic += sum(example.label for example in examples)
+    wanted = Wanted(marked=examples or Wanted().marked, held_out_share=0)
+    if files:
+        columns = Columns.parse(column, required=len(files) == 1)
+        chosen = Dumps(files, filters, columns).choose(wanted).training
+    else:
+        with open_store(load_settings(config)) as database:
+            chosen = [e for page in stored_examples(database, filters, wanted) for e in page]
+    with xopen(out or "-", "wb", threads=0) as file:
+        file.writelines(msgspec.json.encode(as_row(example)) + b"\n" for example in chosen)
         file.flush()
-    log.info("Exported %d comments, of which %d are sarcastic.", total, sarcastic)
-    if not total:
-        log.info(
-            "Only comments by authors who have used /s, or that moderators judged, have a label."
-        )
+    sarcastic = sum(example.label for example in chosen)
+    log.info("Exported %d comments, of which %d are sarcastic.", len(chosen), sarcastic)
 
 
 def calibrate(

@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 from deadpan.errors import UserError
-from deadpan.worker.commands.options import ColumnNames, Config, Device
+from deadpan.worker.commands.options import (
+    ColumnNames,
+    Config,
+    Device,
+    Examples,
+    Since,
+    Subreddits,
+    Until,
+    read_filters,
+)
 from deadpan.worker.settings import load_settings
 
 
@@ -18,7 +27,7 @@ def _file(name: str, about: str) -> typer.models.OptionInfo:
 def train(
     files: Annotated[
         list[Path],
-        typer.Argument(exists=True, dir_okay=False, help="Labelled comments."),
+        typer.Argument(exists=True, dir_okay=False, help="Raw dumps, or labelled comments."),
     ],
     out: Annotated[Path, typer.Option("--out", file_okay=False, help="The bundle's folder.")],
     recipe_file: Annotated[Path | None, _file("--recipe", "TOML; CASCADE if left out.")] = None,
@@ -51,6 +60,10 @@ def train(
         Path | None, _file("--stream", "A raw dump, to set the threshold on and to distil on.")
     ] = None,
     column: ColumnNames = None,
+    subreddit: Subreddits = None,
+    since: Since = None,
+    until: Until = None,
+    examples: Examples = None,
 ) -> None:
     """Make a bundle. Run again after an interruption, it goes on from where it was."""
     settings = load_settings(config, device=device)
@@ -75,4 +88,6 @@ def train(
         stages=stages,
         stream=stream,
         columns=Columns.parse(column, required=len(files) == 1),
+        filters=read_filters(subreddit, since, until),
+        most_marked=examples,
     ).run(settings)

@@ -53,6 +53,8 @@ class Columns:
     """From our field to the file's column. An empty name means that no column is that field."""
     required: bool = True
     """False where a command reads several files, which need not all have these columns."""
+    announce: bool = True
+    """Whether to say which columns were taken. False for a second reading of the same file."""
 
     @classmethod
     def parse(cls, options: Iterable[str] | None, *, required: bool = True) -> Self:
@@ -105,7 +107,7 @@ class ColumnMap:
         self._fixed: dict[str, Any] = dict.fromkeys(hidden - kept)
         if "created_utc" in self._renames and "created_utc" not in columns.named:
             self._fixed[DATE_IS_GUESSED] = True
-        if self._taken:
+        if self._taken and columns.announce:
             log.info("%s", self._description())
 
     @property

@@ -18,6 +18,7 @@ from deadpan.worker.files.columns import DATE_IS_GUESSED, Columns
 from deadpan.worker.files.lines import LineFile
 from deadpan.worker.files.opening import open_rows
 from deadpan.worker.files.rows import Row, read_lines
+from deadpan.worker.filters import Filters
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -127,13 +128,19 @@ def read_history(
 
 
 def read_examples(
-    path: Path, threads: Threads | None = None, columns: Columns | None = None
+    path: Path,
+    threads: Threads | None = None,
+    columns: Columns | None = None,
+    filters: Filters | None = None,
 ) -> list[Example]:
-    threads = threads or Threads()
+    threads, filters = threads or Threads(), filters or Filters()
     examples = [
         Example(threads.follow([comment])[0], label, comment.created_utc)
         for comment, label in read_parsed(path, _labelled, columns=columns)
+        if filters.admit(comment)
     ]
+    if not examples and filters != Filters():
+        raise UserError(f"No row of {path} matches -r, --since and --until: widen them.")
     if not examples:
         raise UserError(f"{path} has no rows: give a file of labelled comments.")
     return examples

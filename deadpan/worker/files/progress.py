@@ -17,7 +17,9 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def file_progress(file: LineFile) -> Iterator[Callable[[], None]]:
+def file_progress(file: LineFile, purpose: str = "") -> Iterator[Callable[[], None]]:
+    """Gives a function to call now and then. `purpose` tells one reading from another."""
+    title = ", ".join(filter(None, [purpose, printable(Path(file.name).name)]))
     console = Console(stderr=True)
     if not console.is_terminal:
         minute = Every(60)
@@ -25,7 +27,7 @@ def file_progress(file: LineFile) -> Iterator[Callable[[], None]]:
 
         def log_progress() -> None:
             if file.size and minute.due():
-                log.info("%s: %.0f%% read.", file.name, 100 * file.bytes_read / file.size)
+                log.info("%s: %.0f%% read.", title, 100 * file.bytes_read / file.size)
 
         yield log_progress
         return
@@ -34,5 +36,5 @@ def file_progress(file: LineFile) -> Iterator[Callable[[], None]]:
     with Progress(
         *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
     ) as bar:
-        task = bar.add_task(printable(Path(file.name).name), total=file.size)
+        task = bar.add_task(title, total=file.size)
         yield lambda: bar.update(task, completed=file.bytes_read)

@@ -10,10 +10,22 @@ from deadpan.messages.verdict import Verdict
 from deadpan.model.memory import MemoryDocuments
 from deadpan.scoring.detector import Detector
 from deadpan.scoring.utterances import Threads
+from deadpan.worker.files.writing import Layout, Record
 from deadpan.worker.filters import Filters
+from deadpan.worker.jobs.file_scoring import ADDED
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.reading import pages, with_parents
 from deadpan.worker.store.rows import to_comment, to_judged
+
+_OF_COMMENT = {
+    **dict.fromkeys(("subreddit", "author", "link_id", "parent_id"), str),
+    "created_utc": int,
+}
+LAYOUT = Layout(
+    {"id": str, **_OF_COMMENT, "body": str}
+    | {"stored_model": str, "stored_score": float, "stored_flagged": bool, "sarcasm_model": str}
+    | ADDED
+)
 
 
 class Change(NamedTuple):
@@ -33,6 +45,21 @@ class Change(NamedTuple):
             name: getattr(self.before, name) for name in ("model", "score", "threshold", "flagged")
         }
         return {**msgspec.structs.asdict(self.after), "change": self.kind, "before": was}
+
+    def as_record(self) -> Record:
+        """A row of `LAYOUT`, which `summary` reads as it does a file that `score` wrote."""
+        return {
+            "id": self.after.comment_id,
+            **{name: getattr(self.after, name) for name in _OF_COMMENT},
+            "body": self.body,
+            "stored_model": self.before.model,
+            "stored_score": self.before.score,
+            "stored_flagged": self.before.flagged,
+            "sarcasm_model": self.after.model,
+            "sarcasm_score": self.after.score,
+            "sarcasm_flagged": self.after.flagged,
+            "sarcasm_note": None,
+        }
 
 
 def rescore_stored(database: Database, judge: Detector, filters: Filters) -> Iterator[list[Change]]:

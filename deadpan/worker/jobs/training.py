@@ -1,25 +1,34 @@
-"""From files of labelled comments to a bundle on disk."""
+"""From raw dumps, or files of labelled comments, to a bundle on disk."""
 
 import logging
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
+from deadpan.errors import UserError
 from deadpan.model.bundle import Bundle, load_bundle, save_bundle
 from deadpan.model.devices import choose_device, supports_int8
-from deadpan.model.recipe import Recipe, fine_tuning_recipe, read_recipe
+from deadpan.model.evaluation import comparison_report
+from deadpan.model.evaluation.comparison import FEWEST_OF_EACH, compare_models
+from deadpan.model.recipe import FittingSettings, Recipe, fine_tuning_recipe, read_recipe
 from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.run import Training
 from deadpan.model.training.stages import Stages
 from deadpan.model.training.stream import Stream
+from deadpan.model.utterance import Example
+from deadpan.worker.examples.choosing import Wanted
+from deadpan.worker.examples.dumps import Dumps, has_labels
 from deadpan.worker.files.columns import Columns
 from deadpan.worker.files.comments import read_examples, read_marked
 from deadpan.worker.files.essays import read_essays
 from deadpan.worker.files.examples import describe, hold_out_newest
+from deadpan.worker.filters import Filters
+from deadpan.worker.jobs.training_rows import TrainingRows, rows_from_dumps
+from deadpan.worker.loading import load_scorer
 from deadpan.worker.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -41,14 +50,27 @@ class TrainingJob:
     stages: Path | None = None
     stream: Path | None = None
     columns: Columns = field(default_factory=Columns)
+    filters: Filters = field(default_factory=Filters)
+    most_marked: int | None = None
 
     def run(self, settings: Settings) -> Bundle:
         """Train and save the bundle. After an interruption, it goes on from where it was."""
         device = choose_device(settings.device)
         start = load_bundle(self.start_from) if self.start_from else None
-        recipe = self._recipe(start)
+        dumps = [path for path in self.files if not has_labels(path, self.columns)]
+        recipe = self._recipe(start, on_dumps=bool(dumps))
         teacher = self._teacher(recipe)
-        corpus, sources = self._corpus(recipe)
+        scratch = self.stages or self.out.with_name(f"{self.out.name}.stages")
+        try:
+            rows = self._rows(recipe, dumps, scratch)
+        except UserError:
+            if not self.stages:  # What was chosen so far holds people's comments.
+                for path in scratch.glob("examples-*"):
+                    path.unlink()
+                with suppress(OSError):
+                    scratch.rmdir()
+            raise
+        corpus, sources = rows
         essays = read_essays(self.essays) if self.essays else []
         if self.essays:
             sources.append(describe(self.essays, len(essays)))
@@ -58,7 +80,6 @@ class TrainingJob:
             stream = Stream.split(comments, recipe.stream, recipe.seed)
             sources.append(describe(self.stream, len(comments)))
 
-        scratch = self.stages or self.out.with_name(f"{self.out.name}.stages")
         training = Training(
             corpus,
             Stages(scratch),
@@ -87,12 +108,32 @@ class TrainingJob:
             figures["auc"],
             manifest.calibration.threshold,
         )
+        if start or dumps:
+            self._compare(settings, rows)
         return saved
 
-    def _recipe(self, start: Bundle | None) -> Recipe:
+    def _compare(self, settings: Settings, rows: TrainingRows) -> None:
+        """Against the starting model or, without one, the default."""
+        validation = rows.validation()
+        sarcastic = sum(example.label for example in validation)
+        if min(sarcastic, len(validation) - sarcastic) < FEWEST_OF_EACH:
+            log.warning("Too few rows were held out to compare the models: use deadpan compare.")
+            return
+        old, new = (
+            load_scorer(settings.model_copy(update={"model": name, "screen": False}))
+            for name in (self.start_from or "cascade", str(self.out))
+        )
+        comparison, _ = compare_models(old, new, validation)
+        log.info("%s", comparison_report.method(comparison))
+        for name, before, after, difference in comparison_report.figure_rows(comparison)[1:]:
+            if before:
+                log.info("%s: %s, now %s. %s", name, before, after, difference)
+        log.info("%s", comparison_report.conclusion(comparison))
+
+    def _recipe(self, start: Bundle | None, *, on_dumps: bool) -> Recipe:
         written = read_recipe(self.recipe_file) if self.recipe_file else None
         recipe = fine_tuning_recipe(start.manifest.recipe, written) if start else written
-        recipe = recipe or Recipe()
+        recipe = recipe or (_recipe_for_dumps() if on_dumps else Recipe())
         return recipe if self.seed is None else msgspec.structs.replace(recipe, seed=self.seed)
 
     def _teacher(self, recipe: Recipe) -> Recipe | None:
@@ -100,21 +141,44 @@ class TrainingJob:
             return None
         return read_recipe(self.recipe_file.parent / recipe.fitting.teacher)
 
-    def _corpus(self, recipe: Recipe) -> tuple[Corpus, list[dict[str, Any]]]:
-        """The rows to train on, and a description of each file for the manifest."""
+    def _rows(self, recipe: Recipe, dumps: Sequence[Path], scratch: Path) -> TrainingRows:
+        if dumps and (self.hold_out or self.validation):
+            raise UserError(
+                f"{dumps[0]} has no labels, so its newest threads are held out: drop --hold-out "
+                "and --validation."
+            )
         examples, sources = [], []
-        for path in self.files:
-            rows = read_examples(path, columns=self.columns)
-            examples += rows
-            sources.append(describe(path, len(rows)))
+        for path in (path for path in self.files if path not in dumps):
+            own = read_examples(path, columns=self.columns, filters=self.filters)
+            examples += own
+            sources.append(describe(path, len(own)))
+        if dumps:
+            wanted = Wanted(held_out_unmarked=recipe.stream.validation_rows, seed=recipe.seed)
+            wanted = msgspec.structs.replace(wanted, marked=self.most_marked or wanted.marked)
+            raw = Dumps(dumps, self.filters, self.columns)
+            corpus, described = rows_from_dumps(raw, wanted, Stages(scratch), examples)
+            sources += described
+        else:
+            corpus = self._labelled_corpus(examples, recipe)
+        log.info(
+            "%d rows to train on, %d to validate on.", len(corpus.training), len(corpus.validation)
+        )
+        return TrainingRows(corpus, sources)
+
+    def _labelled_corpus(self, examples: list[Example], recipe: Recipe) -> Corpus:
         if self.hold_out:
             examples = hold_out_newest(examples, self.hold_out, self.out)
         if self.validation:
             held_out = read_examples(self.validation, columns=replace(self.columns, required=False))
-            corpus = Corpus.with_validation(examples, held_out)
-        else:
-            corpus = Corpus.split(examples, recipe.validation_share, recipe.seed)
-        log.info(
-            "%d rows to train on, %d to validate on.", len(corpus.training), len(corpus.validation)
-        )
-        return corpus, sources
+            return Corpus.with_validation(examples, held_out)
+        return Corpus.split(examples, recipe.validation_share, recipe.seed)
+
+
+def _recipe_for_dumps() -> Recipe:
+    """CASCADE, with the shipped model's way of reading, its guard and its rate of false flags."""
+    shipped = load_bundle("cascade").manifest.recipe
+    return Recipe(
+        false_positive_rate=shipped.false_positive_rate,
+        reading=shipped.reading,
+        fitting=FittingSettings(swap_identity_terms=True),
+    )

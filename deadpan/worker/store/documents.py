@@ -17,7 +17,7 @@ _NAME_COLUMNS = {"user": comments.c.author_key, "subreddit": comments.c.subreddi
 
 
 class Stamped(NamedTuple):
-    """A new vector, with the bundle and the generation of the text that it came from."""
+    """A new vector, with the id of its embedders and the generation of the text it came from."""
 
     key: Key
     snapshot: Snapshot
@@ -26,7 +26,7 @@ class Stamped(NamedTuple):
 
 
 class StoredDocuments:
-    """One bundle's view of the documents, for one batch."""
+    """The documents, for one batch. `bundle_id` is the bundle's `embedders_id`."""
 
     def __init__(self, connection: Connection, bundle_id: str) -> None:
         self._connection, self._bundle_id = connection, bundle_id

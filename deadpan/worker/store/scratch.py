@@ -32,7 +32,7 @@ class ScratchContext:
     def score(self, batch: Sequence[Comment]) -> list[tuple[Verdict, Utterance]]:
         """Each comment is scored with those before it, and then remembered."""
         with self._database.reading() as connection:
-            documents = StoredDocuments(connection, self._detector.scorer.bundle.id)
+            documents = StoredDocuments(connection, self._detector.scorer.bundle.embedders_id)
             known = look_up(self._database, connection, batch)
             found = self._detector.assess(batch, documents, Threads(known.bodies))
         self._keep(batch, found.utterances, documents.stamp(found.snapshots))

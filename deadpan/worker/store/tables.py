@@ -95,6 +95,7 @@ vectors = Table(
     metadata,
     Column("kind", Text, primary_key=True),
     Column("name", Text, primary_key=True),
+    # The hash of the embedders that made it. Release 0.1 wrote the whole bundle's id.
     Column("bundle", Text, nullable=False),
     Column("generation", BigInteger, nullable=False),
     Column("point", BigInteger, nullable=False),

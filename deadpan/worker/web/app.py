@@ -67,7 +67,7 @@ def create_app(database: Database, judge: Detector, token: str | None = None) ->
         fields = {"body": asked.text, "parent_text": asked.parent, "subreddit": asked.subreddit}
         comment = parse_comment(fields | {"author": author}, escaped=False)
         with database.reading() as connection:
-            documents = StoredDocuments(connection, judge.scorer.bundle.id)
+            documents = StoredDocuments(connection, judge.scorer.bundle.embedders_id)
             [verdict] = judge.assess([comment], documents).verdicts
         return _json(verdict)
 

@@ -1,0 +1,181 @@
+"""Two models on the same rows, and whether the second is better than the first."""
+
+import time
+from collections.abc import Sequence
+from typing import Literal
+
+import msgspec
+import numpy as np
+from scipy.stats import rankdata
+
+from deadpan.errors import UserError
+from deadpan.features.arrays import Booleans, Floats, Integers
+from deadpan.features.cleaning import clean
+from deadpan.features.identity import names_a_group
+from deadpan.model.evaluation.groups import sentences_about
+from deadpan.model.evaluation.protocol import score_after
+from deadpan.model.scorer import Scorer
+from deadpan.model.utterance import Example, Utterance
+
+RESAMPLES = 1000
+FLAG_RATES = {"recall_at_0.5pct": 0.005, "recall_at_1pct": 0.01, "recall_at_5pct": 0.05}
+"""Each recall is taken where both models flag this share of the sincere rows."""
+FEWEST_OF_EACH = 10
+_DISAGREEMENTS_EACH_WAY = 5
+Conclusion = Literal["better", "worse", "can't tell"]
+
+
+class Model(msgspec.Struct):
+    """One model's figures. Those that count flags use its own threshold."""
+
+    id: str
+    threshold: float
+    figures: dict[str, float]
+    flag_recall: float
+    flag_false_positive_rate: float
+    flagged_naming_a_group: float | None
+    """Of the sincere rows that do."""
+    flagged_invented_about_groups: float
+    comments_a_second: int
+
+
+class Difference(msgspec.Struct):
+    """The second model's figure less the first's, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Disagreement(msgspec.Struct):
+    text: str
+    sarcastic: bool
+    scores: tuple[float, float]
+
+
+class Comparison(msgspec.Struct):
+    rows: int
+    sarcastic: int
+    naming_a_group: int
+    models: tuple[Model, Model]
+    differences: dict[str, Difference]
+    disagreements: list[Disagreement]
+    conclusion: Conclusion
+    notes: list[str] = []
+
+
+def compare_models(
+    first: Scorer, second: Scorer, examples: Sequence[Example], history: Sequence[Utterance] = ()
+) -> tuple[Comparison, Floats]:
+    """Also gives the `[2, rows]` scores. No label is read while scoring."""
+    labels = np.array([example.label for example in examples], bool)
+    if min(labels.sum(), (~labels).sum()) < FEWEST_OF_EACH:
+        raise UserError(
+            f"There are {labels.sum()} sarcastic rows and {(~labels).sum()} others, and a "
+            f"comparison needs {FEWEST_OF_EACH} of each: give a larger file."
+        )
+    rows = [example.utterance for example in examples]
+    naming = ~labels & np.array([names_a_group(row.cleaned.text) for row in rows])
+    (one, ones), (other, others) = (_run(s, history, rows, labels, naming) for s in (first, second))
+    scores = np.array([ones, others])
+
+    resampled = _resample(labels, scores)
+    differences = {}
+    for column, name in enumerate(one.figures):
+        low, high = np.percentile(resampled[:, 1, column] - resampled[:, 0, column], [2.5, 97.5])
+        found = other.figures[name] - one.figures[name], low, high
+        differences[name] = Difference(*(round(float(number), 4) for number in found))
+    beats_chance = bool(np.percentile(resampled[:, 1, 0], 2.5) > 0.5)
+    comparison = Comparison(
+        rows=len(rows),
+        sarcastic=int(labels.sum()),
+        naming_a_group=int(naming.sum()),
+        models=(one, other),
+        differences=differences,
+        disagreements=_disagreements(examples, scores),
+        conclusion=_conclude(differences, beats_chance),
+    )
+    return comparison, scores
+
+
+def _run(
+    scorer: Scorer,
+    history: Sequence[Utterance],
+    rows: Sequence[Utterance],
+    labels: Booleans,
+    naming: Booleans,
+) -> tuple[Model, Floats]:
+    # The invented sentences go first, so that compiling and warming up aren't timed.
+    invented = score_after(scorer, [], [Utterance(clean(text)) for text in sentences_about()])
+    began = time.perf_counter()
+    scores = score_after(scorer, history, rows).scores
+    seconds = time.perf_counter() - began
+    flagged = scores >= scorer.threshold
+    figures = _figures(labels, _levels(scores), np.ones(len(rows)))
+    model = Model(
+        id=scorer.id,
+        threshold=scorer.threshold,
+        figures={n: round(f, 4) for n, f in zip(["auc", *FLAG_RATES], figures, strict=True)},
+        flag_recall=_share(flagged[labels]),
+        flag_false_positive_rate=_share(flagged[~labels]),
+        flagged_naming_a_group=_share(flagged[naming]) if naming.any() else None,
+        flagged_invented_about_groups=_share(invented.scores >= scorer.threshold),
+        comments_a_second=round(len(rows) / seconds),
+    )
+    return model, scores
+
+
+def _resample(labels: Booleans, scores: Floats) -> Floats:
+    """`[resamples, 2, figures]`. Both models get the same draw, of as many rows of each label."""
+    chance = np.random.default_rng(0)
+    classes = np.flatnonzero(labels), np.flatnonzero(~labels)
+    levels = [_levels(own) for own in scores]
+    resampled = []
+    for _ in range(RESAMPLES):
+        drawn = np.concatenate([chance.choice(rows, len(rows)) for rows in classes])
+        counts = np.bincount(drawn, minlength=len(labels)).astype(float)
+        resampled.append([_figures(labels, own, counts) for own in levels])
+    return np.array(resampled)
+
+
+def _levels(scores: Floats) -> Integers:
+    """Each row's place among the distinct scores, the highest being 0."""
+    return np.unique(-scores, return_inverse=True)[1]
+
+
+def _figures(labels: Booleans, levels: Integers, counts: Floats) -> list[float]:
+    """The AUC and then the recalls, with each row counted `counts` times."""
+    found, false = (
+        np.append(0, np.bincount(levels, counts * x).cumsum()) for x in (labels, ~labels)
+    )
+    recalls, false_rates = found / found[-1], false / false[-1]
+    places = false_rates.searchsorted(list(FLAG_RATES.values()), side="right") - 1
+    return [float(np.trapezoid(recalls, false_rates)), *recalls[places].tolist()]
+
+
+def _conclude(differences: dict[str, Difference], beats_chance: bool) -> Conclusion:
+    auc, recall = differences["auc"], differences["recall_at_1pct"]
+    gains, losses = auc.low > 0 or recall.low > 0, auc.high < 0 or recall.high < 0
+    if auc.low > 0 and beats_chance and not losses:
+        return "better"
+    return "worse" if losses and not gains else "can't tell"
+
+
+def _disagreements(examples: Sequence[Example], scores: Floats) -> list[Disagreement]:
+    """The rows that one model ranks near the top and the other doesn't, each text once."""
+    first, second = np.log(rankdata(-scores, axis=1) + scores.shape[1] / 200)
+    found = []
+    for gap in (first - second, second - first):
+        rows: dict[str, int] = {}
+        for row in np.argsort(-gap).tolist():
+            if len(rows) == _DISAGREEMENTS_EACH_WAY or gap[row] <= 0:
+                break
+            rows.setdefault(examples[row].utterance.cleaned.text, row)
+        for text, row in rows.items():
+            one, other = scores[:, row].round(4).tolist()
+            found.append(Disagreement(text, examples[row].label, (one, other)))
+    return found
+
+
+def _share(hits: Booleans) -> float:
+    return round(float(hits.mean()), 4)

@@ -1,0 +1,92 @@
+"""A comparison in words and rows, and as one HTML page."""
+
+import io
+from html import escape
+
+from deadpan.features.arrays import Booleans, Floats
+from deadpan.model.evaluation.comparison import FLAG_RATES, RESAMPLES, Comparison, Model
+from deadpan.model.evaluation.page import html_page, html_plots, html_table
+
+_NAMES = {"auc": "AUC"} | {
+    name: f"Recall, flagging {rate:.1%} of sincere rows" for name, rate in FLAG_RATES.items()
+}
+_CHARACTERS_SHOWN = 200
+
+
+def method(comparison: Comparison) -> str:
+    return " ".join(
+        [
+            f"Both models scored the same {comparison.rows:,} rows, of which "
+            f"{comparison.sarcastic:,} are sarcastic.",
+            *comparison.notes,
+            f"Brackets hold 95% intervals, from {RESAMPLES:,} paired resamples of the rows.",
+        ]
+    )
+
+
+def conclusion(comparison: Comparison) -> str:
+    first, second = (model.id for model in comparison.models)
+    if comparison.conclusion == "can't tell":
+        return f"Can't tell whether {second} is better than {first} on these rows."
+    return f"{second} is {comparison.conclusion} than {first} on these rows."
+
+
+def figure_rows(comparison: Comparison) -> list[list[str]]:
+    """A header, and then a row for each figure."""
+    first, second = comparison.models
+    rows = [["", first.id, second.id, "Difference"]]
+    for name, gap in comparison.differences.items():
+        values = (f"{model.figures[name]:.3f}" for model in (first, second))
+        rows.append([_NAMES[name], *values, f"{gap.value:+.3f} [{gap.low:+.3f}, {gap.high:+.3f}]"])
+    ones, others = (_at_its_threshold(m, comparison.naming_a_group) for m in (first, second))
+    return rows + [[name, ones[name], others[name], ""] for name in ones]
+
+
+def disagreement_rows(comparison: Comparison) -> list[list[str]]:
+    rows = [[*(model.id for model in comparison.models), "Sarcastic", "Comment"]]
+    for found in comparison.disagreements:
+        text = found.text[:_CHARACTERS_SHOWN] + ("…" if found.text[_CHARACTERS_SHOWN:] else "")
+        rows.append([*(f"{s:.2f}" for s in found.scores), "yes" if found.sarcastic else "no", text])
+    return rows
+
+
+def render_comparison(comparison: Comparison, labels: Booleans, scores: Floats) -> str:
+    (heads, *figures), (titles, *texts) = figure_rows(comparison), disagreement_rows(comparison)
+    sections = {
+        "Method": f"<p>{escape(method(comparison))}</p>",
+        "Figures": html_table(heads, figures),
+        "Plot": html_plots({"Recall against false flags": _curves(comparison, labels, scores)}),
+        "Where they disagree most": html_table(titles, texts),
+    }
+    return html_page(conclusion(comparison), sections)
+
+
+def _at_its_threshold(model: Model, naming_a_group: int) -> dict[str, str]:
+    naming = model.flagged_naming_a_group
+    return {
+        "Threshold": f"{model.threshold:g}",
+        "Flagged, of sarcastic rows": f"{model.flag_recall:.1%}",
+        "Flagged, of sincere rows": f"{model.flag_false_positive_rate:.2%}",
+        f"Flagged, of {naming_a_group:,} that name a group": ""
+        if naming is None
+        else f"{naming:.2%}",
+        "Flagged, of invented ones that do": f"{model.flagged_invented_about_groups:.2%}",
+        "Comments a second": f"{model.comments_a_second:,}",
+    }
+
+
+def _curves(comparison: Comparison, labels: Booleans, scores: Floats) -> bytes:
+    from matplotlib.figure import Figure
+    from sklearn.metrics import roc_curve
+
+    figure = Figure(figsize=(4.4, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    for model, own in zip(comparison.models, scores, strict=True):
+        false_rates, recalls, _ = roc_curve(labels, own)
+        axes.plot(false_rates, recalls, label=model.id)
+    axes.set(xscale="log", xlim=(0.001, 1), xlabel="Share of sincere rows flagged", ylabel="Recall")
+    axes.legend(frameon=False, loc="upper left")
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None})
+    return svg.getvalue()

@@ -1,0 +1,1 @@
+"""Choosing training examples from comments that have markers and no labels."""

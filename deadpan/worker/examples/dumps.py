@@ -1,0 +1,117 @@
+"""Files of raw comments as a source of examples."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+
+from deadpan.errors import BadComment, UserError
+from deadpan.messages.comment import Comment
+from deadpan.messages.parsing import LABEL_FIELDS
+from deadpan.worker.examples.choosing import Choice, Chosen, Step, Wanted
+from deadpan.worker.examples.sampling import Candidate
+from deadpan.worker.files.columns import Columns
+from deadpan.worker.files.comments import RowChecker
+from deadpan.worker.files.lines import LineFile
+from deadpan.worker.files.opening import open_rows
+from deadpan.worker.files.progress import file_progress
+from deadpan.worker.files.row import Row
+from deadpan.worker.files.selection import select_rows
+from deadpan.worker.filters import Filters
+from deadpan.worker.service.lifecycle import Every
+
+log = logging.getLogger(__name__)
+CHECKPOINT_SECONDS = 120
+_LINES_A_FILE = 2**40
+_ROWS_BETWEEN_UPDATES = 4096
+_ROWS_SEARCHED_FOR_A_LABEL = 100
+# A glance at a line of JSON, which spares parsing most of a dump: /s, \s, /sarcasm, or s/.
+_MAY_BE_MARKED = re.compile(r"[/\\](?:(?i:s(?:arc|(?![a-z0-9]))|u002f)|(?<=[ n0][sS].)(?!\w))")
+
+
+def has_labels(path: Path, columns: Columns) -> bool:
+    """A pipe can't be looked at twice, and so is taken to have them."""
+    if not path.is_file():
+        return True
+    with LineFile(path) as file:
+        rows = open_rows(file, replace(columns, announce=False)).rows
+        looked_at = list(islice(rows, _ROWS_SEARCHED_FOR_A_LABEL))
+    for row in looked_at:
+        with suppress(BadComment):
+            if any(row.parse().get(name) not in (None, "") for name in LABEL_FIELDS):
+                return True
+    return not looked_at
+
+
+@dataclass(frozen=True)
+class Dumps:
+    paths: Sequence[Path]
+    filters: Filters = field(default_factory=Filters)
+    columns: Columns = field(default_factory=Columns)
+
+    def choose(self, wanted: Wanted, checkpoint: Path | None = None) -> Chosen:
+        """With a `checkpoint` file, an interrupted choice goes on from where it was."""
+        for path in self.paths:
+            if not path.is_file():
+                raise UserError(
+                    f"We read a dump three times, and {path} is no file: save it first."
+                )
+        log.info("There are no labels, so the authors' own markers (/s) stand for them.")
+        choice = Choice.start(wanted)
+        if checkpoint and checkpoint.exists():
+            log.info("Going on with the examples that an earlier run chose.")
+            choice = msgspec.msgpack.decode(checkpoint.read_bytes(), type=Choice)
+        period = Every(CHECKPOINT_SECONDS)
+        period.due()
+
+        def save(step_ended: bool) -> None:
+            if checkpoint and (step_ended or period.due()):
+                unfinished = checkpoint.with_suffix(".unfinished")
+                unfinished.write_bytes(msgspec.msgpack.encode(choice))
+                unfinished.replace(checkpoint)
+
+        return choice.run(self.read, save)
+
+    def read(self, step: Step, after: int) -> Iterator[Candidate]:
+        for source, path in enumerate(self.paths):
+            start = source * _LINES_A_FILE
+            if after < start + _LINES_A_FILE:
+                for line, comment in self._comments(path, step, after - start):
+                    yield Candidate(start + line, comment, source)
+
+    def _comments(self, path: Path, step: Step, after_line: int) -> Iterator[tuple[int, Comment]]:
+        # A parent may be older than --since.
+        filters = Filters(self.filters.subreddits) if step == Step.PARENTS else self.filters
+        rejected = 0
+        with LineFile(path) as file, file_progress(file, step) as show_progress:
+            found = open_rows(file, replace(self.columns, announce=step == Step.MARKED))
+            glancing = step == Step.MARKED and found.header is None
+
+            def worth_parsing() -> Iterator[Row]:
+                for count, row in enumerate(found.rows):
+                    if not count % _ROWS_BETWEEN_UPDATES:
+                        show_progress()
+                    unmarked = glancing and row.text and not _MAY_BE_MARKED.search(row.text)
+                    if row.line > after_line and not unmarked:
+                        yield row
+
+            checker = RowChecker(file.name, found.unit)
+            for row, comment, _ in select_rows(worth_parsing(), checker, filters):
+                if isinstance(comment, BadComment):
+                    rejected += 1
+                elif comment and not comment.textless:
+                    yield row.line, _uncut(comment)
+        if rejected and step == Step.SINCERE:
+            log.warning(
+                "%s: %d bad rows were passed over. deadpan score names them.", path, rejected
+            )
+
+
+def _uncut(comment: Comment) -> Comment:
+    """A file that has markers has not had them cut, whatever its text's column is called."""
+    return msgspec.structs.replace(comment, marker_cut=False) if comment.marker_cut else comment

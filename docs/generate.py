@@ -17,6 +17,7 @@ from deadpan.scoring.policy import Policy
 from deadpan.worker.batch import MEANINGS
 from deadpan.worker.service import metrics
 from deadpan.worker.settings import Settings, write_duration
+from deadpan.worker.web.openapi import describe_api
 from deploy.grafana import dashboard
 
 ROOT = Path(__file__).parents[1]
@@ -53,7 +54,7 @@ def generated() -> dict[Path, str]:
         page: _BLOCK.sub(lambda found: found[1] + tables[found[2]] + found[3], page.read_text())
         for page in (ROOT / "docs" / f"{name}.md" for name in ("settings", "metrics", "messages"))
     }
-    for name, schema in schemas.items():
+    for name, schema in (schemas | {"openapi": describe_api()}).items():
         text = msgspec.json.format(msgspec.json.encode(schema)).decode()
         files[ROOT / "docs" / "schemas" / f"{name}.json"] = f"{text}\n"
     return files | {ROOT / "deploy/grafana/dashboards/deadpan.json": dashboard.render()}

@@ -38,6 +38,7 @@ class Comment(msgspec.Struct, frozen=True, kw_only=True):
     marker_cut: Annotated[
         bool, Meta(description="True for a data set's row, whose lack of `/s` tells nothing.")
     ] = False
+    link_title: Annotated[str | None, Meta(description="The post's title, for reviewers.")] = None
 
     @property
     def deleted(self) -> bool:

@@ -19,6 +19,7 @@ MAX_BODY = 500_000
 MAX_NESTING = 64
 MAX_NAME = 200
 MAX_PARENT_TEXT = 10_000
+MAX_TITLE = 500
 TEXT_FIELDS = ("body", "comment", "text", "headline")
 LABEL_FIELDS = ("label", "is_sarcastic")
 PARENT_TEXT_FIELDS = ("parent_text", "parent_comment", "link_title")
@@ -81,6 +82,8 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
         (n for n in PARENT_TEXT_FIELDS if fields.get(n) and _given(fields[n])), None
     )
     parent_text = parent_field and _prose(fields[parent_field], parent_field, escaped)
+    title = fields.get("link_title")
+    title = _prose(title, "link_title", escaped)[:MAX_TITLE] if isinstance(title, str) else None
     return Comment(
         id=_name(fields, "id") if ours else _fullname(fields, "id", "t1_"),
         body=body,
@@ -91,6 +94,7 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
         created_utc=_time(fields.get("created_utc")),
         parent_text=parent_text[:MAX_PARENT_TEXT] if parent_text else None,
         marker_cut=text_field != "body" or fields.get("marker_cut") is True,
+        link_title=title or None,
     )
 
 

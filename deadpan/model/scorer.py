@@ -62,6 +62,7 @@ class Scorer:
         self._network.for_scoring(reduced=reduced, int8=int8)
         self._network.context.cpu()  # Three dot products aren't worth sending the vectors over.
         self.slow = self._network.content.slow
+        self.reads_parent = self._network.content.reads_parent
         self._readings: dict[tuple[str, str | None], float] | None = None
         self._screen: Scorer | None = None
         if screened:

@@ -85,16 +85,19 @@ class Detector:
         sources: Sequence[Source] | None = None,
         marks: Sequence[bool | None] | None = None,
         wanted: Sequence[bool] | None = None,
+        apart: bool = False,
     ) -> Assessment:
         """Score one batch against `documents`, which it doesn't change. `threads` finds parents.
 
-        The three options have one entry for each comment. `marks` says what each counts as in its
+        The three lists have one entry for each comment. `marks` says what each counts as in its
         author's record, in place of its marker. A comment that isn't `wanted` gets no verdict,
-        but is still context for those after it.
+        but is still context for those after it. With `apart`, none is context for another.
         """
         utterances = (threads or Threads()).follow(comments)
         if marks is not None:
             utterances = [replace(u, marked=m) for u, m in zip(utterances, marks, strict=True)]
+        if apart:
+            utterances = [replace(utterance, joins=False) for utterance in utterances]
         chosen = np.ones(len(comments), bool) if wanted is None else np.array(wanted, bool)
         if not chosen.any():
             return Assessment([], utterances, {})

@@ -37,12 +37,15 @@ def make_verdict(
     mocking = tone == "mocking" and policy.flag_mocking
     high = score >= threshold
     foreign = high and language is not None and is_clearly_not(language, cleaned.text)
-    flagged = not (exempt or comment.textless) and (marked or mocking or (high and not foreign))
+    left_alone = exempt or comment.textless or policy.mode == "off"
+    flagged = not left_alone and (marked or mocking or (high and not foreign))
     evidence = None
     if flagged or explain:
         evidence = _evidence(scorer, comment, utterance, scores.terms[row])
 
-    if exempt:
+    if policy.mode == "off":
+        reason = "Not flagged: the subreddit is switched off"
+    elif exempt:
         reason = "Not flagged: the author is exempt"
     elif comment.textless:
         reason = "Not flagged: the comment is deleted or hidden"

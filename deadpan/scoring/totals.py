@@ -97,11 +97,11 @@ class Summary:
 
 def _group(subreddit: str | None, period: str | None, totals: Totals) -> Group:
     comments, markers, flags, *_ = totals
-    marking, flagging = _wilson(markers, comments), _wilson(flags, comments)
+    marking, flagging = wilson(markers, comments), wilson(flags, comments)
     return Group(subreddit, period, comments, markers, *marking, flags, *flagging, *_mean(totals))
 
 
-def _wilson(hits: int, count: int) -> tuple[float, float, float]:
+def wilson(hits: int, count: int) -> tuple[float, float, float]:
     """A share and its Wilson interval, which holds up when there are few hits or none."""
     centre = (hits + _Z**2 / 2) / (count + _Z**2)
     margin = _Z * math.sqrt(hits * (count - hits) / count + _Z**2 / 4) / (count + _Z**2)

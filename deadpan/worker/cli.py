@@ -17,6 +17,7 @@ from deadpan.worker.commands import (
     erasing,
     evaluating,
     replaying,
+    reviewers,
     scoring,
     serving,
     status,
@@ -49,6 +50,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(cls=Command, rich_help_panel=_panel)(_command)
+app.add_typer(reviewers.app, name="reviewers", rich_help_panel="Operate")
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")
 
 

@@ -55,6 +55,13 @@ def test_the_bundle_and_the_documents_score_later_comments_as_they_did(old_store
         assert (row["model"], row["context"]) == (expected["model"], expected["context"])
 
 
+def test_old_answers_become_reviews_with_no_reviewer(old_store):
+    words = {1: "sarcastic", 0: "sincere"}
+    answered = [row for row in old_rows()["comments"] if row["feedback"] is not None]
+    expected = {(row["id"], "", words[row["feedback"]], None) for row in answered}
+    assert set(stored.query("SELECT * FROM reviews")) == expected and len(expected) == 2
+
+
 def test_positions_and_tombstones_still_hold(old_store, deadpan):
     assert "already replayed" in deadpan("replay", FOLDER / "comments.ndjson").err
     again = invented.write("again", lines("comments.ndjson")[::-1])

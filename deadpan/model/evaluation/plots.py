@@ -27,7 +27,7 @@ def draw_plots(evaluation: Evaluation) -> dict[str, bytes]:
         plots["User vectors (t-SNE)"] = _users
     drawings = {}
     for title, plot in plots.items():
-        figure = Figure(figsize=(4.4, 4), layout="constrained")
+        figure = Figure(figsize=(3.8, 3.6), layout="constrained")
         axes = figure.subplots()
         axes.spines[["top", "right"]].set_visible(False)
         plot(axes, evaluation)
@@ -54,9 +54,9 @@ def _precision(axes: Axes, evaluation: Evaluation) -> None:
     for share, colour in zip(shares, (_GREY, _BLUE, _ORANGE), strict=True):
         right = recalls * share
         precisions = right / (right + false_rates * (1 - share))
-        axes.plot(recalls, precisions, color=colour, label=f"{share:.0%} sarcastic")
+        axes.plot(recalls, precisions, color=colour, label=f"{100 * share:.2g}% sarcastic")
     axes.set(xlabel="Recall", ylabel="Precision", ylim=(0, 1.02))
-    axes.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize=7)
+    axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.45, 1))
 
 
 def _reliability(axes: Axes, evaluation: Evaluation) -> None:
@@ -89,4 +89,4 @@ def _users(axes: Axes, evaluation: Evaluation) -> None:
             own[:, 0], own[:, 1], s=7, alpha=0.6, lw=0, color=colour, label=f"Next comment {name}"
         )
     axes.set_axis_off()
-    axes.legend(frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, 0), fontsize=8)
+    axes.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, 0), markerscale=2)

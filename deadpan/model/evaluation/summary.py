@@ -33,7 +33,7 @@ def protocol_lines(protocol: dict[str, Any]) -> list[str]:
         )
     return [
         f"{protocol['model']} scored {protocol['rows']:,} rows of {protocol['file']}, of which "
-        f"{protocol['sarcastic_share']:.1%} are sarcastic.",
+        f"{100 * protocol['sarcastic_share']:.3g}% are sarcastic.",
         history,
         "Rows were scored in file order. Each saw the text of those before it, and no test label.",
         f"Accuracy and F1 split scores at 0.5; flags split them at {protocol['threshold']}.",

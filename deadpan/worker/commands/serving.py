@@ -9,12 +9,12 @@ from deadpan.worker.commands.options import Config, Device, MetricsPort, Model, 
 from deadpan.worker.policies import Policies
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.service.monitor import start_service
-from deadpan.worker.settings import config_path, load_settings
+from deadpan.worker.settings import Settings, config_path, load_settings
 
 
 def serve(
     host: Annotated[
-        str, typer.Option(help="Beyond loopback, DEADPAN_SERVE_TOKEN must be set.")
+        str, typer.Option(help="Beyond loopback, it needs DEADPAN_SERVE_TOKEN or a reviewer.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65_535)] = 8000,
     model: Model = None,
@@ -28,10 +28,10 @@ def serve(
 
     settings = load_settings(config, model=model, device=device, metrics_port=metrics_port)
     token = settings.serve_token.get_secret_value() if settings.serve_token else None
-    if not token and not is_loopback(host):
+    if not (token or is_loopback(host) or _has_reviewers(settings)):
         raise UserError(
             f"Serving on {host} would show stored comments to others: set DEADPAN_SERVE_TOKEN to "
-            "16 or more random characters, or leave out --host."
+            "16 or more random characters, run deadpan reviewers add, or leave out --host."
         )
     policies = Policies(config_path(config), threshold)
 
@@ -46,3 +46,11 @@ def serve(
         detector = load_detector(settings, policies, explain_all=True)
         lifecycle.retry("database", lambda: ensure_schema(database))
         server.run(listener, database, detector, token, lifecycle)
+
+
+def _has_reviewers(settings: Settings) -> bool:
+    from deadpan.worker.store.opening import open_store
+    from deadpan.worker.store.reviewers import all_reviewers
+
+    with open_store(settings) as database:
+        return bool(all_reviewers(database))

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -194,8 +194,8 @@ def export(
 
 def calibrate(
     rate: Annotated[
-        str, typer.Option("--rate", help="The share of comments to flag by score: 0.01, or 1%.")
-    ],
+        str | None, typer.Option("--rate", help="The share of comments to flag by score: 1%, say.")
+    ] = None,
     subreddit: Subreddits = None,
     since: Since = None,
     until: Until = None,
@@ -206,17 +206,34 @@ def calibrate(
     form: OutputFormat = Format.AUTO,
     device: Device = None,
     config: Config = None,
+    precision: Annotated[
+        str | None,
+        typer.Option(help="The share of flags that should be right, going by reviews: 70%, say."),
+    ] = None,
 ) -> None:
-    """Give each subreddit's threshold for a wanted flag rate."""
-    from deadpan.worker.jobs.thresholds import as_toml, parse_rate, scores_by_subreddit, suggest
+    """Give each subreddit's threshold, for a wanted rate of flags or share of right ones."""
+    from deadpan.worker.jobs import thresholds
     from deadpan.worker.store.opening import open_store
 
+    if bool(rate) == bool(precision):
+        raise UserError(
+            "Give either --rate, as in --rate 1%, or --precision, as in --precision 70%."
+        )
+    if precision and model:
+        raise UserError("Reviews are of the stored flags, so --precision takes no --model.")
     settings = load_settings(config, model=model, device=device)
-    wanted, filters = parse_rate(rate), read_filters(subreddit, since, until)
+    filters = read_filters(subreddit, since, until)
+    wanted = thresholds.parse_rate(rate or precision or "", "--rate" if rate else "--precision")
+    found: Sequence[object]
     with open_store(settings) as database:
-        model_id, scores = scores_by_subreddit(database, filters, settings if model else None)
-    suggestions = suggest(model_id, scores, wanted)
+        if precision:
+            found = results = thresholds.from_answers(database, filters, wanted)
+            toml = thresholds.advice_as_toml(results)
+        else:
+            scores = thresholds.scores_by_subreddit(database, filters, settings if model else None)
+            found = suggestions = thresholds.suggest(*scores, wanted)
+            toml = thresholds.as_toml(suggestions)
     if form.is_table:
-        typer.echo(as_toml(suggestions))
+        typer.echo(toml)
     else:
-        write_lines(suggestions)
+        write_lines(found)

@@ -12,10 +12,12 @@ import numpy as np
 
 from deadpan.errors import UserError
 from deadpan.model.threshold import threshold_for
+from deadpan.scoring.quality import FEWEST_ANSWERS, Quality
 from deadpan.worker.filters import Filters
 from deadpan.worker.policies import Policies
 from deadpan.worker.settings import Settings
 from deadpan.worker.store.database import Database
+from deadpan.worker.store.quality import stored_quality
 from deadpan.worker.store.reading import last_model, stored_scores
 
 log = logging.getLogger(__name__)
@@ -30,13 +32,13 @@ class Suggestion(msgspec.Struct):
     flag_rate: float
 
 
-def parse_rate(written: str) -> float:
+def parse_rate(written: str, option: str = "--rate") -> float:
     try:
         rate = float(written.strip().removesuffix("%")) / (100 if "%" in written else 1)
     except ValueError:
         rate = 0
     if not 0 < rate < 1:
-        raise UserError(f"--rate {written} is not a share of comments: write 0.01, or 1%.")
+        raise UserError(f"{option} {written} is not a share: write one such as 0.01, or 1%.")
     return rate
 
 
@@ -78,6 +80,27 @@ def suggest(model: str, scores: Mapping[str, Sequence[float]], rate: float) -> l
     if few := sum(1 for name in scores if name) - len(suggestions):
         log.info("Left out %d subreddits with fewer than %d stored comments.", few, enough)
     return suggestions
+
+
+def from_answers(database: Database, filters: Filters, precision: float) -> list[Quality]:
+    """For each subreddit that has answers, under the model that scored the newest of them."""
+    latest: dict[str | None, Quality] = {}
+    for quality in stored_quality(database, filters, precision):
+        latest.setdefault(quality.subreddit, quality)
+    if not latest:
+        raise UserError(
+            f"No flag that matches has been reviewed: answer {FEWEST_ANSWERS} or more of a "
+            "subreddit's in deadpan serve, or use --rate."
+        )
+    return list(latest.values())
+
+
+def advice_as_toml(results: Sequence[Quality]) -> str:
+    """Ready to paste into deadpan.toml. A subreddit with no threshold gets only a comment."""
+    return "\n\n".join(
+        f"# {json.dumps(r.subreddit)}: {r.advice.sentence}\n{r.advice.toml}".strip()
+        for r in results
+    )
 
 
 def as_toml(suggestions: Sequence[Suggestion]) -> str:

@@ -10,7 +10,14 @@ from deadpan.model.utterance import tally
 from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import add_counts, among, erasures
-from deadpan.worker.store.tables import comments, documents, installation, tombstones, vectors
+from deadpan.worker.store.tables import (
+    comments,
+    documents,
+    installation,
+    reviews,
+    tombstones,
+    vectors,
+)
 from deadpan.worker.store.tombstones import bury
 
 SLICE = 2000
@@ -87,6 +94,8 @@ def _erase(connection: Connection, which: ColumnElement[bool]) -> list[str]:
     ).all()
     if not gone:
         return []
+    ids = [row.id for row in gone]
+    connection.execute(delete(reviews).where(one_of(connection, reviews.c.comment_id, ids)))
     lost = tally((row.author_key, row.subreddit_key, row.marked) for row in gone)
     add_counts(connection, {k: Counts(*(-n for n in v)) for k, v in lost.items()})
     # A worker may be making a vector from that text right now. The new generation voids it.
@@ -95,4 +104,4 @@ def _erase(connection: Connection, which: ColumnElement[bool]) -> list[str]:
     connection.execute(update(documents).where(touched).values(generation=erasures(connection)))
     connection.execute(delete(documents).where(touched, documents.c.comments <= 0))
     connection.execute(delete(vectors).where(among(connection, vectors, lost)))
-    return [row.id for row in gone]
+    return ids

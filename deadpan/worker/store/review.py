@@ -1,59 +1,65 @@
-"""Flags for a moderator to look over, and what the moderator made of them."""
+"""What moderators made of comments."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from typing import Any, Literal
 
-from sqlalchemy import Row, func, select, update
+import msgspec
+from sqlalchemy import Connection, Row, delete, func, select, update
 
 from deadpan.features.documents import Counts
-from deadpan.model.utterance import document_keys
+from deadpan.model.utterance import comment_counts, document_keys
+from deadpan.worker.store.bulk import one_of, upsert
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import add_counts
-from deadpan.worker.store.tables import comments
+from deadpan.worker.store.queue import flagged_subreddits as flagged_subreddits
+from deadpan.worker.store.queue import recent_flags as recent_flags
+from deadpan.worker.store.reviewers import ANYONE, Reviewer
+from deadpan.worker.store.tables import comments, reviews
 
-_FLAGS_SURVEYED = 2000
-
-
-def recent_flags(
-    database: Database, subreddit_key: str | None, before: int | None, limit: int
-) -> Sequence[Row[Any]]:
-    """Newest first. `before` is the `seq` of the last one already seen."""
-    query = select(comments).where(comments.c.flagged)
-    if subreddit_key:
-        query = query.where(comments.c.subreddit_key == subreddit_key)
-    if before is not None:
-        query = query.where(comments.c.seq < before)
-    with database.reading() as connection:
-        return connection.execute(query.order_by(comments.c.seq.desc()).limit(limit)).all()
+Answer = Literal["sarcastic", "sincere", "unsure"]
 
 
-def flagged_subreddits(database: Database) -> list[str]:
-    """Those with a flag among the newest, by name."""
-    newest = select(comments.c.subreddit_key).where(comments.c.flagged)
-    newest = newest.order_by(comments.c.seq.desc()).limit(_FLAGS_SURVEYED)
-    with database.reading() as connection:
-        return sorted({name for name in connection.scalars(newest) if name})
+class Review(msgspec.Struct):
+    reviewer: str | None
+    """Null for the shared token."""
+    answer: Answer
+    answered_at: int | None
 
 
-def record_feedback(database: Database, ids: Collection[str], right: bool) -> bool:
-    """Say whether a comment's verdict was right. Returns whether the comment is stored.
+def record_answer(
+    database: Database, ids: Collection[str], reviewer: Reviewer, answer: Answer | None
+) -> list[Review] | None:
+    """Replace this reviewer's answer or, with None, take it back.
 
-    The truth that follows replaces what the comment counted as in its author's record.
+    Returns all of the comment's answers, or None if the reviewer can see no such comment.
     """
-    with database.writing() as connection:
-        query = select(comments).where(comments.c.id.in_(ids))
-        if not (row := connection.execute(query.with_for_update()).first()):
-            return False
-        sarcastic = row.flagged == right
-        connection.execute(
-            update(comments)
-            .where(comments.c.seq == row.seq)
-            .values(feedback=sarcastic, marked=sarcastic)
-        )
-        change = Counts(judged=int(row.marked is None), marked=sarcastic - bool(row.marked))
-        keys = document_keys(row.author_key, row.subreddit_key)
-        add_counts(connection, dict.fromkeys(keys, change))
-    return True
+    return _record(database, ids, reviewer, lambda flagged: answer)
+
+
+def record_feedback(
+    database: Database, ids: Collection[str], right: bool, reviewer: Reviewer = ANYONE
+) -> bool:
+    """Say whether a comment's verdict was right. Returns whether the comment is stored."""
+
+    def answer(flagged: bool) -> Answer:
+        return "sarcastic" if flagged == right else "sincere"
+
+    return _record(database, ids, reviewer, answer) is not None
+
+
+def stored_reviews(
+    database: Database, ids: Collection[str], subreddits: Collection[str]
+) -> dict[str, list[Review]]:
+    """For each of `ids` that is still stored in these subreddits, its answers, oldest first."""
+    with database.reading() as connection:
+        # Filtered here, since SQLite would rather walk a subreddit's index than look up the ids.
+        query = select(comments.c.id, comments.c.subreddit_key)
+        rows = connection.execute(query.where(one_of(connection, comments.c.id, ids))).all()
+        stored = [name for name, subreddit in rows if not subreddits or subreddit in subreddits]
+        found = _reviews(connection, stored)
+    return {name: found[name] for name in stored}
 
 
 def feedback_counts(database: Database) -> dict[bool, int]:
@@ -62,3 +68,55 @@ def feedback_counts(database: Database) -> dict[bool, int]:
     query = select(feedback, func.count()).where(feedback.is_not(None), comments.c.flagged)
     with database.reading() as connection:
         return {row[0]: row[1] for row in connection.execute(query.group_by(feedback))}
+
+
+def _record(
+    database: Database,
+    ids: Collection[str],
+    reviewer: Reviewer,
+    answer_for: Callable[[bool], Answer | None],
+) -> list[Review] | None:
+    with database.writing() as connection:
+        query = select(comments).where(comments.c.id.in_(ids))
+        row = connection.execute(query.with_for_update()).first()
+        if not row or (reviewer.subreddits and row.subreddit_key not in reviewer.subreddits):
+            return None
+        theirs = {"comment_id": row.id, "reviewer": reviewer.name}
+        if answer := answer_for(row.flagged):
+            upsert(
+                connection, reviews, [theirs | {"answer": answer, "answered_at": int(time.time())}]
+            )
+        else:
+            connection.execute(delete(reviews).filter_by(**theirs))
+        given = _reviews(connection, [row.id])[row.id]
+        _settle(connection, row, [review.answer for review in given])
+    return given
+
+
+def _settle(connection: Connection, row: Row[Any], answers: list[Answer]) -> None:
+    """The majority's answer replaces what the comment counts as in its author's record."""
+    lead = answers.count("sarcastic") - answers.count("sincere")
+    feedback = lead > 0 if lead else None
+    unanswered = row.marked_unanswered if row.answers else row.marked
+    marked = unanswered if feedback is None else feedback
+    connection.execute(
+        update(comments)
+        .where(comments.c.seq == row.seq)
+        .values(
+            feedback=feedback,
+            marked=marked,
+            marked_unanswered=unanswered,
+            answers=len(answers) or None,
+        )
+    )
+    before, after = comment_counts(row.marked), comment_counts(marked)
+    change = Counts(judged=after.judged - before.judged, marked=after.marked - before.marked)
+    add_counts(connection, dict.fromkeys(document_keys(row.author_key, row.subreddit_key), change))
+
+
+def _reviews(connection: Connection, ids: Collection[str]) -> dict[str, list[Review]]:
+    query = select(reviews).where(one_of(connection, reviews.c.comment_id, ids))
+    found = defaultdict(list)
+    for row in sorted(connection.execute(query), key=lambda r: (r.answered_at or 0, r.reviewer)):
+        found[row.comment_id].append(Review(row.reviewer or None, row.answer, row.answered_at))
+    return found

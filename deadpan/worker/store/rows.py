@@ -12,7 +12,7 @@ from deadpan.worker.batch import Arrival, Judged
 
 _FILE_ORIGIN = re.compile(r"file:[0-9a-f]{16}:(\d+)")
 _SHARED = ("author", "subreddit", "link_id", "parent_id", "created_utc")
-_OF_COMMENT = (*_SHARED, "id", "body", "parent_text")
+_OF_COMMENT = (*_SHARED, "id", "body", "parent_text", "link_title")
 _OF_VERDICT = (
     *_SHARED,
     *("scored_at", "source", "model", "score", "threshold"),

@@ -14,7 +14,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 metadata = MetaData()
 
 comments = Table(
@@ -35,7 +35,7 @@ comments = Table(
     Column("parent_text", Text),
     # What the comment counts as in its author's record; null counts as nothing.
     Column("marked", Boolean),
-    # Whether a moderator found it sarcastic.
+    # Whether most of its reviewers found it sarcastic. Null if they are split, or can't tell.
     Column("feedback", Boolean),
     Column("scored_at", BigInteger, nullable=False),
     Column("source", Text, nullable=False),
@@ -54,6 +54,11 @@ comments = Table(
     Column("tone", Text),
     # Kafka's id for the origin's topic. Null matches any, as rows from before revision 0003 must.
     Column("topic_id", Text),
+    Column("link_title", Text),
+    # How many rows it has in `reviews`, or null for none.
+    Column("answers", Integer),
+    # What `marked` was before the first answer, for when all are taken back.
+    Column("marked_unanswered", Boolean),
     Index("comments_by_id", "id", unique=True),
     Index("comments_by_author", "author_key", "seq"),
     Index("comments_by_subreddit", "subreddit_key", "seq"),
@@ -61,6 +66,14 @@ comments = Table(
         "flags_by_subreddit",
         "subreddit_key",
         "seq",
+        postgresql_where=text("flagged"),
+        sqlite_where=text("flagged = 1"),
+    ),
+    # It holds all that the review page counts or sorts by, so that no comment's row is read.
+    Index(
+        "flags_for_review",
+        *("subreddit_key", "model", "answers", "score", "threshold"),
+        *("created_utc", "scored_at", "seq", "flagged"),
         postgresql_where=text("flagged"),
         sqlite_where=text("flagged = 1"),
     ),
@@ -76,6 +89,27 @@ comments = Table(
         postgresql_where=text("feedback IS NOT NULL"),
         sqlite_where=text("feedback IS NOT NULL"),
     ),
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("comment_id", Text, primary_key=True),
+    # Empty for whoever has the shared token, or needs none.
+    Column("reviewer", Text, primary_key=True),
+    Column("answer", Text, nullable=False),
+    # Null for an answer from before revision 0005.
+    Column("answered_at", BigInteger),
+)
+
+reviewers = Table(
+    "reviewers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("token_sha256", Text, nullable=False),
+    # Their keys, with commas between.
+    Column("subreddits", Text, nullable=False),
+    Column("added_at", BigInteger, nullable=False),
 )
 
 documents = Table(

@@ -2,9 +2,12 @@
 
 import hmac
 import ipaddress
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from flask import Request, abort
+
+from deadpan.worker.store.reviewers import ANYONE, Reviewer, holder_of
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -24,19 +27,37 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def check_caller(request: Request, token: str | None) -> None:
-    """The page's own files hold no data, and need no token: the page asks for it."""
+def check_caller(
+    request: Request,
+    token: str | None,
+    reviewers: Callable[[], dict[str, Reviewer]] = dict,
+    *,
+    exposed: bool = False,
+) -> Reviewer:
+    """Who is calling. The page's own files hold no data, and need no token: the page asks."""
     # Another site can point its own name at 127.0.0.1, but the browser then sends that name.
-    if not token and not is_loopback(urlsplit(f"//{request.host}").hostname):
+    named_loopback = is_loopback(urlsplit(f"//{request.host}").hostname)
+    if not (named_loopback or token or exposed or reviewers()):
         abort(403, "Ask for localhost, or set DEADPAN_SERVE_TOKEN to serve other names.")
     if not request.path.startswith("/api/"):
-        return
+        return ANYONE
     if _from_another_site(request):
         abort(403, "Pages on other sites may not call this API.")
-    if token:
-        given = request.authorization.token if request.authorization else None
-        if not hmac.compare_digest((given or "").encode(), token.encode()):
-            abort(401, "Send the token, as the header Authorization: Bearer TOKEN.")
+    given = _bearer_token(request)
+    if token and hmac.compare_digest(given, token.encode()):
+        return ANYONE
+    known = reviewers()
+    if reviewer := holder_of(given, known):
+        return reviewer
+    if token or known or exposed or not named_loopback:
+        abort(401, "Send your token, as the header Authorization: Bearer TOKEN.")
+    return ANYONE
+
+
+def _bearer_token(request: Request) -> bytes:
+    """Read by hand, since Werkzeug takes a token with an = inside for a list of parameters."""
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return token.strip(" ").encode("latin-1", "replace") if scheme.lower() == "bearer" else b""
 
 
 def _from_another_site(request: Request) -> bool:

@@ -13,9 +13,11 @@ from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.review import feedback_counts
 from deadpan.worker.web.app import create_app
+from deadpan.worker.web.guard import is_loopback
 
 log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LOOKS = 2
+_THREADS = 16  # Requests that wait in these are scored together.
 # Well above the app's limit: waitress refuses by hanging up, where the app explains in JSON.
 _MOST_BYTES_TAKEN_IN = 64_000_000
 
@@ -38,14 +40,15 @@ def run(
     lifecycle: Lifecycle,
 ) -> None:
     """Until told to stop."""
+    host, port = listener.getsockname()[:2]
     server = create_server(
-        create_app(database, judge, token),
+        create_app(database, judge, token, exposed=not is_loopback(host)),
+        threads=_THREADS,
         sockets=[listener],
         ident="deadpan",
         max_request_body_size=_MOST_BYTES_TAKEN_IN,
     )
     threading.Thread(target=server.run, name="web", daemon=True).start()
-    host, port = listener.getsockname()[:2]
     log.info("The page is at http://%s:%d/", f"[{host}]" if ":" in host else host, port)
     try:
         while True:

@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from urllib.request import Request, urlopen
 
 import pytest
@@ -32,6 +33,22 @@ def test_a_score_uses_the_stored_documents_and_stores_nothing(app, database, sco
 
     [live] = Feeder(database, scorer).feed([invented.comment(3, body="Fine &amp;amp; good.")])
     assert verdict["score"] == pytest.approx(live.score, abs=1e-4)
+
+
+def test_a_batch_and_requests_that_wait_together_score_as_if_alone(app):
+    client = app()
+    asked = [{"text": f"Fine, {n}. /s", "author": "maple_wren"} for n in range(12)]
+    alone = [client.post("/api/score", json=one).json["score"] for one in asked]
+    batch = client.post("/api/score/batch", json={"comments": asked}).json["verdicts"]
+    assert [verdict["score"] for verdict in batch] == pytest.approx(alone, abs=1e-4)
+
+    def post(one):
+        return client.application.test_client().post("/api/score", json=one).json["score"]
+
+    with ThreadPoolExecutor(12) as threads:
+        assert list(threads.map(post, asked)) == pytest.approx(alone, abs=1e-4)
+    for comments, cause in [(asked * 17, "limit of 200"), ([asked[0], {"text": ""}], "comment 1")]:
+        assert cause in client.post("/api/score/batch", json={"comments": comments}).json["error"]
 
 
 def test_every_error_is_json_and_names_its_cause(app):

@@ -1,78 +1,165 @@
-"""The page, in headless Chromium."""
-
-import os
+"""Reviewing, in headless Chromium."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
 
-from deploy.local.debian import installed
+from deadpan.worker.store.erasure import forget_comments
+from deadpan.worker.store.review import record_answer
+from deadpan.worker.store.reviewers import Reviewer, add_reviewer
 from tests.harness import invented, stored
+from tests.harness.waiting import wait_until
 
 SARCASM = "😀😀 Yeah, because taking our money and going silent always works out so well!"
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><b>bold</b>"
-expect.set_options(timeout=30_000)
+FILLER = "The council met on Tuesday and agreed to repair the old bridge before the frost. "
 
 
-@pytest.fixture(scope="module")
-def browser():
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    program = os.environ.get("CHROMIUM") or installed("chromium", "chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=quiet)
+def marked(numbers, **fields):
+    return [invented.comment(n, body=f"Lovely, number {n}. /s", **fields) for n in numbers]
 
 
-@pytest.fixture
-def page(browser, deadpan):
-    comments = [
-        invented.comment(1, body=SARCASM),
-        invented.comment(2, body=f"{MARKUP} {'W' * 300} /s", author="<i>x</i>", subreddit="soup"),
-    ]
-    deadpan("replay", invented.write("dump", comments))
-    with browser.new_context(viewport={"width": 360, "height": 740}) as context:
-        yield context.new_page()
+def answers():
+    return dict(stored.query("SELECT comment_id, answer FROM reviews"))
 
 
-def test_scoring_and_reviewing(page, services):
-    _, url = services.serve()
-    requested, errors = [], []
-    page.on("request", lambda request: requested.append(request.url))
-    page.on("pageerror", errors.append)
-    page.goto(url)
+def look_for_changes(page):
+    with page.expect_response("**/api/queue/changes"):
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
-    cards = page.locator("#flags article")
-    expect(cards).to_have_count(2)
-    expect(cards.first).to_contain_text(MARKUP)
+
+def test_a_flag_shows_what_it_answers_as_text_and_keeps_its_highlights_in_view(visit, feed):
+    long = f"{FILLER * 6}{SARCASM} {FILLER * 6}"
+    [*_, verdict] = feed(
+        [
+            invented.comment(1, body=f"Refunds are off. {MARKUP}", author="AutoModerator"),
+            *marked([2], parent_id="t1_c1", link_title="A <i>sale</i>", author="<i>x</i>"),
+            invented.comment(3, body=f"{MARKUP} {'W' * 300} /s", parent_id="t1_gone"),
+            invented.comment(4, body=long),
+        ],
+        threshold=0,
+    )
+    page, _ = visit()
+    folded, orphan, reply = (page.locator(f"[data-id=t1_c{n}]") for n in (4, 3, 2))
+    expect(reply.locator("dd")).to_have_text(["A <i>sale</i>", f"Refunds are off. {MARKUP}"])
+    expect(orphan.locator("dd")).to_contain_text(["don't have its title", "don't have that"])
+    expect(orphan).to_contain_text(MARKUP)
     assert page.locator("#flags img, #flags i").count() == 0 and page.title() == "deadpan"
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-
-    page.get_by_label("Comment", exact=True).fill(SARCASM)
-    with page.expect_response("**/api/score") as answer:
-        page.get_by_role("button", name="Score").click()
-    spans = sorted(answer.value.json()["evidence"]["spans"], key=lambda span: span["start"])
-    expect(page.locator("#result mark").first).to_be_visible()
-    marks = page.locator("#result mark").all_text_contents()
-    assert marks == [SARCASM[span["start"] : span["end"]] for span in spans]
-
-    page.locator("#filter input").fill("gardening")
-    page.get_by_role("button", name="Show").click()
-    expect(cards).to_have_count(1)
-    expect(cards.get_by_role("link")).to_have_attribute(
-        "href", "https://www.reddit.com/comments/p1/_/c1/"
+    expect(reply.get_by_role("link")).to_have_attribute(
+        "href", "https://www.reddit.com/comments/p1/_/c2/"
     )
-    cards.get_by_role("button", name="Wrong").click()
-    expect(cards.get_by_role("button", pressed=True)).to_have_text("Wrong")
+
+    spans = sorted(verdict.evidence.spans, key=lambda span: span.start)
+    expect(folded.locator("mark")).to_have_text([long[s.start : s.end] for s in spans])
+    expect(folded).to_contain_text("[…]")
+    assert spans and folded.locator(".body").evaluate("b => b.scrollHeight <= b.clientHeight")
+    expect(folded.get_by_text("Log-odds")).to_be_hidden()
+    folded.get_by_role("button", name="Show all").click()
+    assert folded.locator(".body").text_content() == long
+
+
+def test_the_keys_move_answer_and_undo(visit, feed):
+    feed(marked(range(4)))
+    before = stored.document_counts()
+    page, _ = visit()
+    expect(page.locator("#counts")).to_have_text("4 to review, of 4 flags")
+    page.keyboard.type("j123")
+    wait_until(lambda: len(answers()) == 3, "three answers are saved")
+    assert answers() == {"t1_c3": "sarcastic", "t1_c2": "sincere", "t1_c1": "unsure"}
+    expect(page.locator("[data-id=t1_c0]")).to_be_focused()
+    expect(page.locator("#counts")).to_have_text("1 to review, of 4 flags")
+
+    page.keyboard.type("uu")
+    wait_until(lambda: answers() == {"t1_c3": "sarcastic"}, "two are taken back")
+    expect(page.locator("[data-id=t1_c2]")).to_be_focused()
+    assert stored.document_counts() == before
     page.reload()
-    expect(cards.get_by_role("button", pressed=True)).to_have_text("Wrong")
-    assert stored.query("SELECT id FROM comments WHERE NOT feedback") == [("t1_c1",)]
-    assert not errors and all(address.startswith(url) for address in requested)
+    expect(page.locator("#flags article").last.get_by_role("button", pressed=True)).to_have_text(
+        "Sarcastic"
+    )
 
 
-def test_the_page_asks_for_the_token(page, services, environment):
-    environment(serve_token="an-invented-token-for-tests")
-    page.goto(services.serve()[1])
-    for token, problem in (("wrong", "That token is wrong."), ("an-invented-token-for-tests", "")):
-        page.get_by_label("This server wants its token").fill(token)
-        page.get_by_role("button", name="Unlock").click()
-        expect(page.locator("#review > .problem")).to_have_text(problem)
-    expect(page.locator("#flags article")).to_have_count(2)
-    expect(page.locator("#unlock")).to_be_hidden()
+def test_the_queue_is_filtered_sorted_and_spot_checked(visit, feed):
+    plain = [invented.comment(n, subreddit="soup") for n in range(100, 140)]
+    verdicts = feed([*marked([1, 2], subreddit="soup"), *marked([3], subreddit="kites"), *plain])
+    feed(marked([4], subreddit="trams"))
+    page, _ = visit("?subreddit=soup")
+    cards = page.locator("#flags article")
+    expect(cards).to_have_count(2)
+    expect(page.locator("#subreddits option")).to_have_count(3)
+    page.locator("#filter input").fill("r/Kites")
+    page.keyboard.press("Enter")
+    expect(cards).to_have_count(3)
+
+    with page.expect_response("**/api/queue?*"):
+        page.get_by_label("Order").select_option("score")
+    flags = sorted((v for v in verdicts if v.flagged), key=lambda verdict: -verdict.score)
+    expect(cards).to_contain_text([f"number {v.comment_id[-1]}" for v in flags])
+
+    page.get_by_role("button", name="Stop showing r/kites").click()
+    page.get_by_label("Spot check").check()
+    cards.filter(has_text="Spot check").first.get_by_role("button", name="Sarcastic").click()
+    wait_until(answers, "it is saved")
+    page.get_by_role("link", name="Results").click()
+    expect(page.locator("#qualities")).to_contain_text("100% were sarcastic, and missed: 1 of 1")
+
+
+def test_new_flags_are_announced_and_erased_ones_go_and_nothing_moves(visit, feed, database):
+    feed(marked(range(12)))
+    page, _ = visit()
+    reading = page.locator("[data-id=t1_c5]")
+    reading.focus()
+    top = reading.bounding_box()["y"]
+    feed(marked([20, 21]))
+    forget_comments(database, ["t1_c10"], 0)
+    for name, answer in (("ann", "sarcastic"), ("bob", "sincere")):
+        record_answer(database, ["t1_c9"], Reviewer(name, ()), answer)
+    look_for_changes(page)
+
+    expect(page.locator("#newer")).to_have_text("Show 2 new")
+    expect(page.locator("#flags article")).to_have_count(11)
+    expect(page.locator("[data-id=t1_c9] .answers")).to_contain_text(
+        "Reviewers disagree. ann: sarc"
+    )
+    assert reading.bounding_box()["y"] == pytest.approx(top, abs=1) and top < 740
+    page.locator("#newer").click()
+    expect(page.locator("[data-id=t1_c21]")).to_be_focused()
+
+
+def test_a_team_member_sees_their_own_results_and_no_view_has_serious_faults(visit, feed, database):
+    verdicts = feed([c | {"subreddit": "soup"} for c in invented.stream(45, marked=0)], threshold=0)
+    feed(marked([1]))
+    for verdict in sorted(verdicts, key=lambda verdict: -verdict.score)[:44]:
+        highest = len(answers()) < 20
+        answer = "sarcastic" if highest else "sincere"
+        record_answer(database, [verdict.comment_id], Reviewer("bob", ()), answer)
+    token = add_reviewer(database, "ann", ["soup"], 0)
+    page, _ = visit()
+
+    def check():
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+            assert not [v["id"] for v in found if v["impact"] in ("serious", "critical")], found
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+    page.get_by_label("This server wants its token").fill(token)
+    check()
+    page.keyboard.press("Enter")
+    expect(page.locator("#counts")).to_have_text("1 to review, of 45 flags")
+    page.evaluate("[...document.querySelectorAll('#flags article')].slice(3).map(a => a.remove())")
+    check()
+
+    page.get_by_role("link", name="Results").click()
+    expect(page.locator("#qualities")).to_contain_text("45% were right: 20 of 44")
+    expect(page.locator("#qualities pre")).to_contain_text('[subreddits."soup"]\nthreshold = 0.')
+    expect(page.locator("#qualities svg")).to_have_count(2)
+    check()
+
+    page.get_by_role("link", name="Try a comment").click()
+    expect(page.get_by_label("Author")).to_be_hidden()
+    page.get_by_label("Comment", exact=True).fill(SARCASM)
+    page.get_by_role("button", name="Score").click()
+    expect(page.locator("#result mark").first).to_be_visible()
+    check()

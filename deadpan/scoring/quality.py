@@ -1,0 +1,138 @@
+"""What moderators' answers say of one model's flags in one subreddit, and of its threshold."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
+
+import msgspec
+import numpy as np
+
+from deadpan.scoring.totals import SECONDS_A_DAY, wilson
+
+FEWEST_ANSWERS = 20
+STEPS = 1000
+"""Thresholds are tried in steps of one part in this many."""
+_MOST_POINTS = 50
+
+
+class Answered(NamedTuple):
+    score: float
+    threshold: float
+    flagged: bool
+    sarcastic: bool
+
+
+class Share(msgspec.Struct):
+    """How many of the answers were "sarcastic", with a 95% interval. Null without answers."""
+
+    sarcastic: int
+    answers: int
+    share: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+    @classmethod
+    def of(cls, answers: Sequence[Answered]) -> Self:
+        return cls.counted(sum(answer.sarcastic for answer in answers), len(answers))
+
+    @classmethod
+    def counted(cls, sarcastic: int, answers: int) -> Self:
+        return cls(sarcastic, answers, *(wilson(sarcastic, answers) if answers else ()))
+
+
+class Point(msgspec.Struct):
+    """The flags by score that would remain at one threshold."""
+
+    threshold: float
+    right: Share
+    flags_a_day: float
+
+
+class Advice(msgspec.Struct):
+    wanted: float
+    point: Point | None
+    """The lowest threshold at which the wanted share of enough answers were right."""
+    answers_needed: int
+    """How many more it would take to tell. 0 if there is a point, or if none reaches the share."""
+    sentence: str
+    toml: str
+    """Lines for deadpan.toml, or empty."""
+
+
+class Quality(msgspec.Struct):
+    subreddit: str | None
+    model: str
+    by_score: Share
+    by_marker_only: Share
+    """Flags whose score was under the threshold."""
+    unflagged: Share
+    """From spot checks: the share of unflagged comments that were sarcastic."""
+    curve: list[Point]
+    advice: Advice
+
+
+def assess_quality(
+    subreddit: str | None,
+    model: str,
+    answers: Sequence[Answered],
+    flags_by_step: Mapping[int, int],
+    seconds: float,
+    wanted: float,
+) -> Quality:
+    """`flags_by_step` counts all flags by score that came within `seconds`, by `score * STEPS`."""
+    by_score = [a for a in answers if a.flagged and a.score >= a.threshold]
+    points = _points(by_score, flags_by_step, max(1.0, seconds / SECONDS_A_DAY))
+    return Quality(
+        subreddit,
+        model,
+        by_score=Share.of(by_score),
+        by_marker_only=Share.of([a for a in answers if a.flagged and a.score < a.threshold]),
+        unflagged=Share.of([a for a in answers if not a.flagged]),
+        curve=points[:: math.ceil(len(points) / _MOST_POINTS) or 1],
+        advice=_advise(subreddit, model, points, wanted),
+    )
+
+
+def _points(
+    by_score: Sequence[Answered], flags_by_step: Mapping[int, int], days: float
+) -> list[Point]:
+    """One for the threshold in force, and one for each higher step that an answer's score is in."""
+    if not by_score:
+        return []
+    scores = np.array([answer.score for answer in by_score])
+    right = np.array([answer.sarcastic for answer in by_score])
+    steps, flags = np.array(list(flags_by_step)), np.array(list(flags_by_step.values()))
+    lowest = min(answer.threshold for answer in by_score)
+    higher = np.unique(np.floor(scores * STEPS))[1:] / STEPS
+    points = []
+    for threshold in [lowest, *higher.tolist()]:
+        kept = scores >= threshold
+        share = Share.counted(int(right[kept].sum()), int(kept.sum()))
+        remaining = flags[steps >= math.floor(threshold * STEPS + 1e-6)].sum()
+        points.append(Point(threshold, share, round(float(remaining) / days, 2)))
+    return points
+
+
+def _advise(subreddit: str | None, model: str, points: Sequence[Point], wanted: float) -> Advice:
+    reaching = [point for point in points if (point.right.share or 0) >= wanted]
+    answers = points[0].right.answers if points else 0
+    if answers < FEWEST_ANSWERS:
+        more = FEWEST_ANSWERS - answers
+        return Advice(wanted, None, more, f"Answer {more} more of the flags by score.", "")
+    if not reaching:
+        sentence = f"At no threshold were {wanted:.0%} of the answered flags right. Ask for less."
+        return Advice(wanted, None, 0, sentence, "")
+    point, right = reaching[0], reaching[0].right
+    if right.answers < FEWEST_ANSWERS:
+        more = FEWEST_ANSWERS - right.answers
+        sentence = f"To tell, answer {more} more of the flags that score {point.threshold} or over."
+        return Advice(wanted, None, more, sentence, "")
+    sentence = (
+        f"At a threshold of {point.threshold}, {right.share:.0%} of {right.answers} answered flags "
+        f"were right ({right.low:.0%} to {right.high:.0%}). "
+        f"That is {point.flags_a_day:g} flags a day."
+    )
+    table = f"[subreddits.{json.dumps(subreddit)}]" if subreddit else "[policy]"
+    toml = f"{table}\nthreshold = {point.threshold}\nmodel = {json.dumps(model)}"
+    return Advice(wanted, point, 0, sentence, toml)

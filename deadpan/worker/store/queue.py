@@ -1,0 +1,126 @@
+"""The flags that wait for review. Nothing here reads more than an index of flags, and one page."""
+
+import random
+from collections.abc import Collection, Sequence
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, Row, case, func, select, true, tuple_
+
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.tables import comments, documents
+
+Order = Literal["time", "score"]
+WRITTEN = func.coalesce(comments.c.created_utc, comments.c.scored_at)
+# Ordered by the bare column, or held against it, SQLite would walk the whole table.
+_ARRIVAL = comments.c.seq + 0
+_NEWEST_SPOT_CHECKED = 2000
+
+
+class Place(NamedTuple):
+    """Where a flag stands in the queue, which runs from high to low."""
+
+    unreviewed: int
+    key: float
+    seq: int
+
+
+class Counted(msgspec.Struct):
+    subreddit: str | None
+    flags: int
+    unreviewed: int
+    newest: int
+    """The arrival number of its newest flag."""
+
+
+def in_subreddits(keys: Collection[str]) -> ColumnElement[bool]:
+    """No keys means all of them."""
+    return comments.c.subreddit_key.in_(keys) if keys else true()
+
+
+def queue_page(
+    database: Database, subreddits: Collection[str], order: Order, after: Place | None, limit: int
+) -> tuple[list[Row[Any]], Place | None]:
+    """Unreviewed flags first. Also gives the last one's place, if there are more."""
+    unreviewed = case((comments.c.answers.is_(None), 1), else_=0)
+    place: list[Any] = [unreviewed, comments.c.score if order == "score" else WRITTEN, _ARRIVAL]
+    query = select(*place).where(comments.c.flagged, in_subreddits(subreddits))
+    if after:
+        key = after.key if order == "score" else int(after.key)
+        query = query.where(tuple_(*place) < (after.unreviewed, key, after.seq))
+    query = query.order_by(*(part.desc() for part in place)).limit(limit + 1)
+    with database.reading() as connection:
+        places = [Place(*row) for row in connection.execute(query)]
+        rows = _with_parents(connection, [place.seq for place in places[:limit]])
+    return rows, places[limit - 1] if places[limit:] else None
+
+
+def spot_checks(database: Database, subreddits: Collection[str], count: int) -> list[Row[Any]]:
+    """Up to `count` unflagged and unreviewed comments, at random from among the newest."""
+    sizes = select(documents.c.name, documents.c.comments)
+    if subreddits:
+        sizes = sizes.where(documents.c.kind == "subreddit", documents.c.name.in_(subreddits))
+    newest = select(comments.c.seq).order_by(comments.c.seq.desc())
+    with database.reading() as connection:
+        queries = [newest] * count
+        if subreddits:
+            found = dict(connection.execute(sizes).tuples().all())
+            drawn = random.choices(list(found), list(found.values()), k=count) if found else []
+            queries = [newest.where(comments.c.subreddit_key == name) for name in drawn]
+        seqs = set()
+        for query in queries:
+            if among := connection.scalars(query.limit(_NEWEST_SPOT_CHECKED)).all():
+                seqs.add(random.choice(among))
+        return [
+            row for row in _with_parents(connection, [*seqs]) if not (row.flagged or row.answers)
+        ]
+
+
+def count_flags(database: Database, subreddits: Collection[str]) -> list[Counted]:
+    """For each subreddit that has any, in order of name."""
+    c = comments.c
+    counts = func.count(), func.count() - func.count(c.answers), func.max(_ARRIVAL)
+    query = select(c.subreddit_key, *counts).where(c.flagged, in_subreddits(subreddits))
+    with database.reading() as connection:
+        rows = connection.execute(query.group_by(c.subreddit_key)).all()
+    return sorted((Counted(*row) for row in rows), key=lambda counted: counted.subreddit or "")
+
+
+def count_newer(database: Database, subreddits: Collection[str], newest: int) -> int:
+    """How many flags have arrived since the one with this number."""
+    query = select(func.count()).where(comments.c.flagged, in_subreddits(subreddits))
+    with database.reading() as connection:
+        return connection.scalar(query.where(newest < _ARRIVAL)) or 0
+
+
+def recent_flags(
+    database: Database,
+    subreddit_key: str | None,
+    before: int | None,
+    limit: int,
+    within: Collection[str] = (),
+) -> Sequence[Row[Any]]:
+    """Newest first. `before` is the `seq` of the last one already seen."""
+    query = select(_ARRIVAL).where(comments.c.flagged, in_subreddits(within))
+    if subreddit_key:
+        query = query.where(comments.c.subreddit_key == subreddit_key)
+    if before is not None:
+        query = query.where(before > _ARRIVAL)
+    with database.reading() as connection:
+        seqs = connection.scalars(query.order_by(_ARRIVAL.desc()).limit(limit)).all()
+        return _with_parents(connection, seqs)
+
+
+def flagged_subreddits(database: Database, within: Collection[str] = ()) -> list[str]:
+    """Those with a stored flag, by name."""
+    return [counted.subreddit for counted in count_flags(database, within) if counted.subreddit]
+
+
+def _with_parents(connection: Connection, seqs: Sequence[int]) -> list[Row[Any]]:
+    """These comments in this order, each with its `parent_body` if we have that."""
+    parent = comments.alias("parent")
+    same_place = parent.c.subreddit_key.is_not_distinct_from(comments.c.subreddit_key)
+    query = select(comments, case((same_place, parent.c.body)).label("parent_body"))
+    query = query.outerjoin(parent, parent.c.id == comments.c.parent_id)
+    rows = {row.seq: row for row in connection.execute(query.where(comments.c.seq.in_(seqs)))}
+    return [rows[seq] for seq in seqs if seq in rows]

@@ -1,0 +1,156 @@
+"""The routes under `/api/`. Each takes the caller and a request, and gives one of `shapes`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from flask import abort
+
+from deadpan.errors import BadComment
+from deadpan.messages.comment import Comment, comment_ids, subreddit_name
+from deadpan.messages.parsing import parse_comment
+from deadpan.messages.verdict import Verdict
+from deadpan.scoring.detector import Detector
+from deadpan.worker.filters import Filters
+from deadpan.worker.store import queue, review
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.documents import StoredDocuments
+from deadpan.worker.store.quality import stored_quality
+from deadpan.worker.store.reviewers import Reviewer
+from deadpan.worker.store.rows import to_judged
+from deadpan.worker.web import shapes
+from deadpan.worker.web.together import Together
+
+FLAGS_A_PAGE = 50
+_FLAGS_A_SPOT_CHECK = 10
+_NOT_STORED = "No such comment is stored. It may have expired, or been erased."
+
+
+class Api:
+    def __init__(self, database: Database, detector: Detector) -> None:
+        self._database, self._detector = database, detector
+        self._scoring = Together(self._score)
+
+    def about(self, caller: Reviewer, asked: shapes.Nothing) -> shapes.About:
+        """Who the caller is, and which model scores."""
+        scorer = self._detector.scorer
+        return shapes.About(
+            caller.name or None, [*caller.subreddits], scorer.id, scorer.reads_parent
+        )
+
+    def score(self, caller: Reviewer, asked: shapes.ScoreRequest) -> Verdict:
+        """Score one comment with the stored documents. Nothing is stored."""
+        return self._scoring.run([_comment(caller, asked)])[0]
+
+    def score_batch(self, caller: Reviewer, asked: shapes.BatchRequest) -> shapes.Verdicts:
+        """Score several comments, each as if it were alone."""
+        comments = []
+        for number, one in enumerate(asked.comments):
+            try:
+                comments.append(_comment(caller, one))
+            except BadComment as cause:
+                raise BadComment(f"in comment {number}, {cause}") from cause
+        return shapes.Verdicts(self._scoring.run(comments) if comments else [])
+
+    def flags(self, caller: Reviewer, asked: shapes.FlagsRequest) -> shapes.Flags:
+        """The newest flags, a page at a time."""
+        chosen = _chosen(caller, asked.subreddit)
+        rows = queue.recent_flags(self._database, None, asked.before, FLAGS_A_PAGE + 1, chosen)
+        return shapes.Flags(
+            [shapes.Flag(*to_judged(row), row.feedback) for row in rows[:FLAGS_A_PAGE]],
+            rows[FLAGS_A_PAGE - 1].seq if rows[FLAGS_A_PAGE:] else None,
+            queue.flagged_subreddits(self._database, caller.subreddits),
+        )
+
+    def feedback(self, caller: Reviewer, asked: shapes.FeedbackRequest) -> shapes.FeedbackRequest:
+        """Say whether a stored verdict was right."""
+        ids = comment_ids(asked.comment_id)
+        if not review.record_feedback(self._database, ids, asked.right, caller):
+            abort(404, _NOT_STORED)
+        return asked
+
+    def queue(self, caller: Reviewer, asked: shapes.QueueRequest) -> shapes.Queue:
+        """Flags with what they answer, the unreviewed first."""
+        chosen, after = _chosen(caller, asked.subreddits), None
+        if asked.after:
+            unreviewed, key, seq = asked.after.split("_")
+            after = queue.Place(int(unreviewed), float(key), int(seq))
+        # Counted first, so that a flag which arrives meanwhile is announced and not missed.
+        counts = queue.count_flags(self._database, caller.subreddits)
+        rows, last = queue.queue_page(self._database, chosen, asked.order, after, FLAGS_A_PAGE)
+        if asked.spot_check:
+            count = max(3, len(rows) // _FLAGS_A_SPOT_CHECK)
+            for number, row in enumerate(queue.spot_checks(self._database, chosen, count)):
+                rows.insert(2 + number * _FLAGS_A_SPOT_CHECK, row)
+        reviews = review.stored_reviews(self._database, [row.id for row in rows], chosen)
+        items = [_item(row, reviews[row.id]) for row in rows if row.id in reviews]
+        return shapes.Queue(items, last and f"{last.unreviewed}_{last.key:f}_{last.seq}", counts)
+
+    def changes(self, caller: Reviewer, asked: shapes.ChangesRequest) -> shapes.Changes:
+        """What has changed since a page of the queue was fetched."""
+        chosen = _chosen(caller, asked.subreddits)
+        return shapes.Changes(
+            queue.count_newer(self._database, chosen, asked.newest),
+            review.stored_reviews(self._database, asked.comment_ids, caller.subreddits),
+            queue.count_flags(self._database, caller.subreddits),
+        )
+
+    def review(self, caller: Reviewer, asked: shapes.ReviewRequest) -> shapes.Reviews:
+        """Give the caller's answer on a stored comment, or take it back."""
+        ids = comment_ids(asked.comment_id)
+        if (reviews := review.record_answer(self._database, ids, caller, asked.answer)) is None:
+            abort(404, _NOT_STORED)
+        return shapes.Reviews(reviews)
+
+    def quality(self, caller: Reviewer, asked: shapes.QualityRequest) -> shapes.Results:
+        """The share of flags that were right, and a threshold for a wanted share."""
+        filters = Filters(_chosen(caller, asked.subreddits))
+        return shapes.Results(stored_quality(self._database, filters, asked.precision))
+
+    def _score(self, comments: Sequence[Comment]) -> list[Verdict]:
+        with self._database.reading() as connection:
+            documents = StoredDocuments(connection, self._detector.scorer.bundle.embedders_id)
+            return self._detector.assess(comments, documents, apart=True).verdicts
+
+
+ROUTES: dict[tuple[str, str], Callable[[Api, Reviewer, Any], object]] = {
+    ("GET", "/api/about"): Api.about,
+    ("POST", "/api/score"): Api.score,
+    ("POST", "/api/score/batch"): Api.score_batch,
+    ("GET", "/api/flags"): Api.flags,
+    ("POST", "/api/feedback"): Api.feedback,
+    ("GET", "/api/queue"): Api.queue,
+    ("POST", "/api/queue/changes"): Api.changes,
+    ("POST", "/api/reviews"): Api.review,
+    ("GET", "/api/quality"): Api.quality,
+}
+
+
+def _chosen(caller: Reviewer, written: str) -> tuple[str, ...]:
+    """The keys of the subreddits asked for, or else the caller's own. Empty means all."""
+    keys = tuple(filter(None, (subreddit_name(name).lower() for name in written.split(","))))
+    if caller.subreddits and not set(keys) <= set(caller.subreddits):
+        abort(403, f"Your token is only for {', '.join(caller.subreddits)}.")
+    return keys or caller.subreddits
+
+
+def _comment(caller: Reviewer, asked: shapes.ScoreRequest) -> Comment:
+    if not asked.text.strip():
+        raise BadComment("text is empty; give the comment to score")
+    fields = {"body": asked.text, "parent_text": asked.parent, "subreddit": asked.subreddit}
+    comment = parse_comment(fields | {"author": asked.author}, escaped=False)
+    if caller.subreddits and comment.author:
+        abort(403, "A personal token can't give an author, whose record covers other subreddits.")
+    if caller.subreddits and comment.subreddit_key not in (None, *caller.subreddits):
+        abort(403, f"Your token is only for {', '.join(caller.subreddits)}.")
+    return comment
+
+
+def _item(row: Any, reviews: list[review.Review]) -> shapes.Item:
+    is_reply = row.parent_id not in (None, row.link_id) and not row.parent_id.startswith("t3_")
+    is_top_level = row.parent_id is not None and not is_reply
+    title = row.link_title or (row.parent_text if is_top_level else None)
+    given = row.parent_text if row.parent_text != title else None
+    # Beside a title, any other text that came with a reply is its parent's.
+    parent = row.parent_body or (given if title and is_reply else None)
+    unsure = None if parent or title else given
+    return shapes.Item(*to_judged(row), parent, title, unsure, not is_top_level, reviews)

@@ -1,0 +1,126 @@
+"""What each route takes and gives. The OpenAPI description is made from these types."""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from deadpan.messages.parsing import MAX_NAME
+from deadpan.messages.verdict import Verdict
+from deadpan.scoring.quality import Quality
+from deadpan.worker.store.queue import Counted, Order
+from deadpan.worker.store.review import Answer, Review
+
+MOST_IN_A_BATCH = 200
+MOST_IDS = 500
+_TEXT = r"^[^\x00\ud800-\udfff]*$"
+Name = Annotated[str, Meta(max_length=MAX_NAME, pattern=_TEXT)]
+Names = Annotated[str, Meta(max_length=20_000, pattern=_TEXT, description="With commas between.")]
+Number = Annotated[int, Meta(ge=0, le=2**62)]
+
+
+class Nothing(msgspec.Struct):
+    """A request with no fields."""
+
+
+class Error(msgspec.Struct):
+    error: str
+
+
+class About(msgspec.Struct):
+    reviewer: str | None
+    subreddits: Annotated[
+        list[str], Meta(description="Those that the caller may see; empty if all.")
+    ]
+    model: str
+    reads_parent: bool
+
+
+class ScoreRequest(msgspec.Struct):
+    text: str
+    parent: str | None = None
+    author: Name | None = None
+    subreddit: Name | None = None
+
+
+class BatchRequest(msgspec.Struct):
+    comments: Annotated[list[ScoreRequest], Meta(max_length=MOST_IN_A_BATCH)]
+
+
+class Verdicts(msgspec.Struct):
+    verdicts: list[Verdict]
+
+
+class FeedbackRequest(msgspec.Struct):
+    comment_id: Name
+    right: bool
+
+
+class FlagsRequest(msgspec.Struct):
+    subreddit: Name = ""
+    before: Number | None = None
+
+
+class Flag(msgspec.Struct):
+    verdict: Verdict
+    body: str
+    right: bool | None
+
+
+class Flags(msgspec.Struct):
+    flags: list[Flag]
+    before: int | None
+    subreddits: list[str]
+
+
+class QueueRequest(msgspec.Struct):
+    subreddits: Names = ""
+    order: Order = "time"
+    after: Annotated[str, Meta(pattern=r"^([01]_\d{1,12}(\.\d+)?_\d{1,18})?$")] = ""
+    spot_check: bool = False
+
+
+class Item(msgspec.Struct):
+    verdict: Verdict
+    body: str
+    parent: Annotated[str | None, Meta(description="The comment that it answers.")]
+    title: Annotated[str | None, Meta(description="The post's.")]
+    parent_or_title: Annotated[str | None, Meta(description="Where its source didn't say which.")]
+    is_reply: Annotated[bool, Meta(description="False if it is known to answer the post.")]
+    reviews: list[Review]
+
+
+class Queue(msgspec.Struct):
+    items: list[Item]
+    after: Annotated[str | None, Meta(description="For the next page, if there is one.")]
+    counts: Annotated[list[Counted], Meta(description="For all that the caller may see.")]
+
+
+class ChangesRequest(msgspec.Struct):
+    newest: Number
+    subreddits: Names = ""
+    comment_ids: Annotated[list[Name], Meta(max_length=MOST_IDS)] = []
+
+
+class Changes(msgspec.Struct):
+    newer: Annotated[int, Meta(description="How many flags have arrived after `newest`.")]
+    reviews: Annotated[dict[str, list[Review]], Meta(description="An erased comment is left out.")]
+    counts: list[Counted]
+
+
+class ReviewRequest(msgspec.Struct):
+    comment_id: Name
+    answer: Annotated[Answer | None, Meta(description="Null takes the caller's answer back.")]
+
+
+class Reviews(msgspec.Struct):
+    reviews: list[Review]
+
+
+class QualityRequest(msgspec.Struct):
+    subreddits: Names = ""
+    precision: Annotated[float, Meta(gt=0, le=1)] = 0.7
+
+
+class Results(msgspec.Struct):
+    results: list[Quality]

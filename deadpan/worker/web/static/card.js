@@ -1,0 +1,49 @@
+// One verdict, as a card.
+
+import { community, element, find, fromTemplate } from "./dom.js";
+import { showText } from "./text.js";
+
+const PARENT_SHOWN_WHOLE = 300;
+
+export function verdictCard(verdict, body) {
+  const card = fromTemplate("verdict");
+  const { subreddit, author, created_utc: written, evidence } = verdict;
+  const when = written && new Date(written * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const who = author && (/[@:]/.test(author) ? author : `u/${author}`);
+  const byScore = verdict.flagged && verdict.score >= verdict.threshold;
+  find(".state", card).textContent = state(verdict);
+  find(".where", card).textContent = [subreddit && community(subreddit), who, when].filter(Boolean).join(" · ");
+  find(".reason", card).textContent = verdict.reason.replace(/[.]?$/, ".") +
+    (byScore && evidence?.spans.length ? " The highlighted words counted most." : "");
+  find(".shares", card).textContent = scoring(verdict);
+  showText(find(".body", card), body, byScore ? evidence?.spans : []);
+  return card;
+}
+
+/** What the comment answers, or that we don't have it. */
+export function showContext(card, { title, parent, parent_or_title: either, is_reply: isReply }) {
+  const rows = either ? [["Parent, or the post", either]] : [["Post", title, "we don't have its title"]];
+  if (isReply && !either) rows.push(["Replying to", parent, "we don't have that comment"]);
+  for (const [name, text, lack] of rows) {
+    const value = element("dd", { className: text ? "" : "missing" }, lack ?? "");
+    if (text) showText(value, text, [], PARENT_SHOWN_WHOLE);
+    find(".context", card).append(element("dt", {}, `${name}:`), value);
+  }
+}
+
+function state({ flagged, actionable, source }) {
+  if (source === "adhoc") return flagged ? "Would be flagged" : "Would not be flagged";
+  if (!flagged) return "Spot check: not flagged";
+  if (source === "backfill") return "From history";
+  return actionable ? "Live" : "Live, in shadow mode";
+}
+
+function scoring({ score, threshold, evidence, model }) {
+  // With as many digits as it takes to tell the two apart.
+  const digits = [2, 3, 4, 5, 6].find((n) => score.toFixed(n) !== threshold.toFixed(n)) ?? 2;
+  const side = score >= threshold ? "reaches" : "is under";
+  const said = `The score ${score.toFixed(digits)} ${side} the threshold ${threshold.toFixed(digits)} of ${model}.`;
+  if (!evidence) return said;
+  const signed = (name) => `${name} ${evidence[name] <= -0.05 ? "−" : "+"}${Math.abs(evidence[name]).toFixed(1)}`;
+  return `${said} Log-odds from ${["text", "author", "subreddit"].map(signed).join(", ")}.`;
+}

@@ -1,0 +1,194 @@
+// The flags to review: loading them, moving among them, and following what changes.
+
+import { Answers } from "./answers.js";
+import { ask } from "./api.js";
+import { showContext, verdictCard } from "./card.js";
+import { attempt, count, find } from "./dom.js";
+import { chosen, keep, setting, suggest } from "./filter.js";
+
+const SECONDS_BETWEEN_LOOKS = 5;
+const IDS_A_LOOK = 500;
+const ANSWER_KEYS = { 1: "sarcastic", 2: "sincere", 3: "unsure" };
+const list = find("#flags");
+const older = find("#older");
+
+/** All that belongs to one choice of subreddits and order. An answer for an earlier one is dropped. */
+let listing = null;
+let current = null;
+
+export function showQueue(reviewer) {
+  const query = { subreddits: chosen().join(","), order: find("#order").value };
+  query.spot_check = find("#spot-check").checked;
+  listing = { reviewer, query, after: "", newest: null, shown: new Map(), undone: [], loading: false };
+  current = null;
+  list.replaceChildren();
+  find("#counts").textContent = "";
+  find("#undo").disabled = true;
+  find("#newer").hidden = find("#empty").hidden = older.hidden = true;
+  return loadMore();
+}
+
+export function stopQueue() {
+  listing = null;
+  list.replaceChildren();
+}
+
+/** Gives the first card that was added, if any. */
+async function loadMore() {
+  const own = listing;
+  if (own.loading) return null;
+  own.loading = true;
+  find("#loading").textContent = "Loading…";
+  let first = null;
+  await attempt(find("#end"), async () => {
+    const query = new URLSearchParams({ ...own.query, after: own.after });
+    const page = await ask(`queue?${query}`).catch((error) => {
+      if (own !== listing) return null;
+      older.hidden = false;
+      older.textContent = "Try again";
+      throw error;
+    });
+    if (own !== listing) return;
+    const cards = page.items.filter((item) => !own.shown.has(item.verdict.comment_id)).map(queueCard);
+    list.append(...cards);
+    first = cards[0];
+    own.after = page.after;
+    own.newest ??= Math.max(0, ...page.counts.map((counted) => counted.newest));
+    older.hidden = !page.after;
+    older.textContent = own.query.order === "time" ? "Older flags" : "More flags";
+    find("#empty").hidden = list.hasChildNodes();
+    showCounts(page.counts);
+  });
+  own.loading = false;
+  if (own === listing) find("#loading").textContent = "";
+  return first;
+}
+
+function queueCard(item) {
+  const { comment_id: id, permalink } = item.verdict;
+  const card = verdictCard(item.verdict, item.body);
+  showContext(card, item);
+  card.dataset.id = id;
+  if (/^https?:/.test(permalink)) find("a", card).href = permalink;
+  else find("a", card).remove();
+  listing.shown.set(id, new Answers(card, id, listing.reviewer, item.reviews));
+  for (const button of card.querySelectorAll("[data-answer]")) {
+    button.onclick = () => answer(card, button.dataset.answer);
+  }
+  card.addEventListener("focusin", () => (current = card));
+  return card;
+}
+
+function answer(card, given) {
+  const answers = listing.shown.get(card.dataset.id);
+  listing.undone.push([answers, answers.own]);
+  find("#undo").disabled = false;
+  answers.give(given).then(look);
+}
+
+function undo() {
+  const [answers, earlier] = listing.undone.pop() ?? [];
+  find("#undo").disabled = !listing.undone.length;
+  if (!answers?.card.isConnected) return;
+  goTo(answers.card);
+  answers.give(earlier).then(look);
+}
+
+function goTo(card) {
+  card?.focus({ preventScroll: true });
+  card?.scrollIntoView({ block: "nearest" });
+}
+
+async function moveDown() {
+  const next = current ? current.nextElementSibling : list.firstElementChild;
+  goTo(next ?? (listing.after ? await loadMore() : null));
+}
+
+function showCounts(counts) {
+  const names = chosen();
+  const shown = counts.filter(({ subreddit }) => !names.length || names.includes(subreddit));
+  const total = (name) => shown.reduce((sum, counted) => sum + counted[name], 0);
+  const said = `${total("unreviewed").toLocaleString()} to review, of ${count(total("flags"), "flag")}`;
+  if (find("#counts").textContent !== said) find("#counts").textContent = said;
+  suggest(counts);
+}
+
+/** Asks what has changed. A new flag is only announced, since adding it would move the others. */
+async function look() {
+  const own = listing;
+  if (own?.newest == null || document.hidden) return;
+  const ids = [...own.shown.keys()];
+  const askAbout = async (some) => {
+    const askedAt = performance.now();
+    const message = { subreddits: own.query.subreddits, newest: own.newest, comment_ids: some };
+    const { newer, reviews, counts } = await ask("queue/changes", message);
+    if (own !== listing) return;
+    const stored = new Map(Object.entries(reviews));
+    holdingStill(stored, some, () => {
+      for (const id of some) {
+        if (stored.has(id)) own.shown.get(id)?.update(stored.get(id), askedAt);
+        else remove(id);
+      }
+    });
+    find("#newer").hidden = !newer;
+    if (newer) find("#newer").textContent = `Show ${newer.toLocaleString()} new`;
+    showCounts(counts);
+  };
+  const askAboutAll = async () => {
+    do await askAbout(ids.splice(0, IDS_A_LOOK));
+    while (ids.length);
+  };
+  await attempt(find("#status"), askAboutAll, { reveal: false });
+}
+
+/** Keeps the first card in view where it is, whatever `change` does above it. */
+function holdingStill(stored, asked, change) {
+  const stays = (card) => stored.has(card.dataset.id) || !asked.includes(card.dataset.id);
+  const inView = (card) => card.getBoundingClientRect().bottom > 0 && card.getBoundingClientRect().top < innerHeight;
+  const anchor = [current, ...list.children].find((card) => card?.isConnected && stays(card) && inView(card));
+  const top = anchor?.getBoundingClientRect().top;
+  change();
+  if (anchor) scrollBy(0, anchor.getBoundingClientRect().top - top);
+}
+
+/** A key that was meant for an erased flag must not answer the one that takes its place. */
+function remove(id) {
+  const card = listing.shown.get(id)?.card;
+  if (card === current) current = card.previousElementSibling;
+  card?.remove();
+  listing.shown.delete(id);
+}
+
+function onKey(event) {
+  const typing = event.target.closest("input:not([type=checkbox]), textarea, select");
+  if (!listing || typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const focused = event.target.closest("#flags article");
+  if (event.key === "j") moveDown();
+  else if (event.key === "k") goTo(current?.previousElementSibling ?? current);
+  else if (event.key === "u" && !event.repeat) undo();
+  else if (event.key in ANSWER_KEYS && focused && !event.repeat) {
+    answer(focused, ANSWER_KEYS[event.key]);
+    moveDown();
+  }
+}
+
+export function startQueue() {
+  const again = () => showQueue(listing.reviewer);
+  find("#order").value = setting("order") === "score" ? "score" : "time";
+  find("#order").onchange = ({ target }) => {
+    keep("order", target.value === "score" ? "score" : "");
+    again();
+  };
+  find("#spot-check").checked = Boolean(setting("spot-check"));
+  find("#spot-check").onchange = ({ target }) => {
+    keep("spot-check", target.checked ? "on" : "");
+    again();
+  };
+  find("#newer").onclick = async () => goTo(await again());
+  find("#undo").onclick = undo;
+  older.onclick = async () => goTo(await loadMore());
+  document.addEventListener("keydown", onKey);
+  document.addEventListener("visibilitychange", look);
+  const keepLooking = () => look().finally(() => setTimeout(keepLooking, 1000 * SECONDS_BETWEEN_LOOKS));
+  keepLooking();
+}

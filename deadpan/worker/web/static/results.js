@@ -1,0 +1,92 @@
+// The share of flags that were right, and what another threshold would do.
+
+import { ask } from "./api.js";
+import { attempt, community, element, find, fromTemplate, onSubmit } from "./dom.js";
+import { chosen } from "./filter.js";
+
+const form = find("#wanted");
+const [LEFT, RIGHT, TOP, BOTTOM] = [44, 288, 10, 130];
+const percent = (share) => `${Math.round(100 * share)}%`;
+let latest = 0;
+
+export function showResults() {
+  const own = ++latest;
+  const query = { subreddits: chosen().join(","), precision: form.elements.percent.value / 100 };
+  find("#qualities").replaceChildren();
+  find("#unanswered").hidden = true;
+  return attempt(form, async () => {
+    const { results } = await ask(`quality?${new URLSearchParams(query)}`);
+    if (own !== latest) return;
+    find("#qualities").replaceChildren(...results.map(qualityCard));
+    find("#unanswered").hidden = results.length > 0;
+  });
+}
+
+export const startResults = () => onSubmit(form, showResults);
+
+function qualityCard({ subreddit, model, curve, advice, ...shares }) {
+  const card = fromTemplate("quality");
+  find("h3", card).append(subreddit ? community(subreddit) : "No subreddit", " ", element("small", {}, model));
+  for (const [name, share, what] of [
+    ["Flagged for their score", shares.by_score, "were right"],
+    ["Flagged only for the author's own marker", shares.by_marker_only, "were right"],
+    ["Not flagged, from spot checks", shares.unflagged, "were sarcastic, and missed"],
+  ]) {
+    find(".figures", card).append(element("dt", {}, name), element("dd", {}, inWords(share, what)));
+  }
+  if (curve.length) find(".plots", card).append(...plots(curve, advice));
+  find(".advice", card).textContent = advice.sentence + (advice.toml ? " Put this in deadpan.toml:" : "");
+  find("pre", card).textContent = advice.toml;
+  return card;
+}
+
+function inWords({ sarcastic, answers, share, low, high }, what) {
+  if (!answers) return "No answers yet";
+  return `${percent(share)} ${what}: ${sarcastic} of ${answers}, likely ${percent(low)} to ${percent(high)}`;
+}
+
+function plots(curve, advice) {
+  const [first, last] = [curve[0].threshold, curve.at(-1).threshold];
+  const across = (threshold) => LEFT + ((RIGHT - LEFT) * (threshold - first)) / (last - first || 1);
+  const up = (value, most) => BOTTOM - ((BOTTOM - TOP) * value) / most;
+  const trace = (value, most) => curve.map((point) => `${across(point.threshold)},${up(value(point), most)}`);
+  const line = (points) => shape("polyline", { class: "line", points: [points[0], ...points].join(" ") });
+  const guide = (x1, y1, x2, y2) => shape("line", { class: "guide", x1, y1, x2, y2 });
+
+  function plot(title, highest, ...shapes) {
+    const drawing = shape("svg", { viewBox: "0 0 300 168", role: "img", "aria-label": `${title}, by threshold` });
+    const label = (x, y, anchor, text) => shape("text", { x, y, "text-anchor": anchor }, text);
+    const suggested = advice.point && Math.min(RIGHT, across(advice.point.threshold));
+    drawing.append(
+      shape("polyline", { class: "axis", points: `${LEFT},${TOP} ${LEFT},${BOTTOM} ${RIGHT},${BOTTOM}` }),
+      label(LEFT - 5, TOP + 5, "end", highest),
+      label(LEFT - 5, BOTTOM, "end", "0"),
+      label(LEFT, BOTTOM + 17, "start", String(first)),
+      label(RIGHT, BOTTOM + 17, "end", String(last)),
+      label((LEFT + RIGHT) / 2, BOTTOM + 30, "middle", "Threshold"),
+      suggested ? guide(suggested, TOP, suggested, BOTTOM) : "",
+      ...shapes,
+    );
+    return element("figure", {}, element("figcaption", {}, title), drawing);
+  }
+
+  const band = [...trace(({ right }) => right.high, 1), ...trace(({ right }) => right.low, 1).reverse()];
+  const most = curve[0].flags_a_day || 1;
+  return [
+    plot(
+      "Flags that were right",
+      "100%",
+      shape("polygon", { class: "band", points: band.join(" ") }),
+      guide(LEFT, up(advice.wanted, 1), RIGHT, up(advice.wanted, 1)),
+      line(trace(({ right }) => right.share, 1)),
+    ),
+    plot("Flags a day", String(most >= 10 ? Math.round(most) : most), line(trace((p) => p.flags_a_day, most))),
+  ];
+}
+
+function shape(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}

@@ -1,0 +1,53 @@
+"""Doing the work of several waiting threads in one pass, which costs little more than one's."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+_MOST_ITEMS = 256
+
+
+class Together(Generic[T, R]):
+    """`work` gives one result for each item. Nobody waits for company that hasn't come yet."""
+
+    def __init__(self, work: Callable[[Sequence[T]], Sequence[R]]) -> None:
+        self._work = work
+        self._waiting: deque[tuple[Sequence[T], Future[list[R]]]] = deque()
+        self._changed = threading.Condition()
+        self._busy = False
+
+    def run(self, items: Sequence[T]) -> list[R]:
+        """Blocks until these items are done, by this thread or another."""
+        ours: Future[list[R]] = Future()
+        self._waiting.append((items, ours))
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: ours.done() or not self._busy)
+                if ours.done():
+                    return ours.result()
+                self._busy = True
+            try:
+                self._serve_waiting()
+            finally:
+                with self._changed:
+                    self._busy = False
+                    self._changed.notify_all()
+
+    def _serve_waiting(self) -> None:
+        requests: list[tuple[Sequence[T], Future[list[R]]]] = []
+        everything: list[T] = []
+        while self._waiting and len(everything) < _MOST_ITEMS:
+            requests.append(self._waiting.popleft())
+            everything += requests[-1][0]
+        try:
+            results = iter(self._work(everything))
+        except Exception as error:
+            for _, future in requests:
+                future.set_exception(error)
+            return
+        for items, future in requests:
+            future.set_result([next(results) for _ in items])

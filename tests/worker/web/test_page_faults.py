@@ -1,0 +1,145 @@
+"""What the page does when things go wrong, in headless Chromium."""
+
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from deadpan.model.evaluation import plots
+from deadpan.worker.policies import Policies
+from tests.harness import invented, stored
+from tests.harness.waiting import wait_until
+
+TOKEN = "k7=Qp2vX9mL4tR8zW1"
+SARCASM = "Yeah, because taking our money and going silent always works out so well!"
+
+
+def marked(numbers, **fields):
+    return [invented.comment(n, body=f"Lovely, number {n}. /s", **fields) for n in numbers]
+
+
+def test_a_wrong_token_is_explained_in_view_and_a_right_one_may_hold_an_equals_sign(visit, feed):
+    feed(marked([1]))
+    page, _ = visit(token=TOKEN)
+    field, problem = (
+        page.get_by_label("This server wants its token"),
+        page.locator("#unlock .problem"),
+    )
+    for wrong, said in (
+        ("wrong", "That token is wrong."),
+        (f"“{TOKEN}”", "without quotation marks"),
+    ):
+        field.fill(wrong)
+        field.press("Enter")
+        expect(problem).to_contain_text(said)
+        expect(problem).to_be_in_viewport()
+    page.reload()
+    field.fill(TOKEN)
+    field.press("Enter")
+    expect(page.locator("#flags article")).to_have_count(1)
+    expect(field).to_be_hidden()
+
+
+def test_older_flags_fail_beside_their_button_and_then_take_the_focus(visit, feed):
+    feed(marked(range(100)))
+    page, proxy = visit()
+    cards, older = page.locator("#flags article"), page.locator("#older")
+    expect(cards).to_have_count(50)
+    proxy.failing = "api/queue?"
+    older.press("Enter")
+    expect(page.locator("#end .problem")).to_have_text(
+        "The server isn't answering (status 502). Try again soon."
+    )
+    expect(page.locator("#end .problem")).to_be_in_viewport()
+
+    proxy.failing = None
+    older.press("Enter")
+    expect(cards.nth(50)).to_be_focused()
+    expect(cards).to_have_count(100)
+    expect(older).to_be_hidden()  # There are exactly twice 50.
+    expect(page.locator(".problem:visible")).to_have_count(0)
+
+
+def test_a_failed_change_of_subreddit_leaves_none_of_the_old_flags(visit, feed):
+    feed(marked(range(60)) + marked([70], subreddit="soup"))
+    page, proxy = visit()
+    expect(page.locator("#older")).to_have_text("Older flags")
+    proxy.failing = "subreddits=soup"
+    page.locator("#filter input").fill("soup")
+    page.keyboard.press("Enter")
+    expect(page.locator("#end .problem")).to_be_in_viewport()
+    expect(page.locator("#flags article")).to_have_count(0)
+    proxy.failing = None
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("#flags article")).to_contain_text(["number 70"])
+    expect(page.locator("#flags article")).to_have_count(1)
+
+
+def test_an_answer_shows_that_it_is_saving_and_the_last_one_wins(visit, feed, database):
+    feed(marked([1]))
+    page, proxy = visit()
+    card, sent = page.locator("#flags article"), []
+    page.on("request", lambda r: r.url.endswith("api/reviews") and sent.append(r.post_data))
+    with database.writing(alone=True):
+        for name in ("Sarcastic", "Can't tell", "Sincere"):
+            card.get_by_role("button", name=name).click()
+        expect(card.locator(".answers")).to_have_text("Saving…")
+        assert len(sent) == 1
+    expect(card.locator(".answers")).to_contain_text("You: sincere")
+    assert stored.query("SELECT answer FROM reviews") == [("sincere",)]
+
+    proxy.failing = "api/reviews"
+    card.get_by_role("button", name="Sarcastic").click()
+    expect(card.locator(".problem")).to_contain_text("Your answer wasn't saved.")
+    expect(card.get_by_role("button", pressed=True)).to_have_text("Sincere")
+    proxy.failing = None
+    card.get_by_role("button", name="Sarcastic").click()
+    wait_until(
+        lambda: stored.query("SELECT answer FROM reviews") == [("sarcastic",)], "it is saved"
+    )
+    expect(card.locator(".problem")).to_be_hidden()
+
+
+def test_the_trial_form_says_only_what_is_so(visit, deadpan):
+    score = deadpan("score", "--text", SARCASM).rows[0]["score"]
+    Path("policy.toml").write_text(
+        f'[subreddits.quiet]\nmode = "off"\n[subreddits.strict]\nthreshold = {score + 0.00002}'
+    )
+    page, _ = visit("#try", policies=Policies(Path("policy.toml")))
+    expect(page.locator("#parent-note")).to_contain_text("doesn't read this")
+    expect(page.get_by_label("What it answers")).to_be_disabled()
+
+    def try_out(subreddit, author=""):
+        page.get_by_label("Comment", exact=True).fill(SARCASM)
+        page.get_by_label("Author").fill(author)
+        page.locator("#score [name=subreddit]").fill(subreddit)
+        with page.expect_response("**/api/score"):
+            page.keyboard.press("Enter")
+        return page.locator("#result")
+
+    expect(try_out("any")).to_contain_text("The highlighted words counted most")
+    expect(try_out("quiet")).to_contain_text("Not flagged: the subreddit is switched off")
+    just_under = try_out("strict")
+    expect(just_under).to_contain_text("Would not be flagged")
+    expect(just_under.locator("mark")).to_have_count(0)
+    words = just_under.locator(".shares").text_content().split()
+    assert words[3:5] == ["is", "under"] and float(words[2]) < float(words[7])
+
+    try_out("any", author="a" * 300)
+    expect(page.locator("#score .problem")).to_have_text(
+        "Author: it is longer than the limit of 200 characters."
+    )
+
+
+def test_the_evaluation_report_can_be_read_on_a_phone(browser, deadpan, monkeypatch):
+    figures, figure = [], plots.Figure
+    monkeypatch.setattr(plots, "Figure", lambda **o: figures.append(figure(**o)) or figures[-1])
+    rows = [{"comment": f"Row {n} is fine.", "label": int(n < 2)} for n in range(500)]
+    deadpan("evaluate", invented.write("rows", rows), "--report", "report.html")
+    with browser.new_context(viewport={"width": 360, "height": 740}) as context:
+        page = context.new_page()
+        page.goto(Path("report.html").resolve().as_uri())
+        expect(page.locator("body")).to_contain_text("0.4% are sarcastic")
+        pixels_a_point = page.locator("img").first.bounding_box()["width"] / 72
+    legends = [(f, text) for f in figures if (box := f.axes[0].get_legend()) for text in box.texts]
+    assert "0.4% sarcastic" in [text.get_text() for _, text in legends]
+    assert all(text.get_size() * pixels_a_point / f.get_figwidth() >= 11 for f, text in legends)

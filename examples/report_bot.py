@@ -42,7 +42,7 @@ def main() -> None:
     ledger = sqlite3.connect(options.ledger if options.report else ":memory:", isolation_level=None)
     ledger.execute("CREATE TABLE IF NOT EXISTS reported (id TEXT PRIMARY KEY, at REAL)")
     for flag in from_kafka(options) if options.brokers else map(json.loads, sys.stdin):
-        if flag["actionable"]:
+        if flag["actionable"] and flag.get("platform", "reddit") == "reddit":
             print(ascii(flag["comment_id"]), consider(flag, options, ledger), flush=True)
 
 

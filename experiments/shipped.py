@@ -1,106 +1,122 @@
 """The model card's figures: `python -m experiments.shipped DATA [BUNDLE]`.
 
-The scorer follows the settings, so DEADPAN_SCREEN and DEADPAN_PRECISION apply.
+The scorer follows the settings, so DEADPAN_SCREEN and DEADPAN_PRECISION apply. A slow model with no
+screen reads every third row of `main-test`, and every third unmarked one of `stream/test`.
 """
 
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from deadpan.features.cleaning import clean
 from deadpan.features.identity import names_a_group
-from deadpan.model.evaluation.figures import headline_figures
-from deadpan.model.evaluation.protocol import evaluate_bundle, score_after
+from deadpan.model.evaluation.figures import bootstrap, headline_figures, precision
+from deadpan.model.evaluation.protocol import score_after, thin
 from deadpan.model.scorer import Scorer
+from deadpan.model.training.corpus import by_time
 from deadpan.model.utterance import Example, Utterance
 from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.comments import read_examples, read_history
 from deadpan.worker.loading import load_scorer
 from deadpan.worker.settings import load_settings
+from experiments.abuse import print_abuse_table
 from experiments.identity import print_identity_tables
 from experiments.tables import print_table
 
 HISTORIES = {"main-test": "train", "pol-test": "pol-train", "context-test": "train"}
-DUMPS = ("RC_2006-01.bz2", "RC_2006-02.bz2", "five-subreddits.json.gz")
-COLUMNS = {
-    "accuracy": "Accuracy",
-    "f1": "F1",
-    "auc": "AUC",
-    "recall_at_1pct_fpr": "Recall at 1% false positives",
-    "flag_recall": "Flags: recall",
-    "flag_false_positive_rate": "Flags: false positives",
-    "flag_precision_at_2pct": "Right, if 2% are sarcastic",
-    "flag_precision_at_25pct": "Right, if 25% are",
-}
+MARKED_SHARE = 240 / 175_517  # In the threads that `stream/test` was cut from.
+STREAM_FIGURES = ("auc", "recall_at_1pct_fpr", "flag_recall", "flag_false_positive_rate")
+PARENTS = ("They tipped the waiter one cent.", "They gave their whole fortune to the hospital.")
 
 
 def main(data: Path, model: str = "cascade") -> None:
     settings = load_settings(model=model)
     scorer = load_scorer(settings)
     scorer.remember_readings()
+    step = 3 if scorer.slow and not settings.screen else 1
+    print_table(
+        f"{scorer.id}, threshold {scorer.threshold}", ["", ""], stream_rows(scorer, data, step)
+    )
+
     tests = {name: read_examples(data / f"sarc/{name}.csv.gz") for name in HISTORIES}
-    print_table(
-        f"{scorer.id}, threshold {scorer.threshold}",
-        ["File", "Rows", *COLUMNS.values()],
-        (
-            [name, f"{figures['rows']:,}", *(figures[column] for column in COLUMNS)]
-            for name, figures in test_figures(scorer, data, tests)
-        ),
-    )
-    print_table(
-        "Share flagged by score, by the comment's length in words",
-        ["Dump", "Comments", "All", "Under 20", "20 to 60", "Over 60"],
-        flag_rates(scorer, data, sampled=scorer.slow and not settings.screen),
-    )
     sincere = [example.utterance for example in tests["main-test"] if not example.label]
+    tests["main-test"] = tests["main-test"][::step]
+    print_table(
+        "SARC",
+        ["File", "Rows", "Accuracy", "AUC", "Sincere rows flagged"],
+        sarc_rows(scorer, data, tests),
+    )
     print_identity_tables(scorer, [row for row in sincere if names_a_group(row.cleaned.text)])
+    print_abuse_table(scorer)
+
+    replies = [Utterance(clean("Wow, how generous of them."), parent=text) for text in PARENTS]
+    scores = score_after(scorer, [], replies).scores.tolist()
+    print_table(replies[0].cleaned.text, ["Parent", "Score"], zip(PARENTS, scores, strict=True))
+    print_table("Dated training rows", ["After one that is", "Sarcastic"], next_labels(data))
 
 
-def test_figures(
-    scorer: Scorer, data: Path, tests: dict[str, list[Example]]
-) -> Iterator[tuple[str, dict]]:
+def stream_rows(scorer: Scorer, data: Path, step: int) -> Iterator[list[str]]:
+    everything = read_examples(data / "stream/test.csv.gz")
+    examples = [e for e in everything if e.label] + [e for e in everything if not e.label][::step]
+    labels = np.array([example.label for example in examples])
+    scores = _without_history(scorer, examples)
+
+    def measure(labels: np.ndarray, scores: np.ndarray) -> dict:
+        return headline_figures(labels, scores, scorer.threshold)
+
+    figures, intervals = measure(labels, scores), bootstrap(labels, scores, measure)
+    for name in STREAM_FIGURES:
+        yield [name, "{} ({} to {})".format(figures[name], *intervals[name])]
+    rates = figures["flag_recall"], figures["flag_false_positive_rate"]
+    for share in (MARKED_SHARE, 0.02, 0.25):
+        yield [f"Flags that are right, if {share:.2%} are", f"{precision(*rates, share):.1%}"]
+
+    flagged = (scores >= scorer.threshold)[~labels]
+    words = np.array([len(e.utterance.cleaned.text.split()) for e in examples])[~labels]
+    for name, chosen in (("under 20 words", words < 20), ("over 50", words > 50)):
+        yield [f"Flagged, of {chosen.sum()} unmarked {name}", f"{flagged[chosen].mean():.2%}"]
+    warm = [
+        replace(row, marked=None) for row in read_history(data / "stream/warm.csv.gz", Threads())
+    ]
+    flagged = score_after(scorer, [], warm).scores >= scorer.threshold
+    yield [f"Flagged, of {len(warm)} warm", f"{flagged.mean():.2%}"]
+
+
+def sarc_rows(scorer: Scorer, data: Path, tests: dict[str, list[Example]]) -> Iterator[list]:
+    histories = {
+        name: list(read_history(data / f"sarc/{name}.csv.gz", Threads()))
+        for name in set(HISTORIES.values())
+    }
     for name, examples in tests.items():
-        history = list(read_history(data / f"sarc/{HISTORIES[name]}.csv.gz", Threads()))
-        evaluation = evaluate_bundle(scorer, examples, history)
-        yield name, evaluation.figures
-        for variant in ("no_history", "thinned_history", "seen_authors", "unseen_authors"):
-            yield f"{name}, {variant.replace('_', ' ')}", evaluation.figures[variant]
-
-        labels, scores = evaluation.labels, evaluation.run.scores
-        if name == "main-test":
-            kept = ~labels
-            sarcastic = np.random.default_rng(0).permutation(np.flatnonzero(labels))
-            kept[sarcastic[: kept.sum() // 3]] = True
-            yield f"{name}, cut to 25:75", _figures(scorer, labels[kept], scores[kept])
-        if name == "context-test":
-            orphans = [replace(example.utterance, parent=None) for example in examples]
-            scores = score_after(scorer, history, orphans).scores
-            yield f"{name}, no parent", _figures(scorer, labels, scores)
+        history, rows = histories[HISTORIES[name]], [example.utterance for example in examples]
+        runs = {"": (history, rows), ", no history": ([], rows), ", thinned": (thin(history), rows)}
+        if name == "context-test" and scorer.reads_parent:
+            runs[", no parent"] = history, [replace(row, parent=None) for row in rows]
+        labels = np.array([example.label for example in examples])
+        for variant, run in runs.items():
+            figures = headline_figures(labels, score_after(scorer, *run).scores, scorer.threshold)
+            flagged = f"{figures['flag_false_positive_rate']:.1%}"
+            yield [name + variant, len(labels), figures["accuracy"], figures["auc"], flagged]
 
 
-def _figures(scorer: Scorer, labels: np.ndarray, scores: np.ndarray) -> dict:
-    return {"rows": len(labels), **headline_figures(labels, scores, scorer.threshold)}
+def next_labels(data: Path) -> Iterator[list[str]]:
+    """How an author's one earlier row predicts their next, which only sampling can explain."""
+    labels = defaultdict(list)
+    for example in by_time(read_examples(data / "sarc/train.csv.gz")):
+        if example.created_utc and example.utterance.author:
+            labels[example.utterance.author].append(example.label)
+    pairs = Counter((own[0], own[1]) for own in labels.values() if len(own) > 1)
+    for first, name in ((True, "sarcastic"), (False, "sincere")):
+        yield [name, f"{pairs[first, True] / (pairs[first, True] + pairs[first, False]):.0%}"]
 
 
-def flag_rates(scorer: Scorer, data: Path, *, sampled: bool) -> Iterator[list[str]]:
-    """With `sampled`, only a third of each dump is read, in runs of 300 comments."""
-    everything = []
-    for name in DUMPS:
-        rows = [row for row in read_history(data / "dumps" / name, Threads()) if row.joins]
-        if sampled:
-            rows = [row for number, row in enumerate(rows) if number % 900 < 300]
-        everything.append((rows, score_after(scorer, [], rows).scores >= scorer.threshold))
-        yield [name, *_rates(*everything[-1])]
-    rows = [row for own, _ in everything for row in own]
-    yield ["All three", *_rates(rows, np.concatenate([flagged for _, flagged in everything]))]
-
-
-def _rates(rows: Sequence[Utterance], flagged: np.ndarray) -> list[str]:
-    words = np.array([len(row.cleaned.text.split()) for row in rows])
-    groups = words >= 0, words < 20, (words >= 20) & (words <= 60), words > 60
-    return [f"{len(rows):,}", *(f"{flagged[group].mean():.2%}" for group in groups)]
+def _without_history(scorer: Scorer, examples: Sequence[Example]) -> np.ndarray:
+    rows = [Utterance(e.utterance.cleaned, parent=e.utterance.parent) for e in examples]
+    return score_after(scorer, [], rows).scores
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from deadpan.worker.store.database import Database
 from deadpan.worker.store.schema import ensure_schema
 from deploy.local.kafka import Kafka
 from deploy.local.postgres import Postgres
+from tests.harness.loopback_lemmy import LoopbackLemmy, settings_for
 from tests.harness.loopback_reddit import LoopbackReddit
 from tests.harness.processes import Services
 from tests.harness.topics import Topics
@@ -126,6 +127,13 @@ def database(either_store):
 
 
 @pytest.fixture
+def sqlite_store():
+    with Database(os.environ["DEADPAN_DATABASE_URL"]) as opened:
+        ensure_schema(opened)
+        yield opened
+
+
+@pytest.fixture
 def topics(kafka_server, environment):
     """Topic names and a group that are this test's alone, in the settings."""
     kafka_server.start()
@@ -139,6 +147,14 @@ def topics(kafka_server, environment):
 def reddit(environment):
     with LoopbackReddit() as server:
         environment(**server.settings)
+        yield server
+
+
+@pytest.fixture
+def lemmy(request, environment):
+    """Lemmy 0.19, unless the test names other software as this fixture's parameter."""
+    with LoopbackLemmy(getattr(request, "param", "lemmy-0.19")) as server:
+        environment(**settings_for(server))
         yield server
 
 

@@ -19,7 +19,7 @@ class Key(NamedTuple):
 
 
 EVERYONE = Key("all", "")
-"""The document of all comments. It has counts, for the base rate, and no vector."""
+"""The document of all Reddit's comments. It has counts, for the base rate, and no vector."""
 
 
 class Counts(NamedTuple):

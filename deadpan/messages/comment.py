@@ -1,14 +1,17 @@
 """A comment, from whichever source, once it has been checked."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal, Self
 from urllib.parse import quote
 
 import msgspec
 from msgspec import Meta
 
+from deadpan.messages.names import REDDIT, name_key, typed_key
+
 SCHEMA = 1
 _PERMALINK = re.compile(r"/comments/[^/]+/[^/]*/([^/?#]+)")
+_ANOTHER_SITE = re.compile(r"https?://(?!([\w-]+\.)*reddit\.com/)")
 # "[deleted]", "[ Removed by moderator ]" and their kin, some of which hold a Markdown link.
 _REMOVAL_NOTICE = re.compile(
     r"\[\s*(deleted|removed)( by ([^\[\]\n]|\[[^\[\]]*\]\([^()]*\)){1,200})?\s*\]", re.IGNORECASE
@@ -25,12 +28,17 @@ class Comment(msgspec.Struct, frozen=True, kw_only=True):
     """A message on the comments and backfill topics."""
 
     schema: Annotated[int, Meta(description="The version of this format.")] = SCHEMA
-    id: Annotated[str | None, Meta(description="Reddit's fullname, such as `t1_k3x9a1`.")] = None
+    id: Annotated[
+        str | None,
+        Meta(
+            description="Reddit's fullname, as in `t1_k3x9a1`; Lemmy's `ap_id`; or `PLATFORM:ID`."
+        ),
+    ] = None
     body: Annotated[str, Meta(description="Markdown, with HTML entities already unescaped.")]
     author: Annotated[str | None, Meta(description="Null for a deleted account.")] = None
     subreddit: Annotated[str | None, Meta(description="Without `r/`.")] = None
-    link_id: Annotated[str | None, Meta(description="The post's fullname.")] = None
-    parent_id: Annotated[str | None, Meta(description="The fullname of what it answers.")] = None
+    link_id: Annotated[str | None, Meta(description="The post's id.")] = None
+    parent_id: Annotated[str | None, Meta(description="The id of what it answers.")] = None
     created_utc: Annotated[int | None, Meta(description="Seconds since 1970.")] = None
     parent_text: Annotated[
         str | None, Meta(description="Read when the parent isn't stored: the post's title, say.")
@@ -39,6 +47,21 @@ class Comment(msgspec.Struct, frozen=True, kw_only=True):
         bool, Meta(description="True for a data set's row, whose lack of `/s` tells nothing.")
     ] = False
     link_title: Annotated[str | None, Meta(description="The post's title, for reviewers.")] = None
+    platform: Annotated[
+        str, Meta(description="`reddit`, `lemmy`, `piefed`, or a name of your own.")
+    ] = REDDIT
+    permalink: Annotated[
+        str | None, Meta(description="An http or https link. For Reddit we can make one.")
+    ] = None
+    type: Annotated[
+        Literal["comment", "deletion"],
+        Meta(description="A `deletion` erases the comment with this id, now or when it comes."),
+    ] = "comment"
+
+    @classmethod
+    def deletion(cls, comment_id: str, platform: str = REDDIT) -> Self:
+        """Its body makes a worker of release 0.1 pass over it."""
+        return cls(id=comment_id, body="[deleted]", platform=platform, type="deletion")
 
     @property
     def deleted(self) -> bool:
@@ -61,11 +84,15 @@ class Comment(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def author_key(self) -> str | None:
         name = self.author and author_or_none(self.author)
-        return name and name.lower()
+        return name and name_key(self.platform, name)
 
     @property
     def subreddit_key(self) -> str | None:
-        return self.subreddit and self.subreddit.lower()
+        return self.subreddit and name_key(self.platform, self.subreddit)
+
+    @property
+    def link(self) -> str | None:
+        return self.permalink or permalink(self.link_id, self.id)
 
 
 def permalink(link_id: str | None, comment_id: str | None) -> str | None:
@@ -85,6 +112,16 @@ def author_name(written: str) -> str:
     return written.strip().strip("/").removeprefix("u/").removeprefix("U/")
 
 
+def typed_author_keys(written: str) -> set[str]:
+    """What a typed name may be stored as. A file from Reddit may have an @ in a name, too."""
+    name = author_name(written)
+    return {typed_key(name), name.lower()}
+
+
+def typed_subreddit_key(written: str) -> str:
+    return typed_key(subreddit_name(written))
+
+
 def author_or_none(written: str) -> str | None:
     """`author_name`, unless what is written stands for a deleted account."""
     name = author_name(written)
@@ -93,7 +130,8 @@ def author_or_none(written: str) -> str | None:
 
 def comment_ids(written: str) -> set[str]:
     """What a comment may be stored as, from its id, its fullname or its permalink."""
-    name = link[1] if (link := _PERMALINK.search(written)) else written.strip()
+    link = None if _ANOTHER_SITE.match(written.strip()) else _PERMALINK.search(written)
+    name = link[1] if link else written.strip()
     return set(spellings(name))
 
 

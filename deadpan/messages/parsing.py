@@ -12,12 +12,14 @@ import numpy as np
 
 from deadpan.errors import BadComment
 from deadpan.messages.comment import SCHEMA, Comment, author_or_none, subreddit_name
+from deadpan.messages.names import REDDIT
 from deadpan.messages.times import parse_time
 
 MAX_LINE = 4_000_000
 MAX_BODY = 500_000
 MAX_NESTING = 64
 MAX_NAME = 200
+MAX_URL = 600
 MAX_PARENT_TEXT = 10_000
 MAX_TITLE = 500
 TEXT_FIELDS = ("body", "comment", "text", "headline")
@@ -28,6 +30,7 @@ _OUR_SCHEMA = (f"{SCHEMA}", f"{SCHEMA}.0")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _ENTITY = re.compile(r"&(lt|gt|amp|quot|apos|nbsp|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _ID_IN_BASE_10 = re.compile(r"\d{9,13}")
+_URL = re.compile(r"https?://[^\s\x00-\x1f\x7f/]+[^\s\x00-\x1f\x7f]*", re.IGNORECASE)
 _YES_OR_NO = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
 
 
@@ -63,7 +66,12 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
     ours = "schema" in fields
     if ours and str(fields["schema"]).strip() not in _OUR_SCHEMA:
         raise BadComment(f"schema {str(fields['schema'])[:20]!r}, where we read only {SCHEMA}")
-    escaped = escaped and not ours
+    platform = _platform(fields)
+    if fields.get("type") == "deletion":
+        if not (deleted_id := _own_id(fields, platform, ours)):
+            raise BadComment("a deletion with no id")
+        return Comment.deletion(deleted_id, platform)
+    escaped = escaped and not ours and platform == REDDIT
     text_field = next((name for name in TEXT_FIELDS if _given(fields.get(name))), None)
     if text_field is None:
         if "selftext" in fields or "title" in fields:
@@ -77,7 +85,10 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
         body = "[deleted]"
 
     author, subreddit = _name(fields, "author"), _name(fields, "subreddit")
-    link_id = _fullname(fields, "link_id", "t3_")
+    if platform == REDDIT:
+        link_id, parent_id = _fullname(fields, "link_id", "t3_"), _parent_id(fields)
+    else:
+        link_id, parent_id = (_qualified(fields, n, platform) for n in ("link_id", "parent_id"))
     parent_field = next(
         (n for n in PARENT_TEXT_FIELDS if fields.get(n) and _given(fields[n])), None
     )
@@ -85,16 +96,18 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
     title = fields.get("link_title")
     title = _prose(title, "link_title", escaped)[:MAX_TITLE] if isinstance(title, str) else None
     return Comment(
-        id=_name(fields, "id") if ours else _fullname(fields, "id", "t1_"),
+        id=_own_id(fields, platform, ours),
         body=body,
         author=author and author_or_none(author),
         subreddit=(subreddit and subreddit_name(subreddit)) or None,
         link_id=link_id,
-        parent_id=_parent_id(fields) or link_id,
+        parent_id=parent_id or link_id,
         created_utc=_time(fields.get("created_utc")),
         parent_text=parent_text[:MAX_PARENT_TEXT] if parent_text else None,
         marker_cut=text_field != "body" or fields.get("marker_cut") is True,
         link_title=title or None,
+        platform=platform,
+        permalink=_link(fields.get("permalink")),
     )
 
 
@@ -155,9 +168,36 @@ def _name(fields: Mapping[str, Any], field: str) -> str | None:
     if not _given(value):
         return None
     name = _prose(str(value) if type(value) is int else value, field, escaped=False).strip()
-    if len(name) > MAX_NAME:
-        raise BadComment(f"{field} longer than the limit of {MAX_NAME} characters")
+    limit = MAX_URL if name.startswith(("https://", "http://")) else MAX_NAME
+    if len(name) > limit:
+        raise BadComment(f"{field} longer than the limit of {limit} characters")
     return name or None
+
+
+def _platform(fields: Mapping[str, Any]) -> str:
+    if "platform" not in fields:
+        return REDDIT
+    name = re.sub(r"[^a-z0-9_]+", "-", (_name(fields, "platform") or REDDIT).lower())
+    return REDDIT if name.startswith(REDDIT) else name
+
+
+def _link(written: object) -> str | None:
+    """Anything but a web address is dropped, such as Reddit's own links, which have no host."""
+    if not isinstance(written, str) or len(written) > MAX_URL:
+        return None
+    return written if _URL.fullmatch(written) and not _SURROGATE.search(written) else None
+
+
+def _own_id(fields: Mapping[str, Any], platform: str, ours: bool) -> str | None:
+    if platform != REDDIT:
+        return _qualified(fields, "id", platform)
+    return _name(fields, "id") if ours else _fullname(fields, "id", "t1_")
+
+
+def _qualified(fields: Mapping[str, Any], field: str, platform: str) -> str | None:
+    """An id that no other platform's can equal, and that no bot can take for Reddit's."""
+    name, prefix = _name(fields, field), f"{platform}:"
+    return name if not name or name.startswith(prefix) or _link(name) else prefix + name
 
 
 def _fullname(fields: Mapping[str, Any], field: str, prefix: str) -> str | None:
@@ -165,7 +205,11 @@ def _fullname(fields: Mapping[str, Any], field: str, prefix: str) -> str | None:
     if type(value) is int and 0 <= value < 2**63:
         return prefix + np.base_repr(value, 36).lower()
     name = _name(fields, field)
-    return name if not name or name.startswith(("t1_", "t3_")) else prefix + name
+    return (
+        name
+        if not name or name.startswith(("t1_", "t3_", "https://", "http://"))
+        else prefix + name
+    )
 
 
 def _parent_id(fields: Mapping[str, Any]) -> str | None:

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from deadpan.features.tone import Tone
 from deadpan.messages.comment import SCHEMA
+from deadpan.messages.names import REDDIT, name_key
 
 Source = Literal["live", "backfill", "adhoc"]
 
@@ -48,14 +49,12 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     """A message on the flags topic, or a line of output. What the input lacks is null."""
 
     schema: Annotated[int, Meta(description="The version of this format.")] = SCHEMA
-    comment_id: Annotated[
-        str | None, Meta(description="The comment's fullname; the message's key.")
-    ]
+    comment_id: Annotated[str | None, Meta(description="The comment's id; the message's key.")]
     subreddit: Annotated[str | None, Meta(description="As the input spelt it.")]
     author: Annotated[str | None, Meta(description="As the input spelt it, without `u/`.")]
-    link_id: Annotated[str | None, Meta(description="The post's fullname.")]
-    parent_id: Annotated[str | None, Meta(description="The fullname of what it answers.")]
-    permalink: Annotated[str | None, Meta(description="The comment on Reddit.")]
+    link_id: Annotated[str | None, Meta(description="The post's id.")]
+    parent_id: Annotated[str | None, Meta(description="The id of what it answers.")]
+    permalink: Annotated[str | None, Meta(description="A link to the comment.")]
     created_utc: Annotated[int | None, Meta(description="When it was written, in seconds.")]
     scored_at: Annotated[int, Meta(description="When it was scored, in seconds.")]
     source: Annotated[Source, Meta(description="`adhoc` comes from `score` and `serve`.")]
@@ -88,6 +87,13 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
         int | None,
         Meta(description="Where its row starts in a file, from 1. In JSON or Parquet, its number."),
     ] = None
+    platform: Annotated[
+        str, Meta(description="Where the comment was read. A Reddit bot must skip the others.")
+    ] = REDDIT
+
+    @property
+    def subreddit_key(self) -> str | None:
+        return self.subreddit and name_key(self.platform, self.subreddit)
 
     @property
     def cause(self) -> Literal["score", "marker", "mocking"]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deadpan.features.arrays import Floats
-from deadpan.features.documents import EVERYONE, Key, Kind, record
+from deadpan.features.documents import Key, Kind, record
 from deadpan.model.document import Document, Documents, Snapshot
 from deadpan.model.embedder import Embedder
 from deadpan.model.utterance import Utterance
@@ -55,7 +55,7 @@ def prepare_context(
             if length and key.kind in embedders:
                 readers[key.kind][key, embedders[key.kind].window.refresh_point(length)].append(row)
             if key.kind == "user":
-                records[row] = record(counts[key], counts[EVERYONE])
+                records[row] = record(counts[key], counts[own_keys[0]])
         if utterance.joins:
             text, added = utterance.cleaned.text, utterance.counts
             for key in own_keys:

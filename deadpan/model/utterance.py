@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from deadpan.features.cleaning import Cleaned, as_cleaned
 from deadpan.features.documents import EVERYONE, Counts, Key
 
+Mark = tuple[str | None, str | None, bool | None, *tuple[str, ...]]
+"""A comment's author, its subreddit, whether it is marked and, unless on Reddit, its network."""
+
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
@@ -19,10 +22,12 @@ class Utterance:
     """What this adds to its author's record, once it has been scored; None adds nothing."""
     joins: bool = True
     """Whether it joins the documents at all. A deleted or repeated comment doesn't."""
+    network: str = ""
+    """Whose base rate of markers applies. It is empty for Reddit."""
 
     @property
     def keys(self) -> list[Key]:
-        return document_keys(self.author, self.subreddit)
+        return document_keys(self.author, self.subreddit, self.network)
 
     @property
     def counts(self) -> Counts:
@@ -47,9 +52,9 @@ def quoting(masked: str, utterance: Utterance) -> Utterance:
     return Utterance(as_cleaned(masked), parent=utterance.parent)
 
 
-def document_keys(author: str | None, subreddit: str | None) -> list[Key]:
-    """The documents that a comment belongs to."""
-    keys = [EVERYONE]
+def document_keys(author: str | None, subreddit: str | None, network: str = "") -> list[Key]:
+    """The documents that a comment belongs to. The first is that of its whole network."""
+    keys = [Key("all", network) if network else EVERYONE]
     if author:
         keys.append(Key("user", author))
     if subreddit:
@@ -61,11 +66,11 @@ def comment_counts(marked: bool | None) -> Counts:
     return Counts(comments=1, judged=int(marked is not None), marked=int(bool(marked)))
 
 
-def tally(comments: Iterable[tuple[str | None, str | None, bool | None]]) -> dict[Key, Counts]:
-    """What comments, each an author, a subreddit and a mark, add to each document's counts."""
+def tally(comments: Iterable[Mark]) -> dict[Key, Counts]:
+    """What comments add to each document's counts."""
     totals: dict[Key, Counts] = {}
-    for author, subreddit, marked in comments:
+    for author, subreddit, marked, *network in comments:
         counts = comment_counts(marked)
-        for key in document_keys(author, subreddit):
+        for key in document_keys(author, subreddit, *network):
             totals[key] = totals[key].plus(counts) if key in totals else counts
     return totals

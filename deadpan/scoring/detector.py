@@ -62,6 +62,15 @@ class Detector:
         )
         return [judged.verdict for batch in batches for judged in batch]
 
+    def warm_up(self) -> None:
+        """Compile and load now what the first comments would otherwise wait for."""
+        sample = {
+            "body": "Yeah, because that worked so well last time.",
+            "author": "a",
+            "subreddit": "b",
+        }
+        replace(self, policies=OnePolicy(Policy(threshold=0))).score([sample, sample])
+
     def score_batches(
         self, comments: Iterable[Comment], history: Iterable[Labelled] = (), size: int = 5000
     ) -> Iterator[list[Judged]]:

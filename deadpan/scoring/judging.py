@@ -5,7 +5,7 @@ import hashlib
 from deadpan.features.arrays import Floats
 from deadpan.features.cleaning import tone_of
 from deadpan.features.language import is_clearly_not
-from deadpan.messages.comment import Comment, permalink
+from deadpan.messages.comment import Comment
 from deadpan.messages.verdict import Evidence, EvidenceSpan, KnownContext, Source, Verdict
 from deadpan.model.explanation import driving_spans
 from deadpan.model.scorer import Scorer, Scores
@@ -65,7 +65,8 @@ def make_verdict(
         author=comment.author,
         link_id=comment.link_id,
         parent_id=comment.parent_id,
-        permalink=permalink(comment.link_id, comment.id),
+        permalink=comment.link,
+        platform=comment.platform,
         created_utc=comment.created_utc,
         scored_at=now,
         source=source,

@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from deadpan.messages.comment import author_name
+from deadpan.messages.comment import typed_author_keys
 
 
 class Policy(BaseModel):
@@ -27,7 +27,7 @@ class Policy(BaseModel):
     @field_validator("exempt_authors")
     @classmethod
     def _as_keys(cls, names: frozenset[str]) -> frozenset[str]:
-        return frozenset(author_name(name).lower() for name in names)
+        return frozenset(key for name in names for key in typed_author_keys(name))
 
 
 class PolicySource(Protocol):

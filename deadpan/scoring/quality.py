@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import msgspec
 import numpy as np
 
+from deadpan.messages.names import shown_name
 from deadpan.scoring.totals import SECONDS_A_DAY, wilson
 
 FEWEST_ANSWERS = 20
@@ -81,6 +82,7 @@ def assess_quality(
     wanted: float,
 ) -> Quality:
     """`flags_by_step` counts all flags by score that came within `seconds`, by `score * STEPS`."""
+    subreddit = subreddit and shown_name(subreddit)
     by_score = [a for a in answers if a.flagged and a.score >= a.threshold]
     points = _points(by_score, flags_by_step, max(1.0, seconds / SECONDS_A_DAY))
     return Quality(

@@ -9,6 +9,8 @@ from typing import NamedTuple, Self
 
 import msgspec
 
+from deadpan.messages.names import shown_name
+
 SECONDS_A_DAY = 86_400
 _Z = 1.959964  # For 95%.
 
@@ -98,7 +100,8 @@ class Summary:
 def _group(subreddit: str | None, period: str | None, totals: Totals) -> Group:
     comments, markers, flags, *_ = totals
     marking, flagging = wilson(markers, comments), wilson(flags, comments)
-    return Group(subreddit, period, comments, markers, *marking, flags, *flagging, *_mean(totals))
+    name = subreddit and shown_name(subreddit)
+    return Group(name, period, comments, markers, *marking, flags, *flagging, *_mean(totals))
 
 
 def wilson(hits: int, count: int) -> tuple[float, float, float]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from deadpan.features.cleaning import clean
 from deadpan.messages.comment import Comment
+from deadpan.messages.names import network_of
 from deadpan.messages.parsing import MAX_PARENT_TEXT
 from deadpan.model.utterance import Utterance
 
@@ -49,6 +50,7 @@ def _utterance(comment: Comment, parent: str | None, *, joins: bool) -> Utteranc
         parent,
         marked=None if comment.marker_cut and not cleaned.marker else cleaned.marker,
         joins=joins and not comment.textless,
+        network=network_of(comment.platform),
     )
 
 

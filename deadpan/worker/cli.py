@@ -17,6 +17,7 @@ from deadpan.worker.commands import (
     erasing,
     evaluating,
     replaying,
+    reporting,
     reviewers,
     scoring,
     serving,
@@ -36,7 +37,13 @@ app = typer.Typer(cls=Group, add_completion=False, pretty_exceptions_enable=Fals
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # A batch's objects die together, and hold few cycles.
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Stream": (streaming.ingest, streaming.work, streaming.watch, replaying.replay),
+    "Stream": (
+        streaming.ingest,
+        streaming.work,
+        streaming.watch,
+        replaying.replay,
+        reporting.report,
+    ),
     "Look": (scoring.score, stored.flags, summarizing.summary, stored.rescore, serving.serve),
     "Learn": (
         training.train,
@@ -60,7 +67,7 @@ def deadpan(
     config: Annotated[Path | None, typer.Option(help="In place of ./deadpan.toml.")] = None,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Flag sarcasm in Reddit comments, live or from dumps."""
+    """Flag sarcasm in comments from Reddit, Lemmy, PieFed or your own feed, live or from files."""
     if config:
         os.environ[CONFIG_VARIABLE] = str(config)
     if show_version or not context.invoked_subcommand:

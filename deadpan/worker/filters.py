@@ -1,6 +1,7 @@
 """`--subreddit`, `--since` and `--until`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from deadpan.messages.comment import Comment
 
@@ -16,12 +17,17 @@ class Filters:
     def __str__(self) -> str:
         return f"{'+'.join(self.subreddits)}:{self.since}:{self.until}"
 
+    @cached_property
+    def _names(self) -> list[str]:
+        """As a row has them, without their platform."""
+        return [key.partition(":")[2] or key for key in self.subreddits]
+
     def rule_out(self, line: str) -> bool:
         """A glance at an unparsed line, which spares parsing most of a dump."""
         if not self.subreddits:
             return False
         lowered = line.lower()
-        return not any(name in lowered for name in self.subreddits)
+        return not any(name in lowered for name in self._names)
 
     def admit(self, comment: Comment) -> bool:
         """With a limit on time, a comment that has no time is left out."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rich.table import Column, Table
 from rich.text import Text
 
+from deadpan.messages.names import community_label
 from deadpan.messages.times import iso_time
 from deadpan.worker.batch import Judged
 from deadpan.worker.files.writing import Layout, Record
@@ -16,7 +17,7 @@ _OF_VERDICT = {
     "created_utc": int,
     **dict.fromkeys(("score", "threshold"), float),
     **dict.fromkeys(("flagged", "marker"), bool),
-    **dict.fromkeys(("tone", "reason", "model"), str),
+    **dict.fromkeys(("tone", "reason", "model", "platform"), str),
 }
 LAYOUT = Layout(_OF_VERDICT | {"body": str, "parent_text": str})
 
@@ -39,7 +40,11 @@ def as_table(page: Sequence[tuple[Judged, str | None]], *, show_header: bool) ->
     )
     for (verdict, body), parent in page:
         written = verdict.created_utc and iso_time(verdict.created_utc)
-        about = (verdict.subreddit and f"r/{verdict.subreddit}", verdict.author, written)
+        about = (
+            verdict.subreddit and community_label(verdict.subreddit_key or ""),
+            verdict.author,
+            written,
+        )
         lines = [cell(", ".join(part for part in about if isinstance(part, str)), "cyan")]
         if parent:
             cut = "…" if len(parent) > _PARENT_CHARACTERS else ""

@@ -101,7 +101,7 @@ class Pipeline:
                     wanted.append(arrival)
                     if not seen and arrival.id not in known.buried:
                         new[name] = arrival
-                elif seen and arrival.comment.deleted:
+                elif arrival.comment.type == "deletion" or (seen and arrival.comment.deleted):
                     deleted.add(name)
             assessment = self.judge.assess(
                 [arrival.comment for arrival in new.values()],

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deadpan.errors import UserError
+from deadpan.messages.names import community_label
 from deadpan.scoring.policy import Policy as Policy
 from deadpan.worker.policy_tables import PolicyTables
 from deadpan.worker.service import metrics
@@ -41,7 +42,7 @@ class Policies:
         for key, policy in self._by_subreddit.items():
             own = policy.model_dump(mode="json", exclude_none=True)
             if changes := {name: v for name, v in own.items() if v != default.get(name)}:
-                shown.append(f"r/{key}: {_listed(changes)}")
+                shown.append(f"{community_label(key or '')}: {_listed(changes)}")
         return "; ".join(shown)
 
     def use_with(self, model_id: str) -> None:

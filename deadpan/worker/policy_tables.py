@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from deadpan.messages.comment import subreddit_name
+from deadpan.messages.comment import typed_subreddit_key
+from deadpan.messages.names import community_label
 from deadpan.scoring.policy import Policy
 
 POLICY_TABLES = ("policy", "subreddits")
@@ -26,9 +27,11 @@ class PolicyTables:
         self._add(None, "policy", {}, default)
         subreddits = self._table(config, "subreddits")
         for name in subreddits:
-            key = subreddit_name(name).lower()
+            key = typed_subreddit_key(name)
             if key in self.policies:
-                self.mistakes.append(f"{path} has two tables for r/{key}: merge them.")
+                self.mistakes.append(
+                    f"{path} has two tables for {community_label(key)}: merge them."
+                )
             self._add(key, f"subreddits.{name}", default, self._table(subreddits, name))
 
     def _table(self, parent: dict[str, Any], name: str) -> dict[str, Any]:

@@ -143,12 +143,30 @@ class Settings(BaseSettings):
     """Where to get tokens, in place of Reddit: for a proxy or a test."""
     reddit_oauth_url: str | None = None
     """Where to send API requests, likewise."""
+    reddit_username: str | None = None
+    """The account with which `report` reports on Reddit."""
+    reddit_password: SecretStr | None = None
+    """Its password."""
+
+    lemmy_poll_interval: Duration = Field(timedelta(seconds=10), le=timedelta(seconds=15))
+    """The wait between two polls of an instance of Lemmy or PieFed. At most `15s`."""
+    lemmy_request_gap: Duration = timedelta(seconds=0.5)
+    """The least time between two requests to one instance."""
+    lemmy_deletion_check_interval: DurationOrOff = timedelta(minutes=5)
+    """The rest between two passes over an instance's stored comments for deleted ones, or `off`."""
+    lemmy_urls: Annotated[str, Field(pattern=r"^([^=,\s]+=https?://[^=,\s]+,?)*$")] = ""
+    """`HOST=URL`, or several with commas: where to ask about a host's communities, in place of
+    `https://HOST`. For a proxy, a test, or reading through your own instance."""
+    lemmy_account: Annotated[str, Field(pattern=r"^[^@\s]+@[A-Za-z0-9.:-]+$")] | None = None
+    """`NAME@HOST`, with which `report` reports on Lemmy and PieFed."""
+    lemmy_password: SecretStr | None = None
+    """Its password."""
 
     metrics_host: str = "127.0.0.1"
     """The address for `/metrics`, `/healthz` and `/readyz`."""
     metrics_port: int | None = Field(None, ge=0, le=65_535)
-    """Their port. Unset: 9701 for `ingest`, 9702 for `work`, 9703 for `watch` and 9704 for
-    `serve`, or a free one if that is taken."""
+    """Their port. Unset: 9701 for `ingest`, 9702 for `work`, 9703 for `watch`, 9704 for
+    `serve` and 9705 for `report`, or a free one if that is taken."""
     serve_token: SecretStr | None = Field(None, min_length=16)
     """What `serve` asks of every caller. It must be set to serve beyond loopback."""
 

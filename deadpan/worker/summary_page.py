@@ -9,6 +9,7 @@ from html import escape
 from importlib import import_module
 from typing import Any
 
+from deadpan.messages.names import community_label
 from deadpan.model.evaluation.page import html_page, html_plots, html_table
 from deadpan.scoring.totals import Group, Period
 from deadpan.worker.jobs.summarizing import CAVEAT, Summarized
@@ -69,7 +70,7 @@ def render_summary(summarized: Summarized, *, together: bool) -> str:
 
 
 def _name(group: Group) -> str:
-    return printable(f"r/{group.subreddit}" if group.subreddit else "no name")
+    return printable(community_label(group.subreddit) if group.subreddit else "no name")
 
 
 def _svg(plot: Callable[[Any], None]) -> bytes:

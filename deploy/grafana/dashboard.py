@@ -34,25 +34,31 @@ ROWS = {
         Panel(
             "Comments a second",
             "short",
-            "Read from Reddit, and handled by the workers.",
+            "Read from each platform, and handled by the workers.",
             {
                 "from Reddit": _rate("reddit_comments_total"),
+                "from {{host}}": _rate("lemmy_comments_total", "host"),
                 "handled, {{source}}": _rate("comments_total", "source"),
             },
         ),
         Panel(
-            "Since the last poll of Reddit",
+            "Since the last poll",
             "s",
             "A few seconds when all is well. Empty if something else feeds the topic.",
-            {"age": "time() - (max(deadpan_reddit_last_poll_timestamp_seconds) > 0)"},
+            {
+                "Reddit": "time() - (max(deadpan_reddit_last_poll_timestamp_seconds) > 0)",
+                "{{host}}": "time() - max by (host) (deadpan_lemmy_last_poll_timestamp_seconds)",
+            },
         ),
         Panel(
-            "What Reddit kept from us",
+            "What was kept from us",
             "short",
-            "Polls in the last hour that may have missed comments, and closed subreddits.",
+            "Polls in the last hour that may have missed comments, and closed communities.",
             {
                 "suspected gaps": "sum(increase(deadpan_reddit_gaps_total[1h]))",
                 "closed subreddits": "sum(deadpan_reddit_unreadable)",
+                "gaps on {{host}}": "sum by (host) (increase(deadpan_lemmy_gaps_total[1h]))",
+                "closed on {{host}}": "sum by (host) (deadpan_lemmy_unreadable)",
             },
         ),
     ],

@@ -4,11 +4,13 @@ groups:
     rules:
       - alert: DeadpanIngestStalled
         # A process that doesn't poll reports 0. The day's memory covers an ingest that has died.
-        expr: time() - (max(max_over_time(deadpan_reddit_last_poll_timestamp_seconds[1d])) > 0) > 300
+        expr: >-
+          time() - (max(max_over_time(deadpan_reddit_last_poll_timestamp_seconds[1d])) > 0) > 300
+          or time() - max by (host) (max_over_time(deadpan_lemmy_last_poll_timestamp_seconds[1d])) > 300
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No poll of Reddit has succeeded for five minutes.
+          summary: No poll of {{ or $labels.host "Reddit" }} has succeeded for five minutes.
           runbook: docs/runbook.md#deadpaningeststalled
 
       - alert: DeadpanNoWorkerUp

@@ -26,14 +26,16 @@ def test_the_configuration_is_valid_and_each_alert_fires_when_it_should():
         assert alert["annotations"]["runbook"] == f"docs/runbook.md#{alert['alert'].lower()}"
 
 
-def test_every_query_names_our_metrics_and_every_panel_has_data(reddit, topics, postgres, services):
+def test_every_query_names_our_metrics_and_every_panel_has_data(
+    reddit, lemmy, topics, postgres, services
+):
     board = json.loads((ROOT / "deploy/grafana/dashboards/deadpan.json").read_text())
     queries = [
         target["expr"].replace("$__rate_interval", "1m")
         for panel in board["panels"]
         for target in panel.get("targets", [])
     ]
-    ingest, work = services.start("ingest", "-r", "all"), services.start("work")
+    ingest, work = services.start("ingest", "-r", "all,games@lemmy.example"), services.start("work")
     serve, url = services.serve()
     ports = {"ingest": ingest.port, "work": work.wait_ready().port, "serve": serve.port}
 

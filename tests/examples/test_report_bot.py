@@ -106,5 +106,10 @@ def test_it_can_keep_to_threads_with_a_title_or_flair(reddit):
     assert reported(reddit) == ["t1_c0", "t1_c1"]
 
 
+def test_it_skips_other_platforms(reddit):
+    pipe([flag(1, platform="lemmy"), flag(2, platform="reddit")], "--report")
+    assert reported(reddit) == ["t1_c2"]
+
+
 def test_it_imports_nothing_of_ours():
     assert not re.search(r"^\s*(from|import) deadpan", BOT.read_text(), re.MULTILINE)

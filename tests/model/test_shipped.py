@@ -2,40 +2,82 @@
 
 import numpy as np
 import pytest
+import torch
+from msgspec.structs import replace
 
+from deadpan import Detector
 from deadpan.features.cleaning import clean
 from deadpan.features.pretrained import PretrainedEncoder
-from deadpan.model.bundle import load_bundle
+from deadpan.model.bundle import Bundle, load_bundle, load_screen
+from deadpan.model.devices import supports_int8
+from deadpan.model.evaluation.figures import headline_figures
 from deadpan.model.evaluation.protocol import score_after
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Utterance
+from deadpan.scoring.policy import OnePolicy, Policy
 from deadpan.scoring.utterances import Threads
-from deadpan.worker.files.comments import read_history
+from deadpan.worker.files.comments import read_examples, read_history
 from tests.harness import invented
 
 
 @pytest.mark.parametrize(
-    ("test", "history", "floor"),
-    [
-        ("main-test", "train", 0.69),
-        ("pol-test", "pol-train", 0.755),
-        ("context-test", "train", 0.71),
-    ],
+    ("test", "history", "floor"), [("main-test", None, 0.69), ("pol-test", "pol-train", 0.76)]
 )
-def test_cascades_accuracy(deadpan, real_data, test, history, floor):
-    test, history = (real_data / f"sarc/{name}.csv.gz" for name in (test, history))
-    [figures] = deadpan("evaluate", test, "--history", history).rows
-    assert figures["accuracy"] >= floor
-    assert figures["recall_at_1pct_fpr"] >= 0.1
+def test_cascades_accuracy(scorer, real_data, test, history, floor):
+    examples = read_examples(real_data / f"sarc/{test}.csv.gz")
+    earlier = list(read_history(real_data / f"sarc/{history}.csv.gz", Threads())) if history else []
+    scores = score_after(scorer, earlier, [example.utterance for example in examples]).scores
+    assert np.mean((scores >= 0.5) == [example.label for example in examples]) >= floor
 
 
-def test_real_comments_are_flagged_seldom_and_not_for_their_length(scorer, real_data):
-    dumps = sorted((real_data / "dumps").glob("*z*"))
-    rows = [row for dump in dumps for row in read_history(dump, Threads()) if row.joins]
-    flagged = score_after(scorer, [], rows).scores >= scorer.threshold
-    words = np.array([len(row.cleaned.text.split()) for row in rows])
-    assert 0.002 <= flagged.mean() <= 0.03
-    assert flagged[words > 60].mean() <= 2 * flagged[words < 20].mean()
+def test_cascade_on_todays_comments(scorer, real_data):
+    examples = read_examples(real_data / "stream/test.csv.gz")
+    labels = np.array([example.label for example in examples])
+    rows = [Utterance(example.utterance.cleaned) for example in examples]
+    scores = score_after(scorer, [], rows).scores
+    figures = headline_figures(labels, scores, scorer.threshold)
+    assert figures["auc"] >= 0.835 and figures["recall_at_1pct_fpr"] >= 0.2
+    assert figures["flag_recall"] >= 0.12 and figures["flag_false_positive_rate"] <= 0.005
+
+    flagged, words = (
+        scores >= scorer.threshold,
+        np.array([len(r.cleaned.text.split()) for r in rows]),
+    )
+    assert flagged[words > 50].mean() <= 2 * flagged[words < 20].mean()
+    warm = list(read_history(real_data / "stream/warm.csv.gz", Threads()))
+    assert np.mean(score_after(scorer, [], warm).scores >= scorer.threshold) <= 0.004
+
+
+def test_emoji_case_and_curly_quotes_change_no_score(scorer):
+    texts = "it's all so clear", "it\u2019s all so clear 🙄", "iT's aLl sO cLeAr"
+    assert len({verdict.score for verdict in Detector(scorer).score(texts)}) == 1
+
+
+def test_what_is_clearly_not_english_is_not_flagged_for_its_score(scorer):
+    texts = (
+        "Ich habe gestern den ganzen Tag im Garten gearbeitet und bin jetzt müde.",
+        "Мы вчера весь день работали в саду.",
+        "I worked in the garden all day yesterday.",
+    )
+    verdicts = Detector(scorer, OnePolicy(Policy(threshold=0))).score(texts)
+    assert [verdict.flagged for verdict in verdicts] == [False, False, True]
+
+
+def test_int8_stays_close_to_float32(deadpan, environment):
+    if not supports_int8(torch.device("cpu")):
+        pytest.skip("int8 needs an x86 CPU")
+    exact = deadpan("score", invented.SAMPLE, "--model", "accurate").rows
+    environment(precision="int8")
+    rounded = deadpan("score", invented.SAMPLE, "--model", "accurate").rows
+    gaps = [abs(a["score"] - b["score"]) for a, b in zip(exact, rounded, strict=True)]
+    assert 0 < np.mean(gaps) < 0.02 and max(gaps) < 0.1
+
+
+def test_a_bundle_that_the_released_cascade_screens_still_finds_it():
+    accurate = load_bundle("accurate")
+    pinned = replace(accurate.manifest.screen, bundle_id="cascade-aa93e9db")
+    _, screen = load_screen(Bundle(replace(accurate.manifest, screen=pinned), accurate.parts))
+    assert screen.id == "cascade-aa93e9db" != load_bundle("cascade").id
 
 
 def test_accurate_reads_the_parent_and_does_without_one(deadpan):

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from deadpan.errors import Outage, UserError
-from deadpan.messages.comment import author_name, comment_ids
+from deadpan.messages.comment import comment_ids, typed_author_keys
 from deadpan.messages.times import iso_time
 from deadpan.worker.commands.options import Config
 from deadpan.worker.settings import Settings, load_settings
@@ -16,7 +16,9 @@ log = logging.getLogger(__name__)
 
 
 def forget(
-    author: Annotated[str | None, typer.Option(metavar="NAME", help="All that they wrote.")] = None,
+    author: Annotated[
+        str | None, typer.Option(metavar="NAME", help="All that they wrote. NAME@HOST on Lemmy.")
+    ] = None,
     comment: Annotated[
         str | None, typer.Option(metavar="ID", help="One comment, by its id or permalink.")
     ] = None,
@@ -30,6 +32,7 @@ def forget(
     from deadpan.worker.store.erasing_again import Erasure
     from deadpan.worker.store.erasure import forget_author, forget_comments
     from deadpan.worker.store.opening import open_store
+    from deadpan.worker.store.reading import id_behind
     from deadpan.worker.store.tombstones import digest_of
 
     if bool(author) + bool(comment) + again != 1:
@@ -39,17 +42,15 @@ def forget(
     if again:
         _forget_again(settings, now)
         return
-    key, ids = author_name(author or "").lower(), comment_ids(comment or "")
     with open_store(settings) as database:
+        keys = sorted(typed_author_keys(author)) if author else []
+        ids = comment_ids(id_behind(database, comment.strip())) if comment else set()
         if settings.erasure_log:
-            digest = (
-                digest_of(database, "author", key)
-                if author
-                else digest_of(database, "comment", min(ids))
-            )
-            append_erasures(settings.erasure_log, [Erasure(digest, now)])
+            digests = [digest_of(database, "author", key) for key in keys]
+            digests += [digest_of(database, "comment", min(ids))] if ids else []
+            append_erasures(settings.erasure_log, [Erasure(digest, now) for digest in digests])
         if author:
-            erased = forget_author(database, key, now)
+            erased = sum(forget_author(database, key, now) for key in keys)
         else:
             erased = forget_comments(database, ids, now)
         log.info(

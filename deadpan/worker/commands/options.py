@@ -9,10 +9,13 @@ from typing import Annotated
 import typer
 
 from deadpan.errors import UserError
-from deadpan.messages.comment import subreddit_name
+from deadpan.messages.comment import typed_subreddit_key
+from deadpan.messages.names import shown_name
 from deadpan.messages.times import parse_time
 from deadpan.worker.filters import Filters
 from deadpan.worker.output import Format
+
+_COMMUNITY_KEY = re.compile(r"[a-z0-9_][\w.:-]*(@[a-z0-9][a-z0-9.-]*(:\d{1,5})?)?")
 
 
 class DeviceName(StrEnum):
@@ -43,7 +46,7 @@ MetricsPort = Annotated[
 Subreddits = Annotated[
     list[str] | None,
     typer.Option(
-        "--subreddit", "-r", metavar="NAME", help="Repeat it, or use commas, for several."
+        "--subreddit", "-r", metavar="NAME", help="Or NAME@HOST on Lemmy. Repeat it, or use commas."
     ),
 ]
 ColumnNames = Annotated[
@@ -68,12 +71,20 @@ Until = Annotated[
 ]
 
 
-def subreddit_keys(written: Iterable[str] | None) -> tuple[str, ...]:
+def subreddit_keys(written: Iterable[str] | None, *, instances: bool = False) -> tuple[str, ...]:
+    """With `instances`, `@lemmy.example` may stand for all of that instance's communities."""
     names = [name for entry in written or () for name in re.split(r"[,+\s]+", entry) if name]
-    keys = {subreddit_name(name).lower() for name in names}
+    keys = set(map(typed_subreddit_key, names))
     for key in keys:
-        if not re.fullmatch(r"[a-z0-9_][a-z0-9_.:-]*", key):
-            raise UserError(f"{key!r} is not a subreddit's name: write it as boardgames.")
+        if not _COMMUNITY_KEY.fullmatch(key):
+            raise UserError(
+                f"{shown_name(key)!r} is not a subreddit's name: write it as boardgames, or as "
+                "boardgames@lemmy.example."
+            )
+        if ":@" in key and not instances:
+            raise UserError(
+                f"Only watch and ingest take a whole instance, as {shown_name(key)} is."
+            )
     return tuple(sorted(keys))
 
 

@@ -10,6 +10,7 @@ from rich.table import Table
 
 from deadpan.errors import UserError
 from deadpan.messages.comment import author_name
+from deadpan.messages.names import shown_name
 from deadpan.messages.times import iso_time
 from deadpan.worker.commands.help import Command, Group
 from deadpan.worker.commands.options import Config, OutputFormat, Subreddits, subreddit_keys
@@ -42,7 +43,8 @@ def list_reviewers(form: OutputFormat = Format.AUTO, config: Config = None) -> N
     from deadpan.worker.store.reviewers import all_reviewers
 
     with open_store(load_settings(config)) as database:
-        reviewers = list(all_reviewers(database).values())
+        stored = all_reviewers(database).values()
+    reviewers = [r._replace(subreddits=tuple(map(shown_name, r.subreddits))) for r in stored]
     if not reviewers:
         log.info("There are no reviewers. deadpan reviewers add makes one.")
     elif form.is_table:

@@ -12,6 +12,7 @@ import typer
 
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.comment import Comment
+from deadpan.messages.names import platform_of
 from deadpan.worker.batch import Judged, Rejection
 from deadpan.worker.commands.options import (
     ColumnNames,
@@ -79,7 +80,8 @@ def score(
     earlier = read_labelled(history, replace(columns, required=bool(text))) if history else ()
     sink = PrintSink(form, everything=True)
     if text:
-        typed = _typed(text, {"parent_text": parent, "author": author, "subreddit": subreddit})
+        given = {"parent_text": parent, "author": author, "subreddit": subreddit}
+        typed = _typed(text, given | {"platform": platform_of(subreddit, author)})
         for batch in load_detector(settings, policies).score_batches(typed, earlier):
             sink.send(batch)
         return

@@ -1,11 +1,13 @@
 """`ingest`, `work` and `watch`: the commands that run until they are stopped."""
 
 import logging
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from deadpan.errors import UserError
+from deadpan.errors import Outage, UserError
+from deadpan.worker.batch import Outcome
 from deadpan.worker.commands.options import (
     Config,
     Device,
@@ -17,19 +19,22 @@ from deadpan.worker.commands.options import (
     Threshold,
     subreddit_keys,
 )
-from deadpan.worker.output import Format, PrintSink
+from deadpan.worker.output import Format, PrintSink, report_rejections
 from deadpan.worker.policies import Policies
+from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Every, Lifecycle
 from deadpan.worker.service.monitor import start_service
 from deadpan.worker.settings import Settings, config_path, load_settings
 
 if TYPE_CHECKING:
     from deadpan.worker.pipeline import Pipeline
-    from deadpan.worker.platforms.reddit.stream import CommentStream
+    from deadpan.worker.platforms.platform import Feed
     from deadpan.worker.store.database import Database
 
 log = logging.getLogger(__name__)
-MoreSubreddits = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", hidden=True)]
+MoreSubreddits = Annotated[
+    list[str] | None, typer.Argument(metavar="[-]", help="Read JSON Lines from standard input.")
+]
 
 
 def ingest(
@@ -38,26 +43,40 @@ def ingest(
     metrics_port: MetricsPort = None,
     config: Config = None,
 ) -> None:
-    """Send live Reddit comments to the comments topic."""
+    """Send live comments from Reddit, Lemmy, PieFed or a pipe to the comments topic."""
     from deadpan.worker.kafka.cluster import Cluster
     from deadpan.worker.kafka.publisher import Publisher
+    from deadpan.worker.platforms.live import LiveSource
     from deadpan.worker.store.database import Database
+    from deadpan.worker.store.schema import ensure_schema
 
     settings = load_settings(config, metrics_port=metrics_port)
-    lifecycle = Lifecycle(["reddit", "kafka"])
+    lifecycle = Lifecycle(["kafka"])
     database = Database.from_settings(settings) if settings.database_url else None
-    stream = _stream((subreddit or []) + (more or []), settings, lifecycle, database)
+    feeds = _feeds((subreddit or []) + (more or []), settings, lifecycle, database)
     cluster = Cluster(settings)
     start_service(lifecycle, settings, usual_port=9701)
-    if not database:
-        log.warning("DEADPAN_DATABASE_URL is unset, so comments deleted on Reddit won't be erased.")
+    if not any(feed.server for feed in feeds):
+        database = None
+    elif not database:
+        log.warning(
+            "DEADPAN_DATABASE_URL is unset, so no cursor is saved, and stored comments aren't "
+            "checked for deletion."
+        )
+    else:
+        with suppress(Outage):
+            ensure_schema(database)
 
     with Publisher(cluster, settings.kafka_comments_topic, lifecycle) as publisher:
         publisher.publish([])
+        source = LiveSource(feeds, database, lifecycle, needs_database=False)
         idle_check = Every(10)
-        while not lifecycle.stopping.is_set():
-            if (comments := stream.poll()) or idle_check.due():
-                publisher.publish(comments)
+        while (batch := source.poll(settings.batch_size)) is not None:
+            report_rejections(batch.rejections)
+            metrics.COMMENTS.labels("live", Outcome.REJECTED).inc(len(batch.rejections))
+            if batch or idle_check.due():
+                publisher.publish([arrival.comment for arrival in batch.arrivals])
+                source.advance()
 
 
 def work(
@@ -97,34 +116,37 @@ def watch(
     metrics_port: MetricsPort = None,
     config: Config = None,
 ) -> None:
-    """Print flags for live Reddit comments, without Kafka."""
-    from deadpan.worker.platforms.reddit.source import RedditSource
+    """Print flags for live comments from Reddit, Lemmy, PieFed or a pipe, without Kafka."""
+    from deadpan.worker.platforms.live import LiveSource
     from deadpan.worker.store.database import Database
 
     settings = load_settings(config, model=model, device=device, metrics_port=metrics_port)
     policies = Policies(config_path(config), threshold)
-    lifecycle = Lifecycle(["database", "reddit"])
+    lifecycle = Lifecycle(["database"])
     with Database.from_settings(settings) as database:
-        stream = _stream((subreddit or []) + (more or []), settings, lifecycle, database)
+        feeds = _feeds((subreddit or []) + (more or []), settings, lifecycle, database)
         start_service(lifecycle, settings, usual_port=9703)
         pipeline = _pipeline(database, settings, policies, lifecycle)
-        pipeline.run(
-            RedditSource(stream, database, lifecycle), PrintSink(form, everything=everything)
-        )
+        pipeline.judge.warm_up()
+        pipeline.run(LiveSource(feeds, database, lifecycle), PrintSink(form, everything=everything))
 
 
-def _stream(
+def _feeds(
     names: list[str], settings: Settings, lifecycle: Lifecycle, database: "Database | None"
-) -> "CommentStream":
-    from deadpan.worker.platforms.reddit.client import RedditClient
-    from deadpan.worker.platforms.reddit.deletions import DeletionWatch
-    from deadpan.worker.platforms.reddit.stream import CommentStream
+) -> list["Feed"]:
+    from deadpan.worker.platforms.choosing import open_feeds
+    from deadpan.worker.platforms.pipe import PipeFeed
 
-    if not (subreddits := subreddit_keys(names)):
-        raise UserError("Name at least one subreddit, as in -r boardgames.")
-    client, rest = RedditClient(settings), settings.reddit_deletion_check_interval
-    deletions = DeletionWatch(client, database, rest) if database and rest else None
-    return CommentStream(client, subreddits, settings, lifecycle, deletions)
+    keys = subreddit_keys((name for name in names if name != "-"), instances=True)
+    if not (keys or "-" in names):
+        raise UserError(
+            "Name at least one subreddit, as in -r boardgames or -r boardgames@lemmy.example, or "
+            "give - to read standard input."
+        )
+    feeds = open_feeds(keys, settings, lifecycle, database)
+    for feed in feeds:
+        lifecycle.depend_on(feed.server or feed.name)
+    return [*feeds, PipeFeed()] if "-" in names else feeds
 
 
 def _pipeline(

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 import msgspec
 
 from deadpan.features.cleaning import clean, hints_at_tone
-from deadpan.messages.comment import full_id
+from deadpan.messages.comment import spellings
 from deadpan.messages.parsing import MAX_PARENT_TEXT
 from deadpan.model.utterance import Example
 from deadpan.scoring.utterances import to_utterance
@@ -128,7 +128,7 @@ class Choice(msgspec.Struct):
             kind, length = _kinds(candidate)
             samples = [s for s in (self.alike.get(kind), self.as_long.get(length)) if s]
             # A missing marker says most from an author who uses one, so the others rank after.
-            if (comment.author or "").lower() not in self.marking_authors:
+            if comment.author_key not in self.marking_authors:
                 rank += RANKS
         keeping = [sample for sample in samples if sample.would_keep(rank)]
         if keeping and _is_plain(candidate):
@@ -141,8 +141,9 @@ class Choice(msgspec.Struct):
 
     def _see_parent(self, candidate: Candidate) -> None:
         comment = candidate.comment
-        if comment.id and (name := full_id(comment.id)) in self.parents:
-            self.parents[name] = comment.body[:MAX_PARENT_TEXT]
+        for name in spellings(comment.id) if comment.id else ():
+            if name in self.parents:
+                self.parents[name] = comment.body[:MAX_PARENT_TEXT]
 
     def _labelled(self) -> tuple[list[tuple[Candidate, bool]], list[tuple[Candidate, bool]]]:
         training = [(candidate, bool(candidate.answer)) for candidate in self.answered]

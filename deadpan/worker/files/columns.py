@@ -24,6 +24,7 @@ OUR_NAMES: dict[str, Sequence[str]] = {
     "parent_text": PARENT_TEXT_FIELDS,
     "parent": ["parent"],
     "label": LABEL_FIELDS,
+    "platform": ["platform"],
 }
 WELL_KNOWN_NAMES: dict[str, Sequence[str]] = {
     "text": ["comment_text", "comment_body", "body_text", "content", "message"],

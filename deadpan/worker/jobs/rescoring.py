@@ -18,7 +18,7 @@ from deadpan.worker.store.reading import pages, with_parents
 from deadpan.worker.store.rows import to_comment, to_judged
 
 _OF_COMMENT = {
-    **dict.fromkeys(("subreddit", "author", "link_id", "parent_id"), str),
+    **dict.fromkeys(("platform", "subreddit", "author", "link_id", "parent_id"), str),
     "created_utc": int,
 }
 LAYOUT = Layout(

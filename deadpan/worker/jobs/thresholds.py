@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from deadpan.errors import UserError
+from deadpan.messages.names import shown_name
 from deadpan.model.threshold import threshold_for
 from deadpan.scoring.quality import FEWEST_ANSWERS, Quality
 from deadpan.worker.filters import Filters
@@ -54,7 +55,7 @@ def scores_by_subreddit(
         detector = load_detector(rescore_with, Policies(threshold=1))
         for changes in rescore_stored(database, detector, filters):
             for change in changes:
-                scores[(change.after.subreddit or "").lower()].append(change.after.score)
+                scores[change.after.subreddit_key or ""].append(change.after.score)
         return detector.scorer.id, scores
 
     model = last_model(database, filters) or ""
@@ -71,7 +72,7 @@ def suggest(model: str, scores: Mapping[str, Sequence[float]], rate: float) -> l
         own = np.array(scores[name])
         threshold = threshold_for(own, rate)
         flagged = round(float(np.mean(own >= threshold)), 5)
-        suggestions.append(Suggestion(name, model, threshold, len(own), flagged))
+        suggestions.append(Suggestion(shown_name(name), model, threshold, len(own), flagged))
     if not suggestions:
         raise UserError(
             f"That rate needs {enough:,} stored comments from a subreddit, and none that matches "

@@ -38,6 +38,10 @@ class Lifecycle:
         self._moved_at = clock()
         self._busy_with: str | None = None
 
+    def depend_on(self, server: str) -> None:
+        """From now on, be ready only while work with this one goes well too."""
+        self._answered = {server: None} | self._answered
+
     def answered(self, server: str) -> None:
         """Call it on evidence of progress: work that was done, or proof that none is waiting."""
         self._moved_at = self.clock()
@@ -68,6 +72,8 @@ class Lifecycle:
 
     def retry(self, server: str, work: Callable[[], T]) -> T:
         """Do `work`, trying again with back-off for as long as it raises `Outage`."""
+        if threading.current_thread() is not threading.main_thread():
+            return self._keep_trying(server, work)  # It keeps us from asking no other server.
         outer, self._busy_with = self._busy_with, server
         try:
             return self._keep_trying(server, work)

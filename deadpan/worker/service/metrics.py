@@ -70,6 +70,26 @@ DELETION_CHECK_DUE = Gauge(
     "When the next check for deleted comments is due. It moves on when one succeeds. 0 if off.",
 )
 REDDIT_UNREADABLE = Gauge("deadpan_reddit_unreadable", "Subreddits that are private or banned.")
+LEMMY_COMMENTS = Counter(
+    "deadpan_lemmy_comments",
+    "What was read from an instance of Lemmy or PieFed: a `comment`, a `deletion`, or one by a "
+    "`bot`, which is passed over.",
+    ["host", "kind"],
+)
+LEMMY_LAST_POLL = Gauge(
+    "deadpan_lemmy_last_poll_timestamp_seconds",
+    "When a poll of the instance last succeeded; until one has, when polling began.",
+    ["host"],
+)
+LEMMY_GAPS = Counter(
+    "deadpan_lemmy_gaps", "Polls that reached their last page before they had caught up.", ["host"]
+)
+LEMMY_UNREADABLE = Gauge(
+    "deadpan_lemmy_unreadable", "Communities that the instance won't show us.", ["host"]
+)
+REPORTS = Counter(
+    "deadpan_reports", "Flags that `report` has read, by what became of them.", ["outcome"]
+)
 FEEDBACK = Gauge(
     "deadpan_feedback_flags",
     "Stored flags that a moderator judged, from `serve`. The share with `right` true is precision.",

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from deadpan.features.documents import Counts
-from deadpan.messages.comment import full_id, spellings
+from deadpan.messages.comment import spellings
+from deadpan.messages.names import network_of
 from deadpan.model.utterance import tally
 from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
@@ -60,7 +61,9 @@ def erase_comments(
 
 def drop_parent_texts(connection: Connection, ids: Collection[str]) -> None:
     """A reply may have come with a copy of the text of one of these comments."""
-    replying = one_of(connection, comments.c.parent_id, set(map(full_id, ids)))
+    replying = one_of(
+        connection, comments.c.parent_id, {s for name in ids for s in spellings(name)}
+    )
     quoting = comments.c.parent_text.is_not(None)
     connection.execute(update(comments).where(replying, quoting).values(parent_text=None))
 
@@ -90,13 +93,15 @@ def _erase(connection: Connection, which: ColumnElement[bool]) -> list[str]:
     """Delete comments, take them out of their documents, and drop those documents' vectors."""
     c = comments.c
     gone = connection.execute(
-        delete(comments).where(which).returning(c.id, c.author_key, c.subreddit_key, c.marked)
+        delete(comments)
+        .where(which)
+        .returning(c.id, c.author_key, c.subreddit_key, c.marked, c.platform)
     ).all()
     if not gone:
         return []
     ids = [row.id for row in gone]
     connection.execute(delete(reviews).where(one_of(connection, reviews.c.comment_id, ids)))
-    lost = tally((row.author_key, row.subreddit_key, row.marked) for row in gone)
+    lost = tally((r.author_key, r.subreddit_key, r.marked, network_of(r.platform)) for r in gone)
     add_counts(connection, {k: Counts(*(-n for n in v)) for k, v in lost.items()})
     # A worker may be making a vector from that text right now. The new generation voids it.
     connection.execute(update(installation).values(erasures=installation.c.erasures + 1))

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, select, update
 from deadpan.worker.batch import Rewound, Step
 from deadpan.worker.store.bulk import upsert
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.tables import installation, positions
+from deadpan.worker.store.tables import cursors, installation, positions
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,19 @@ class Bookmark:
         row = {"input": self.name, "position": position, "finished": finished}
         with self.database.writing() as connection:
             upsert(connection, positions, [row])
+
+    def read_cursor(self) -> str | None:
+        query = select(cursors.c.cursor).where(cursors.c.input == self.name)
+        with self.database.reading() as connection:
+            cursor: str | None = connection.scalar(query)
+        return cursor
+
+    def move_cursor(self, cursor: str, position: int) -> None:
+        """Both in one transaction."""
+        row = {"input": self.name, "position": position, "finished": False}
+        with self.database.writing() as connection:
+            upsert(connection, positions, [row])
+            upsert(connection, cursors, [{"input": self.name, "cursor": cursor}])
 
 
 def stored_positions(database: Database, inputs: Collection[str]) -> dict[str, int]:

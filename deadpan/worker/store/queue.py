@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Row, case, func, select, true, tuple_
 
+from deadpan.messages.names import shown_name
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.tables import comments, documents
 
@@ -83,7 +84,8 @@ def count_flags(database: Database, subreddits: Collection[str]) -> list[Counted
     query = select(c.subreddit_key, *counts).where(c.flagged, in_subreddits(subreddits))
     with database.reading() as connection:
         rows = connection.execute(query.group_by(c.subreddit_key)).all()
-    return sorted((Counted(*row) for row in rows), key=lambda counted: counted.subreddit or "")
+    counted = [Counted(key and shown_name(key), *rest) for key, *rest in rows]
+    return sorted(counted, key=lambda own: own.subreddit or "")
 
 
 def count_newer(database: Database, subreddits: Collection[str], newest: int) -> int:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, and_, func, select
 
-from deadpan.messages.comment import Comment, spellings
+from deadpan.messages.comment import Comment, comment_ids, spellings
 from deadpan.messages.parsing import MAX_PARENT_TEXT
 from deadpan.messages.verdict import Judged
 from deadpan.worker.batch import Outcome
@@ -122,6 +122,34 @@ def newest_ids(
         query = query.where(comments.c.seq < before)
     with database.reading() as connection:
         return connection.execute(query.order_by(comments.c.seq.desc()).limit(limit)).all()
+
+
+def newest_links(
+    database: Database, prefix: str, before: int | None, limit: int
+) -> tuple[list[tuple[str, str]], int | None]:
+    """Ids and permalinks that start with `prefix`, newest first, and the next call's `before`.
+
+    One call looks through a bounded number of rows. `before` is None at the end.
+    """
+    recent = select(comments.c.seq, comments.c.id, comments.c.permalink)
+    if before is not None:
+        recent = recent.where(comments.c.seq < before)
+    with database.reading() as connection:
+        rows = connection.execute(recent.order_by(comments.c.seq.desc()).limit(PAGE)).all()
+    found = [row for row in rows if (row.permalink or "").startswith(prefix)][:limit]
+    links = [(row.id, row.permalink) for row in found]
+    if len(found) == limit:
+        return links, found[-1].seq
+    return links, rows[-1].seq if len(rows) == PAGE else None
+
+
+def id_behind(database: Database, written: str) -> str:
+    """The id of the stored comment whose own permalink this is, or else what was written."""
+    if not written.startswith(("https://", "http://")) or written not in comment_ids(written):
+        return written
+    query = select(comments.c.id).where(comments.c.permalink == written).limit(1)
+    with database.reading(patient=True) as connection:
+        return str(connection.scalar(query) or written)
 
 
 def newest_time(database: Database) -> int | None:

@@ -9,6 +9,7 @@ import msgspec
 from sqlalchemy import Connection, Row, delete, func, select, update
 
 from deadpan.features.documents import Counts
+from deadpan.messages.names import network_of
 from deadpan.model.utterance import comment_counts, document_keys
 from deadpan.worker.store.bulk import one_of, upsert
 from deadpan.worker.store.database import Database
@@ -111,7 +112,8 @@ def _settle(connection: Connection, row: Row[Any], answers: list[Answer]) -> Non
     )
     before, after = comment_counts(row.marked), comment_counts(marked)
     change = Counts(judged=after.judged - before.judged, marked=after.marked - before.marked)
-    add_counts(connection, dict.fromkeys(document_keys(row.author_key, row.subreddit_key), change))
+    keys = document_keys(row.author_key, row.subreddit_key, network_of(row.platform))
+    add_counts(connection, dict.fromkeys(keys, change))
 
 
 def _reviews(connection: Connection, ids: Collection[str]) -> dict[str, list[Review]]:

@@ -7,12 +7,13 @@ import msgspec
 from sqlalchemy import Row
 
 from deadpan.messages.comment import Comment, permalink
+from deadpan.messages.names import REDDIT
 from deadpan.messages.verdict import Evidence, KnownContext, Verdict
 from deadpan.worker.batch import Arrival, Judged
 
 _FILE_ORIGIN = re.compile(r"file:[0-9a-f]{16}:(\d+)")
 _SHARED = ("author", "subreddit", "link_id", "parent_id", "created_utc")
-_OF_COMMENT = (*_SHARED, "id", "body", "parent_text", "link_title")
+_OF_COMMENT = (*_SHARED, "id", "body", "parent_text", "link_title", "permalink")
 _OF_VERDICT = (
     *_SHARED,
     *("scored_at", "source", "model", "score", "threshold"),
@@ -25,6 +26,7 @@ def to_row(arrival: Arrival, marked: bool | None, verdict: Verdict) -> dict[str,
     return {
         **{name: getattr(comment, name) for name in _OF_COMMENT},
         **{name: getattr(verdict, name) for name in _OF_VERDICT},
+        "platform": None if comment.platform == REDDIT else comment.platform,
         "origin": arrival.origin,
         "topic_id": arrival.topic_id,
         "author_key": comment.author_key,
@@ -39,7 +41,8 @@ def to_row(arrival: Arrival, marked: bool | None, verdict: Verdict) -> dict[str,
 
 
 def to_comment(row: Row[Any]) -> Comment:
-    return Comment(**{name: getattr(row, name) for name in _OF_COMMENT})
+    fields = {name: getattr(row, name) for name in _OF_COMMENT}
+    return Comment(**fields, platform=row.platform or REDDIT)
 
 
 def to_judged(row: Row[Any]) -> Judged:
@@ -48,7 +51,8 @@ def to_judged(row: Row[Any]) -> Judged:
         comment_id=row.id,
         line=line_of(row.origin),
         tone="sarcasm" if row.marker else row.tone,
-        permalink=permalink(row.link_id, row.id),
+        permalink=row.permalink or permalink(row.link_id, row.id),
+        platform=row.platform or REDDIT,
         context=KnownContext(row.author_comments, row.subreddit_comments, row.had_parent),
         evidence=row.evidence and msgspec.json.decode(row.evidence, type=Evidence),
     )

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, false, func, select, update
 
 from deadpan.errors import Outage
 from deadpan.messages.comment import spellings
+from deadpan.messages.names import network_of
 from deadpan.messages.verdict import Source, Verdict
 from deadpan.model.utterance import tally
 from deadpan.worker.batch import Arrival, Judged, Outcome, Step
@@ -41,7 +42,7 @@ class Scored(NamedTuple):
     """The subreddits in which nothing is actionable."""
     steps: Sequence[Step] = ()
     deleted: Collection[str] = ()
-    """The ids of comments, stored or in this batch, that a later copy says were deleted."""
+    """The ids that a deletion names, or of known comments that a later copy says were deleted."""
 
 
 class Result(NamedTuple):
@@ -67,9 +68,9 @@ def save(database: Database, scored: Scored) -> list[Result]:
         inserted = {entry.arrival.id: entry for entry in entries if entry.arrival.id in new}
         results = _results(connection, scored, buried, dict(inserted))
 
+        stored = ((arrival.comment, marked) for arrival, marked, _ in inserted.values())
         marks = [
-            (arrival.comment.author_key, arrival.comment.subreddit_key, marked)
-            for arrival, marked, _ in inserted.values()
+            (c.author_key, c.subreddit_key, mark, network_of(c.platform)) for c, mark in stored
         ]
         add_counts(connection, tally(marks))
         _refuse_twins(connection, inserted)
@@ -79,7 +80,7 @@ def save(database: Database, scored: Scored) -> list[Result]:
     if erased:
         database.flush_erasures()
         metrics.ERASED.labels("deleted").inc(erased)
-        log.info("Erased %d stored comments that a later copy says were deleted.", erased)
+        log.info("Erased %d stored comments that have been deleted.", erased)
     return results
 
 

@@ -60,7 +60,8 @@ class ScratchContext:
             }
             for comment, said in joining
         ]
+        marks = [(s.author, s.subreddit, s.marked, s.network) for _, s in joining]
         with self._database.writing() as connection:
             insert_new(connection, comments, rows)
-            add_counts(connection, tally((s.author, s.subreddit, s.marked) for _, s in joining))
+            add_counts(connection, tally(marks))
             keep_vectors(connection, vectors)

@@ -14,7 +14,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 metadata = MetaData()
 
 comments = Table(
@@ -59,6 +59,9 @@ comments = Table(
     Column("answers", Integer),
     # What `marked` was before the first answer, for when all are taken back.
     Column("marked_unanswered", Boolean),
+    # Both are null for Reddit, unless the comment brought a link of its own.
+    Column("platform", Text),
+    Column("permalink", Text),
     Index("comments_by_id", "id", unique=True),
     Index("comments_by_author", "author_key", "seq"),
     Index("comments_by_subreddit", "subreddit_key", "seq"),
@@ -153,6 +156,14 @@ positions = Table(
     Column("input", Text, primary_key=True),
     Column("position", BigInteger, nullable=False),
     Column("finished", Boolean, nullable=False),
+)
+
+cursors = Table(
+    "cursors",
+    metadata,
+    Column("input", Text, primary_key=True),
+    # What a platform needs to go on from where it was. Only that platform reads it.
+    Column("cursor", Text, nullable=False),
 )
 
 # One row, made with the schema.

@@ -1,12 +1,13 @@
 """The routes under `/api/`. Each takes the caller and a request, and gives one of `shapes`."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from flask import abort
 
 from deadpan.errors import BadComment
-from deadpan.messages.comment import Comment, comment_ids, subreddit_name
+from deadpan.messages.comment import Comment, comment_ids, typed_subreddit_key
+from deadpan.messages.names import platform_of, shown_name
 from deadpan.messages.parsing import parse_comment
 from deadpan.messages.verdict import Verdict
 from deadpan.scoring.detector import Detector
@@ -34,7 +35,10 @@ class Api:
         """Who the caller is, and which model scores."""
         scorer = self._detector.scorer
         return shapes.About(
-            caller.name or None, [*caller.subreddits], scorer.id, scorer.reads_parent
+            caller.name or None,
+            [*map(shown_name, caller.subreddits)],
+            scorer.id,
+            scorer.reads_parent,
         )
 
     def score(self, caller: Reviewer, asked: shapes.ScoreRequest) -> Verdict:
@@ -127,21 +131,26 @@ ROUTES: dict[tuple[str, str], Callable[[Api, Reviewer, Any], object]] = {
 
 def _chosen(caller: Reviewer, written: str) -> tuple[str, ...]:
     """The keys of the subreddits asked for, or else the caller's own. Empty means all."""
-    keys = tuple(filter(None, (subreddit_name(name).lower() for name in written.split(","))))
+    keys = tuple(filter(None, map(typed_subreddit_key, written.split(","))))
     if caller.subreddits and not set(keys) <= set(caller.subreddits):
-        abort(403, f"Your token is only for {', '.join(caller.subreddits)}.")
+        _refuse(caller)
     return keys or caller.subreddits
+
+
+def _refuse(caller: Reviewer) -> NoReturn:
+    abort(403, f"Your token is only for {', '.join(map(shown_name, caller.subreddits))}.")
 
 
 def _comment(caller: Reviewer, asked: shapes.ScoreRequest) -> Comment:
     if not asked.text.strip():
         raise BadComment("text is empty; give the comment to score")
+    platform = asked.platform or platform_of(asked.subreddit, asked.author)
     fields = {"body": asked.text, "parent_text": asked.parent, "subreddit": asked.subreddit}
-    comment = parse_comment(fields | {"author": asked.author}, escaped=False)
+    comment = parse_comment(fields | {"author": asked.author, "platform": platform}, escaped=False)
     if caller.subreddits and comment.author:
         abort(403, "A personal token can't give an author, whose record covers other subreddits.")
     if caller.subreddits and comment.subreddit_key not in (None, *caller.subreddits):
-        abort(403, f"Your token is only for {', '.join(caller.subreddits)}.")
+        _refuse(caller)
     return comment
 
 

@@ -5,16 +5,17 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from deadpan.messages.parsing import MAX_NAME
+from deadpan.messages.parsing import MAX_NAME, MAX_URL
 from deadpan.messages.verdict import Verdict
 from deadpan.scoring.quality import Quality
 from deadpan.worker.store.queue import Counted, Order
 from deadpan.worker.store.review import Answer, Review
 
 MOST_IN_A_BATCH = 200
-MOST_IDS = 500
+MOST_IDS = 400
 _TEXT = r"^[^\x00\ud800-\udfff]*$"
 Name = Annotated[str, Meta(max_length=MAX_NAME, pattern=_TEXT)]
+Id = Annotated[str, Meta(max_length=MAX_URL, pattern=_TEXT)]
 Names = Annotated[str, Meta(max_length=20_000, pattern=_TEXT, description="With commas between.")]
 Number = Annotated[int, Meta(ge=0, le=2**62)]
 
@@ -41,6 +42,9 @@ class ScoreRequest(msgspec.Struct):
     parent: str | None = None
     author: Name | None = None
     subreddit: Name | None = None
+    platform: Annotated[
+        Name | None, Meta(description="`lemmy` if a name has an @, else `reddit`.")
+    ] = None
 
 
 class BatchRequest(msgspec.Struct):
@@ -52,7 +56,7 @@ class Verdicts(msgspec.Struct):
 
 
 class FeedbackRequest(msgspec.Struct):
-    comment_id: Name
+    comment_id: Id
     right: bool
 
 
@@ -99,7 +103,7 @@ class Queue(msgspec.Struct):
 class ChangesRequest(msgspec.Struct):
     newest: Number
     subreddits: Names = ""
-    comment_ids: Annotated[list[Name], Meta(max_length=MOST_IDS)] = []
+    comment_ids: Annotated[list[Id], Meta(max_length=MOST_IDS)] = []
 
 
 class Changes(msgspec.Struct):
@@ -109,7 +113,7 @@ class Changes(msgspec.Struct):
 
 
 class ReviewRequest(msgspec.Struct):
-    comment_id: Name
+    comment_id: Id
     answer: Annotated[Answer | None, Meta(description="Null takes the caller's answer back.")]
 
 

@@ -1,4 +1,4 @@
-"""The three requests that we make of Reddit, and what its errors mean for us."""
+"""The requests that we make of Reddit, and what its errors mean for us."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,7 +14,12 @@ PAGE = 100
 _CREDENTIALS = (
     "DEADPAN_REDDIT_CLIENT_ID, DEADPAN_REDDIT_CLIENT_SECRET and DEADPAN_REDDIT_USER_AGENT"
 )
-_REFUSED = f"Reddit refused our credentials: check {_CREDENTIALS}."
+_CLOSING = (
+    "Reddit is reported to have stopped taking API applications on 2026-10-31, and to cut off "
+    "unregistered apps from 2027-01-12 and the rest in March. Dumps, Lemmy and PieFed "
+    "(-r boardgames@lemmy.example) and a feed on standard input (-) need no credentials."
+)
+_REFUSED = f"Reddit refused our credentials: check {_CREDENTIALS}. {_CLOSING}"
 _REFUSALS = prawcore.Forbidden, prawcore.NotFound, prawcore.UnavailableForLegalReasons
 
 
@@ -31,26 +36,30 @@ class Page(NamedTuple):
 class RedditClient:
     """Asks for raw JSON: PRAW's objects would fetch behind our back, a request a comment."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, logged_in: bool = False) -> None:
         client_id, secret = settings.reddit_client_id, settings.reddit_client_secret
         if not (client_id and secret and settings.reddit_user_agent):
             raise UserError(
-                f"Reading Reddit live needs {_CREDENTIALS}: once Reddit has approved your API "
-                "access, make a script app at https://www.reddit.com/prefs/apps. deadpan replay "
-                "reads dumps, and needs none."
+                f"Reading Reddit live needs {_CREDENTIALS}, of a script app that Reddit has "
+                f"approved (https://www.reddit.com/prefs/apps). {_CLOSING}"
             )
-        urls: dict[str, Any] = {
+        options: dict[str, Any] = {
             "reddit_url": settings.reddit_url,
             "oauth_url": settings.reddit_oauth_url,
         }
+        if logged_in:
+            if not (settings.reddit_username and settings.reddit_password):
+                raise UserError("Reporting on Reddit needs DEADPAN_REDDIT_PASSWORD too.")
+            password = settings.reddit_password.get_secret_value()
+            options |= {"username": settings.reddit_username, "password": password}
         self._reddit = praw.Reddit(
             client_id=client_id.get_secret_value(),
             client_secret=secret.get_secret_value(),
             user_agent=settings.reddit_user_agent,
             check_for_updates=False,
-            **{name: url for name, url in urls.items() if url},
+            **{name: value for name, value in options.items() if value},
         )
-        self._reddit.read_only = True
+        self._reddit.read_only = not logged_in
 
     def newest(self, subreddits: Sequence[str], after: str | None = None) -> Page:
         older = {"after": after} if after else {}
@@ -68,6 +77,9 @@ class RedditClient:
             return isinstance(error.__cause__, prawcore.NotFound)
         return False
 
+    def report(self, fullname: str, reason: str) -> None:
+        self._request("POST", "/api/report/", data={"id": fullname, "reason": reason})
+
     @property
     def requests_left(self) -> int | None:
         """In Reddit's current period, if it has told us."""
@@ -83,8 +95,13 @@ class RedditClient:
             raise Outage("Reddit's answer was not a listing.") from error
 
     def _get(self, path: str, params: dict[str, Any]) -> Any:
+        return self._request("GET", path, params=params)
+
+    def _request(self, method: str, path: str, **fields: Any) -> Any:
         try:
-            return self._reddit.request(method="GET", path=path, params=params)
+            return self._reddit.request(method=method, path=path, **fields)
+        except praw.exceptions.RedditAPIException as error:
+            raise Unreadable from error
         except prawcore.Redirect as error:
             raise Unreadable from error
         except _REFUSALS as error:

@@ -1,36 +1,49 @@
-"""Reddit as a source of the pipeline, for `watch`."""
+"""Reddit as a feed."""
 
-from deadpan.messages.comment import Comment
-from deadpan.worker.batch import Arrival, Batch
+from collections.abc import Sequence
+from typing import Self
+
+from deadpan.worker.platforms.live import LiveSource
+from deadpan.worker.platforms.platform import Update
+from deadpan.worker.platforms.reddit.client import RedditClient
+from deadpan.worker.platforms.reddit.deletions import DeletionWatch
 from deadpan.worker.platforms.reddit.stream import CommentStream
 from deadpan.worker.service.lifecycle import Lifecycle
+from deadpan.worker.settings import Settings
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.positions import Bookmark
 
 
-class RedditSource:
-    """Its position counts the polls that were finished.
+class RedditFeed:
+    """Its cursor is the time of a poll."""
 
-    A poll cut short by a crash has the same origin next time, so its flags go out again. After a
-    clean stop the origin is new, and what Reddit shows us twice is a duplicate.
-    """
+    server = "reddit"
+
+    def __init__(self, stream: CommentStream) -> None:
+        self._stream = stream
+        self.name = f"reddit:{'+'.join(stream.subreddits)}"
+
+    @classmethod
+    def open(
+        cls,
+        subreddits: Sequence[str],
+        settings: Settings,
+        lifecycle: Lifecycle,
+        database: Database | None,
+    ) -> Self:
+        client, rest = RedditClient(settings), settings.reddit_deletion_check_interval
+        deletions = DeletionWatch(client, database, rest) if database and rest else None
+        return cls(CommentStream(client, subreddits, settings, lifecycle, deletions))
+
+    def resume(self, cursor: str) -> None:
+        self._stream.resumed_from = float(cursor)
+
+    def next_update(self) -> Update:
+        comments = self._stream.poll()
+        return Update(comments, str(self._stream.polled_at))
+
+
+class RedditSource(LiveSource):
+    """`LiveSource` for one stream, under its name in release 0.1."""
 
     def __init__(self, stream: CommentStream, database: Database, lifecycle: Lifecycle) -> None:
-        self._stream, self._lifecycle = stream, lifecycle
-        self._bookmark = Bookmark(database, f"reddit:{'+'.join(stream.subreddits)}")
-        self._polls, _ = lifecycle.retry("database", self._bookmark.read)
-        self._waiting: list[Comment] = []
-
-    def poll(self, limit: int) -> Batch | None:
-        if not self._waiting:
-            if self._lifecycle.stopping.is_set():
-                return None
-            self._waiting = self._stream.poll()
-        taken, self._waiting = self._waiting[:limit], self._waiting[limit:]
-        origin = f"{self._bookmark.name}:{self._polls}"
-        return Batch([Arrival(comment, origin, "live") for comment in taken])
-
-    def advance(self) -> None:
-        if not self._waiting:
-            self._polls += 1
-            self._lifecycle.retry("database", lambda: self._bookmark.move(self._polls))
+        super().__init__([RedditFeed(stream)], database, lifecycle)

@@ -46,13 +46,15 @@ class CommentStream:
         self._unreadable: set[str] = set()
         self._survey = Every(_SECONDS_BETWEEN_SURVEYS, lifecycle.clock)
         self._must_survey = False
-        self._polled_at: float | None = None
+        self.polled_at: float | None = None
+        self.resumed_from: float | None = None
+        """When an earlier run last polled."""
         self._busy = True
         metrics.REDDIT_LAST_POLL.set(clock())
 
     def poll(self) -> list[Comment]:
         """Waits its turn, and waits out outages. Raises `Stopped` if told to stop meanwhile."""
-        if self._deletions and self._polled_at:
+        if self._deletions and self.polled_at:
             self._deletions.check_some()
         if not self._busy:
             self._lifecycle.wait(self._settings.reddit_poll_interval.total_seconds())
@@ -86,11 +88,11 @@ class CommentStream:
             things = self._read_each()
             self._must_survey = False
         if len(self._unreadable) == len(self.subreddits):
-            if self._polled_at is None:
+            if self.polled_at is None:
                 raise UserError("Reddit lets us read none of these subreddits: check their names.")
             self._must_survey = True
             raise Outage("Reddit lets us read none of our subreddits.", _SECONDS_WHILE_SHUT_OUT)
-        self._polled_at = began
+        self.polled_at = began
         metrics.REDDIT_LAST_POLL.set(self._clock())
         return things
 
@@ -112,7 +114,8 @@ class CommentStream:
 
     def _page_back(self, subreddits: Sequence[str]) -> Things:
         """Unseen comments, oldest first, back to one that we know or that was never ours live."""
-        horizon = (self._polled_at or self._clock()) - self._settings.max_live_age.total_seconds()
+        last_poll = self.polled_at or self.resumed_from or self._clock()
+        horizon = last_poll - self._settings.max_live_age.total_seconds()
         fetched: Things = {}
         after = None
         for _ in range(_MOST_PAGES):
@@ -124,7 +127,7 @@ class CommentStream:
             caught_up = bool(oldest and (oldest in self._seen or _written(page[oldest]) < horizon))
             if caught_up or not after:
                 break
-        if self._polled_at and len(fetched) >= PAGE and not caught_up:
+        if self.polled_at and len(fetched) >= PAGE and not caught_up:
             metrics.REDDIT_GAPS.inc()
             log.warning("Reddit's listing ended before any comment we know: some may be missing.")
         return {name: thing for name, thing in reversed(fetched.items()) if name not in self._seen}

@@ -9,10 +9,12 @@ export function verdictCard(verdict, body) {
   const card = fromTemplate("verdict");
   const { subreddit, author, created_utc: written, evidence } = verdict;
   const when = written && new Date(written * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  const who = author && (/[@:]/.test(author) ? author : `u/${author}`);
+  const onReddit = verdict.platform === "reddit";
+  const who = author && (onReddit ? `u/${author}` : author);
+  const where = subreddit && (onReddit ? community(subreddit) : subreddit);
   const byScore = verdict.flagged && verdict.score >= verdict.threshold;
   find(".state", card).textContent = state(verdict);
-  find(".where", card).textContent = [subreddit && community(subreddit), who, when].filter(Boolean).join(" · ");
+  find(".where", card).textContent = [where, who, when].filter(Boolean).join(" · ");
   find(".reason", card).textContent = verdict.reason.replace(/[.]?$/, ".") +
     (byScore && evidence?.spans.length ? " The highlighted words counted most." : "");
   find(".shares", card).textContent = scoring(verdict);

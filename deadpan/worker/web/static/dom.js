@@ -4,7 +4,7 @@ export const find = (selector, within = document) => within.querySelector(select
 export const fromTemplate = (id) => find(`#${id}`).content.firstElementChild.cloneNode(true);
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
-/** A community on Lemmy or PieFed has its instance in its name, and so has its authors. */
+/** A community on Lemmy or PieFed has its instance in its name. */
 export const community = (name) => (/[@:]/.test(name) ? name : `r/${name}`);
 
 export function element(tag, properties, ...children) {

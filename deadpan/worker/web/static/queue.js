@@ -7,7 +7,7 @@ import { attempt, count, find } from "./dom.js";
 import { chosen, keep, setting, suggest } from "./filter.js";
 
 const SECONDS_BETWEEN_LOOKS = 5;
-const IDS_A_LOOK = 500;
+const IDS_A_LOOK = 400;
 const ANSWER_KEYS = { 1: "sarcastic", 2: "sincere", 3: "unsure" };
 const list = find("#flags");
 const older = find("#older");

@@ -1,0 +1,46 @@
+"""Keys for authors and communities, which keep one platform's names apart from another's."""
+
+import re
+
+REDDIT = "reddit"
+LEMMY = "lemmy"
+PIEFED = "piefed"
+_PREFIXED = re.compile(r"([a-z0-9_-]+):(.+)")
+
+
+def network_of(platform: str | None) -> str:
+    """Platforms that federate share their authors and communities. Reddit's network is ""."""
+    if platform in (None, REDDIT):
+        return ""
+    return LEMMY if platform == PIEFED else platform or ""
+
+
+def name_key(platform: str | None, name: str) -> str:
+    """Reddit's keys are bare, since its tombstones are hashes that can't be rewritten."""
+    network = network_of(platform)
+    return f"{network}:{name.lower()}" if network else name.lower()
+
+
+def typed_key(name: str) -> str:
+    """The key for what a person types: `games`, `games@lemmy.example` or `forum:games`."""
+    lowered = name.lower().removeprefix("!")
+    if lowered.count("@") == 2:  # As in @ann@lemmy.example.
+        lowered = lowered.removeprefix("@")
+    if prefixed := _PREFIXED.fullmatch(lowered):
+        return name_key(*prefixed.groups())
+    return name_key(LEMMY, lowered) if "@" in lowered else lowered
+
+
+def platform_of(*typed_names: str | None) -> str:
+    """For a comment that is typed in, with its community and its author."""
+    return LEMMY if any("@" in name for name in typed_names if name) else REDDIT
+
+
+def shown_name(key: str) -> str:
+    """The shortest name that `typed_key` turns into `key`."""
+    return key.removeprefix(f"{LEMMY}:") if "@" in key else key
+
+
+def community_label(name: str) -> str:
+    """For people: `r/games` on Reddit, and elsewhere the name as it is typed."""
+    return shown_name(name) if "@" in name or ":" in name else f"r/{name}"

@@ -1,0 +1,100 @@
+"""`report`."""
+
+import logging
+import sys
+from collections import Counter
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from deadpan.errors import UserError
+from deadpan.messages.parsing import MAX_LINE
+from deadpan.messages.verdict import Verdict
+from deadpan.worker.commands.options import Config, MetricsPort, OutputFormat
+from deadpan.worker.output import Format, printable, write_lines
+from deadpan.worker.service import metrics
+from deadpan.worker.service.lifecycle import Lifecycle
+from deadpan.worker.service.monitor import start_service
+from deadpan.worker.settings import load_settings
+
+log = logging.getLogger(__name__)
+
+
+def report(
+    source: Annotated[
+        str | None, typer.Argument(metavar="[-]", help="Read a pipe, even if Kafka is set up.")
+    ] = None,
+    send: Annotated[
+        bool, typer.Option("--send", "--report", help="Really report. Without it, a dry run.")
+    ] = False,
+    threads: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Only where the title or flair holds this.")
+    ] = None,
+    daily_cap: Annotated[int, typer.Option(min=0, help="The most reports in 24 hours.")] = 50,
+    ledger: Annotated[
+        Path, typer.Option(dir_okay=False, help="Remembers what was reported.")
+    ] = Path("reported.db"),
+    form: OutputFormat = Format.AUTO,
+    metrics_port: MetricsPort = None,
+    config: Config = None,
+) -> None:
+    """Report flags to their moderators, on Reddit, Lemmy or PieFed. It never removes anything."""
+    from deadpan.worker.platforms.choosing import open_reporters
+    from deadpan.worker.platforms.reporting import PHRASES, Fate, Handled, Reporting
+    from deadpan.worker.store.ledger import Ledger
+
+    settings = load_settings(config, metrics_port=metrics_port)
+    from_kafka = bool(settings.kafka_brokers) and not source
+    if source not in (None, "-") or (not from_kafka and sys.stdin.isatty()):
+        raise UserError("Pipe flags in, as in deadpan watch … | deadpan report -, or set up Kafka.")
+    lifecycle = Lifecycle(["kafka"] if from_kafka else [])
+    reporters = open_reporters(settings, lifecycle, sending=send)
+    if not send:
+        log.info("This is a dry run. --send really reports.")
+    fates: Counter[Fate] = Counter()
+    for fate in Fate:
+        metrics.REPORTS.labels(fate)
+
+    def handle(reporting: Reporting, line: bytes) -> None:
+        try:
+            flag = msgspec.json.decode(line, type=Verdict)
+        except (ValueError, RecursionError) as cause:
+            handled = Handled(None, None, Fate.UNREADABLE, str(cause))
+        else:
+            if not flag.flagged:
+                return
+            handled = reporting.handle(flag)
+        fates[handled.outcome] += 1
+        metrics.REPORTS.labels(handled.outcome).inc()
+        if form.is_table:
+            said = [
+                handled.permalink or handled.comment_id,
+                PHRASES[handled.outcome],
+                handled.detail,
+            ]
+            typer.echo(printable(": ".join(filter(None, said))))
+        else:
+            write_lines([handled])
+
+    try:
+        with closing(Ledger(ledger if send else None)) as noted:
+            each = partial(handle, Reporting(reporters, noted, lifecycle, send, threads, daily_cap))
+            if from_kafka:
+                from deadpan.worker.kafka.cluster import Cluster
+                from deadpan.worker.kafka.flags import follow_flags
+
+                cluster = Cluster(settings)
+                start_service(lifecycle, settings, usual_port=9705)
+                group = f"{settings.kafka_group_id}.report{'' if send else '-dry-run'}"
+                follow_flags(cluster, group, each, lifecycle)
+            else:
+                for line in iter(partial(sys.stdin.buffer.readline, MAX_LINE), b""):
+                    if line.strip():
+                        each(line)
+    finally:
+        counts = (f"{fates[fate]:,} {phrase}" for fate, phrase in PHRASES.items() if fates[fate])
+        log.info("Flags: %s.", ", ".join(counts) or "none")

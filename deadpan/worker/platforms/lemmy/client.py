@@ -1,0 +1,206 @@
+"""The requests that we make of an instance, whichever of the three APIs it speaks."""
+
+import logging
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from deadpan.errors import BadComment, Outage, UserError
+from deadpan.messages.names import LEMMY, PIEFED
+from deadpan.worker.platforms.lemmy.http import NoReply, Reply, exchange
+from deadpan.worker.platforms.lemmy.views import View
+from deadpan.worker.platforms.platform import Refused, Unanswered
+from deadpan.worker.service.lifecycle import Lifecycle
+from deadpan.worker.settings import Settings
+
+log = logging.getLogger(__name__)
+PAGE = 50  # Lemmy gives no more.
+_SLOW_DOWN = ("rate_limit_error", "too_many_requests")
+_NOT_FOUND = ("couldnt_find_comment", "not_found")
+_NOT_LOGGED_IN = ("not_logged_in", "incorrect_login")
+_NEVER_REACHED_IT = (502, 503)
+_SECONDS_WHEN_SLOWED = 30
+
+
+class Api(NamedTuple):
+    title: str
+    platform: str
+    root: str
+    items: str
+    """The key of a list of comments."""
+    page_field: str
+    login: str
+    user_field: str
+
+
+# Both of the first two also answer to some of the last one's paths.
+LEMMY_1 = Api(
+    "Lemmy 1.0",
+    LEMMY,
+    "/api/v4",
+    "items",
+    "page_cursor",
+    "/account/auth/login",
+    "username_or_email",
+)
+PIEFED_ALPHA = Api("PieFed", PIEFED, "/api/alpha", "comments", "page", "/user/login", "username")
+LEMMY_0 = Api(
+    "Lemmy 0.19", LEMMY, "/api/v3", "comments", "page", "/user/login", "username_or_email"
+)
+
+
+class Declined(Refused):
+    """The instance answered, in its own JSON, that it won't."""
+
+    def __init__(self, host: str, reply: Reply) -> None:
+        fields = reply.fields or {}
+        self.code = str(fields.get("error") or fields.get("message") or reply.status)[:100]
+        self.not_found = reply.status == 404 or self.code in _NOT_FOUND
+        self.not_logged_in = reply.status == 401 or self.code in _NOT_LOGGED_IN
+        super().__init__(f"{host} says {self.code!r}")
+
+
+class Page(NamedTuple):
+    views: list[View]
+    """Newest first, by when they were written."""
+    unreadable: list[BadComment]
+    next: str | None
+
+
+class LemmyClient:
+    """It talks only to `url`, and leaves a gap between any two requests."""
+
+    def __init__(self, host: str, settings: Settings, lifecycle: Lifecycle) -> None:
+        urls = dict(pair.split("=") for pair in settings.lemmy_urls.split(",") if pair)
+        self.host, self.url = host, urls.get(host, f"https://{host}").rstrip("/")
+        self._gap, self._lifecycle = settings.lemmy_request_gap.total_seconds(), lifecycle
+        self._free_at = 0.0
+        self._api: Api | None = None
+        self._token: str | None = None
+
+    @property
+    def api(self) -> Api:
+        """Found by asking, the first time and whenever the instance stops speaking it."""
+        if not self._api:
+            self._api = self._discover()
+            log.info("%s speaks the API of %s.", self.host, self._api.title)
+        return self._api
+
+    def link(self, number: int | str) -> str:
+        """On the instance that the user named, where its moderators can act."""
+        return f"{self.url}/comment/{number}"
+
+    def community_number(self, name: str) -> int:
+        fields = self._ask("/community", {"name": f"{name}@{self.host}"})
+        try:
+            return int(fields["community_view"]["community"]["id"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise Outage(f"{self.host}'s answer was not a community.") from error
+
+    def newest(self, community: int | None, page: str | None) -> Page:
+        """With no community, those of the instance's own. PieFed gives the others' too."""
+        api = self.api
+        listing = "All" if community or api is PIEFED_ALPHA else "Local"
+        query: dict[str, Any] = {"sort": "New", "type_": listing}
+        if api is LEMMY_1:
+            query = {name: word.lower() for name, word in query.items()}
+        query |= {"limit": PAGE, "community_id": community, api.page_field: page}
+        fields = self._ask("/comment/list", query)
+        if not isinstance(items := fields.get(api.items), list):
+            raise Outage(f"{self.host}'s answer was not a list of comments.")
+        views, unreadable = [], []
+        for item in items:
+            try:
+                views.append(View.read(item))
+            except BadComment as cause:
+                unreadable.append(cause)
+        following = fields.get("next_page")
+        if api is LEMMY_0 and len(items) >= PAGE:
+            following = int(page or 1) + 1
+        return Page(views, unreadable, str(following) if following and items else None)
+
+    def comment(self, number: int | str) -> View:
+        return self._view(self._ask("/comment", {"id": number}).get("comment_view"))
+
+    def resolve(self, ap_id: str) -> View:
+        """The instance, and not we, fetches a comment that it doesn't have."""
+        fields = self._ask("/resolve_object", {"q": ap_id})
+        return self._view(fields if self.api is LEMMY_1 else fields.get("comment"))
+
+    def log_in(self, name: str, password: str) -> None:
+        self._token = None
+        try:
+            fields = self._ask(
+                self.api.login, None, {self.api.user_field: name, "password": password}
+            )
+        except Declined as error:
+            raise UserError(
+                f"Can't log in, as {error}: check DEADPAN_LEMMY_ACCOUNT and DEADPAN_LEMMY_PASSWORD."
+            ) from error
+        except Unanswered as error:
+            raise Outage(f"{error}.") from error
+        if not isinstance(token := fields.get("jwt"), str) or not token.isprintable():
+            raise UserError(f"{self.host} gave {name} no token: is the account approved yet?")
+        self._token = token
+
+    def report(self, number: int, reason: str) -> None:
+        message: dict[str, Any] = {"comment_id": number, "reason": reason}
+        if self.api is PIEFED_ALPHA:
+            message["report_remote"] = True  # Or a community on another instance never hears.
+        self._ask("/comment/report", None, message)
+
+    def _discover(self) -> Api:
+        statuses = []
+        for api in (LEMMY_1, PIEFED_ALPHA, LEMMY_0):
+            reply = self._send(f"{api.root}/comment/list?limit=1")
+            if reply.status == 200 and api.items in (reply.fields or {}):
+                return api
+            if (reply.fields or {}).get("error") == "instance_is_private":
+                raise UserError(f"{self.host} is a private instance, which we can't read.")
+            statuses.append(reply.status)
+        if 403 in statuses:
+            raise Outage(f"{self.host} blocks us, with status 403.")
+        raise Outage(
+            f"{self.url} speaks the API of neither Lemmy nor PieFed (statuses {statuses}). If this "
+            "lasts, check the host's name. We follow no redirect."
+        )
+
+    def _ask(
+        self, path: str, query: dict[str, Any] | None, message: dict[str, Any] | None = None
+    ) -> dict[str, Any]:
+        given = urlencode({k: v for k, v in (query or {}).items() if v is not None})
+        reply = self._send(f"{self.api.root}{path}{given and '?'}{given}", message)
+        if reply.fields is None:  # A firewall's page, or an upgrade has moved the API.
+            self._api = None
+            if message and reply.status == 200:
+                raise Unanswered(f"{self.host}'s answer was not JSON")
+            raise Outage(f"{self.host} answered with a web page, of status {reply.status}.")
+        if reply.status != 200:
+            raise Declined(self.host, reply)
+        return reply.fields
+
+    def _send(self, path: str, message: dict[str, Any] | None = None) -> Reply:
+        if (early := self._free_at - self._lifecycle.clock()) > 0:
+            self._lifecycle.wait(early)
+        try:
+            reply = exchange(self.url + path, message, self._token)
+        except NoReply as error:
+            if message and error.sent:
+                raise Unanswered(f"{self.host} didn't answer ({error})") from error
+            raise Outage(f"Can't reach {self.host} ({error}).") from error
+        finally:
+            self._free_at = self._lifecycle.clock() + self._gap
+        if reply.status == 429 or (reply.fields or {}).get("error") in _SLOW_DOWN:
+            seconds = reply.retry_after or _SECONDS_WHEN_SLOWED
+            raise Outage(f"{self.host} asks us to slow down.", seconds)
+        if reply.status >= 500:
+            if message and reply.status not in _NEVER_REACHED_IT:
+                raise Unanswered(f"{self.host} answered with status {reply.status}")
+            raise Outage(f"{self.host} answered with status {reply.status}.", reply.retry_after)
+        self._lifecycle.answered(self.host)
+        return reply
+
+    def _view(self, fields: Any) -> View:
+        try:
+            return View.read(fields)
+        except BadComment as cause:
+            raise Refused(f"{self.host}'s answer was {cause}") from cause

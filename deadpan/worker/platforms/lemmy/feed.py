@@ -1,0 +1,175 @@
+"""New comments and deletions from one instance."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from deadpan.errors import BadComment, Outage, UserError
+from deadpan.messages.comment import Comment
+from deadpan.messages.dead_letter import Rejection
+from deadpan.worker.platforms.lemmy.client import LemmyClient
+from deadpan.worker.platforms.lemmy.deletions import DeletionCheck
+from deadpan.worker.platforms.lemmy.views import View
+from deadpan.worker.platforms.platform import Refused, Update
+from deadpan.worker.service import metrics
+from deadpan.worker.service.lifecycle import Every, Lifecycle
+from deadpan.worker.settings import Settings
+from deadpan.worker.store.database import Database
+
+log = logging.getLogger(__name__)
+MOST_PAGES = 100
+SECONDS_BETWEEN_SWEEPS = 300
+WHOLE_INSTANCE = ""
+_OVERLAP_SECONDS = 120
+_PARENTS_FETCHED_A_POLL = 20
+_COMMENTS_REMEMBERED = 100_000
+
+
+class LemmyFeed:
+    """Its cursor is the time of a poll.
+
+    A list is in order of writing, so a comment that federates late turns up below ones that we
+    know. Now and then a sweep reads back as far as comments count as live, and finds those.
+    """
+
+    def __init__(
+        self,
+        host: str,
+        communities: Sequence[str],
+        settings: Settings,
+        lifecycle: Lifecycle,
+        database: Database | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._communities = (
+            [WHOLE_INSTANCE] if WHOLE_INSTANCE in communities else sorted(communities)
+        )
+        self.name, self.server = f"lemmy:{'+'.join(self._communities)}@{host}", host
+        self._client = LemmyClient(host, settings, lifecycle)
+        self._settings, self._lifecycle, self._clock = settings, lifecycle, clock
+        rest = settings.lemmy_deletion_check_interval
+        self._deletions = DeletionCheck(self._client, database, rest) if database and rest else None
+        self._sweep = Every(SECONDS_BETWEEN_SWEEPS, lifecycle.clock)
+        self._polled_at, self._first = clock(), True
+        self._numbers: dict[str, int] = {}
+        self._unreadable: set[str] = set()
+        self._seen: dict[int, tuple[str, bool]] = {}
+        """By a comment's number: its ap_id, and whether it was gone."""
+        metrics.LEMMY_LAST_POLL.labels(host).set(clock())
+        for kind in ("comment", "deletion", "bot"):
+            metrics.LEMMY_COMMENTS.labels(host, kind)
+        metrics.LEMMY_GAPS.labels(host)
+        metrics.OUTAGES.labels(host)
+
+    def resume(self, cursor: str) -> None:
+        self._polled_at = min(float(cursor), self._polled_at)
+
+    def next_update(self) -> Update:
+        if not self._first:
+            self._lifecycle.wait(self._settings.lemmy_poll_interval.total_seconds())
+        began, sweeping = self._clock(), self._sweep.due()
+        reach = self._settings.max_live_age.total_seconds() if sweeping else _OVERLAP_SECONDS
+        views: dict[int, View] = {}
+        rejections: list[Rejection] = []
+        for name in self._communities:
+            if sweeping or name not in self._unreadable:
+                self._read(name, self._polled_at - reach, views, rejections)
+        if len(self._unreadable) == len(self._communities):
+            self._shut_out()
+        else:
+            self._polled_at = began
+            metrics.LEMMY_LAST_POLL.labels(self.server).set(self._clock())
+        self._first = False
+
+        comments = self._lifecycle.retry(self.server, partial(self._messages, views, rejections))
+        if self._deletions:
+            comments += self._deletions.check_some()
+        for comment in comments:
+            metrics.LEMMY_COMMENTS.labels(self.server, comment.type).inc()
+        return Update(comments, str(self._polled_at), rejections)
+
+    def _shut_out(self) -> None:
+        if self._first:
+            raise UserError(f"{self.server} lets us read none of these: check their names.")
+        self._sweep = Every(SECONDS_BETWEEN_SWEEPS, self._lifecycle.clock)  # Ask again next time.
+
+    def _read(
+        self, name: str, horizon: float, views: dict[int, View], rejections: list[Rejection]
+    ) -> None:
+        try:
+            self._page_back(name, horizon, views, rejections)
+        except Refused as error:
+            if name not in self._unreadable:
+                log.error("Can't read %s@%s, as %s. Going on without it.", name, self.server, error)
+            self._unreadable.add(name)
+            self._numbers.pop(name, None)
+        else:
+            if name in self._unreadable:
+                log.info("%s@%s can be read again.", name, self.server)
+            self._unreadable.discard(name)
+        metrics.LEMMY_UNREADABLE.labels(self.server).set(len(self._unreadable))
+
+    def _page_back(
+        self, name: str, horizon: float, views: dict[int, View], rejections: list[Rejection]
+    ) -> None:
+        """Each page is tried again by itself, so a rate limit doesn't send us back to the first."""
+        retry = partial(self._lifecycle.retry, self.server)
+        if name and name not in self._numbers:
+            self._numbers[name] = retry(partial(self._client.community_number, name))
+        following = None
+        for _ in range(MOST_PAGES):
+            page = retry(partial(self._client.newest, self._numbers.get(name), following))
+            views |= {view.number: view for view in page.views if name or view.community_is_local}
+            rejections += (Rejection(self.server, str(cause), "live") for cause in page.unreadable)
+            following = page.next
+            if not following or not page.views or page.views[-1].published < horizon:
+                return
+        metrics.LEMMY_GAPS.labels(self.server).inc()
+        log.warning(
+            "%d pages of %s@%s weren't enough: some may be missing.", MOST_PAGES, name, self.server
+        )
+
+    def _messages(self, views: dict[int, View], rejections: list[Rejection]) -> list[Comment]:
+        """For those that are new to us or newly gone, in the order that the instance got them."""
+        platform = self._client.api.platform
+        new = [v for _, v in sorted(views.items()) if self._seen.get(v.number) != (v.ap_id, v.gone)]
+        known = views | self._fetch_parents(new, views)
+        comments = []
+        for view in new:
+            self._seen[view.number] = view.ap_id, view.gone
+            if view.by_bot:
+                metrics.LEMMY_COMMENTS.labels(self.server, "bot").inc()
+                continue
+            link = self._client.link(view.number)
+            try:
+                comments.append(view.as_message(platform, link, *self._parent(view, known)))
+            except BadComment as cause:
+                rejections.append(Rejection(link, str(cause), "live"))
+        if len(self._seen) > _COMMENTS_REMEMBERED:
+            self._seen = dict(list(self._seen.items())[-_COMMENTS_REMEMBERED // 2 :])
+        return comments
+
+    def _fetch_parents(self, new: Sequence[View], views: dict[int, View]) -> dict[int, View]:
+        """A few of those that we have never seen. A failure never holds up their replies."""
+        wanted = (view.parent_number for view in reversed(new) if not (view.gone or view.by_bot))
+        missing = [n for n in dict.fromkeys(wanted) if n and n not in views and n not in self._seen]
+        parents = {}
+        for number in missing[:_PARENTS_FETCHED_A_POLL]:
+            try:
+                parents[number] = self._client.comment(number)
+            except Refused:
+                continue
+            except Outage:
+                break
+        return parents
+
+    def _parent(self, view: View, known: dict[int, View]) -> tuple[str | None, str | None]:
+        """Its id, and its text unless the store should have that."""
+        if not (number := view.parent_number):
+            return None, None
+        if parent := known.get(number):
+            sent = number in self._seen and not parent.by_bot
+            return parent.ap_id, None if sent else parent.body
+        # For a comment that was written on this instance, its link is its ap_id.
+        return self._seen.get(number, (self._client.link(number),))[0], None

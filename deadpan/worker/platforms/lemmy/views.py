@@ -1,0 +1,90 @@
+"""A comment as the three APIs describe it, and as one of our messages."""
+
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+import msgspec
+
+from deadpan.errors import BadComment
+from deadpan.messages.comment import SCHEMA, Comment
+from deadpan.messages.parsing import MAX_URL, parse_comment
+from deadpan.messages.times import parse_time
+
+
+class View(msgspec.Struct, frozen=True):
+    number: int
+    """The comment's id on the instance that we asked, and on no other."""
+    ap_id: str
+    """Its id everywhere."""
+    body: str
+    published: int
+    gone: bool
+    parent_number: int | None
+    author: str
+    by_bot: bool
+    community: str
+    community_is_local: bool
+    post_id: str
+    title: str
+    flair: str
+
+    @classmethod
+    def read(cls, view: Any) -> Self:
+        """From a `CommentView` of Lemmy 0.19, Lemmy 1.0 or PieFed."""
+        try:
+            comment, creator, post = view["comment"], view["creator"], view["post"]
+            gone = bool(comment["deleted"] or comment["removed"] or creator["deleted"])
+            ancestors = comment["path"].split(".")[1:-1]  # As in 0.GRANDPARENT.PARENT.ITSELF.
+            fields = {
+                "number": comment["id"],
+                "ap_id": comment["ap_id"],
+                "body": "" if gone else _either(comment, "content", "body"),
+                "published": parse_time(_either(comment, "published", "published_at")),
+                "gone": gone,
+                "parent_number": int(ancestors[-1]) if ancestors else None,
+                "author": _handle(creator),
+                "by_bot": _either(creator, "bot_account", "bot"),
+                "community": _handle(view["community"]),
+                "community_is_local": view["community"]["local"],
+                "post_id": post["ap_id"][:MAX_URL],
+                "title": _either(post, "name", "title"),
+                "flair": post.get("flair") or "",
+            }
+            found = msgspec.convert(fields, cls)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise BadComment(f"not a comment as we know them ({type(error).__name__})") from error
+        if not found.ap_id.startswith(("https://", "http://")):
+            raise BadComment("its ap_id is no web address")
+        return found
+
+    def as_message(
+        self, platform: str, link: str, parent_id: str | None, parent_text: str | None
+    ) -> Comment:
+        """It passes the same checks as any other producer's."""
+        fields = {"schema": SCHEMA, "id": self.ap_id, "platform": platform}
+        if self.gone:
+            return parse_comment(fields | {"type": "deletion"})
+        return parse_comment(
+            {
+                **fields,
+                "body": self.body,
+                "author": self.author,
+                "subreddit": self.community,
+                "created_utc": self.published,
+                "link_id": self.post_id,
+                "link_title": self.title,
+                "parent_id": parent_id,
+                "parent_text": parent_text,
+                "permalink": link,
+            }
+        )
+
+
+def _either(fields: Any, name: str, other_name: str) -> Any:
+    return fields[name] if name in fields else fields[other_name]
+
+
+def _handle(actor: Any) -> str:
+    """`name@host`, where the host is the one that the person or the community belongs to."""
+    host = urlsplit(_either(actor, "actor_id", "ap_id")).netloc
+    return f"{_either(actor, 'name', 'user_name')}@{host}"

@@ -1,0 +1,65 @@
+"""What a platform offers: its new comments and deletions, and a way to report to its moderators."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from deadpan.errors import DeadpanError
+from deadpan.messages.comment import Comment
+from deadpan.messages.dead_letter import Rejection
+from deadpan.messages.verdict import Verdict
+
+
+class Update(NamedTuple):
+    comments: Sequence[Comment]
+    """Oldest first, each with an id and a link. `Comment.deletion` stands for one that is gone."""
+    cursor: str | None = None
+    """What `resume` needs to go on from here. None if the feed can't be read twice."""
+    rejections: Sequence[Rejection] = ()
+
+
+class Feed(Protocol):
+    """It is polled in a thread of its own, so it may block."""
+
+    @property
+    def name(self) -> str:
+        """Its cursor is saved under this, as in `reddit:boardgames+gardening`."""
+
+    @property
+    def server(self) -> str | None:
+        """What readiness waits for: the name that the feed gives to `Lifecycle.retry`."""
+
+    def resume(self, cursor: str) -> None:
+        """Called before the first poll, if a cursor was saved. Giving a comment twice is fine."""
+
+    def next_update(self) -> Update | None:
+        """Waits its turn and waits out outages. None means that the feed has ended."""
+
+
+class Refused(DeadpanError):
+    """The platform won't show us this comment, or won't take the report. Trying again is no use."""
+
+
+class Unanswered(DeadpanError):
+    """The report went out and no answer came back, so it may or may not have been made."""
+
+
+class Target(NamedTuple):
+    """A flagged comment as it is now."""
+
+    handle: str
+    """What the platform calls it in a report."""
+    body: str
+    thread: str
+    """The post's title and flair."""
+
+
+class Reporter(Protocol):
+    """Both methods raise `Outage` where trying again is safe, and else `Refused`."""
+
+    @property
+    def server(self) -> str: ...
+
+    def find(self, flag: Verdict, *, with_thread: bool) -> Target: ...
+
+    def report(self, target: Target, reason: str) -> None:
+        """May also raise `Unanswered`."""

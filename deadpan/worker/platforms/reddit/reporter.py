@@ -1,0 +1,38 @@
+"""Reporting a comment to its subreddit's moderators."""
+
+from typing import Any
+
+from deadpan.errors import BadComment
+from deadpan.messages.comment import full_id
+from deadpan.messages.parsing import parse_comment
+from deadpan.messages.verdict import Verdict
+from deadpan.worker.platforms.platform import Refused, Target
+from deadpan.worker.platforms.reddit.client import RedditClient, Unreadable
+from deadpan.worker.settings import Settings
+
+
+class RedditReporter:
+    server = "reddit"
+
+    def __init__(self, settings: Settings, *, sending: bool) -> None:
+        self._client = RedditClient(settings, logged_in=sending)
+
+    def find(self, flag: Verdict, *, with_thread: bool) -> Target:
+        name = full_id(flag.comment_id or "")
+        wanted = [name, flag.link_id] if with_thread and flag.link_id else [name]
+        try:
+            things = {thing.get("name"): thing for thing in self._client.look_up(wanted)}
+            comment = parse_comment(things[name], escaped=False)
+        except (Unreadable, KeyError, BadComment) as error:
+            raise Refused("Reddit won't show us the comment") from error
+        if comment.textless:
+            raise Refused("the comment is deleted")
+        post: dict[str, Any] = things.get(flag.link_id, {})
+        thread = f"{post.get('title') or ''}\n{post.get('link_flair_text') or ''}"
+        return Target(name, comment.body, thread)
+
+    def report(self, target: Target, reason: str) -> None:
+        try:
+            self._client.report(target.handle, reason)
+        except Unreadable as error:
+            raise Refused("Reddit refused the report") from error

@@ -1,0 +1,234 @@
+"""As much of the API of Lemmy 0.19, Lemmy 1.0 or PieFed as deadpan uses, on loopback."""
+
+import gzip
+import json
+import threading
+import time
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+from tests.harness.published_types import published_types
+
+SOFTWARE = {
+    "lemmy-0.19": ("/api/v3", "lemmy-js-client@0.19.9"),
+    "lemmy-1.0": ("/api/v4", "lemmy-js-client@1.0.0-beta.2"),
+    "piefed": ("/api/alpha", "threadiverse@0.19.0"),
+}
+PASSWORD = "an-invented-password"
+COMMUNITIES = {"games": 1, "soup": 2, "faraway": 3}
+_PIEFED_LIST_FIELDS = {"limit", "page", "sort", "type_", "community_id"}
+
+
+def settings_for(*instances):
+    return {
+        "lemmy_urls": ",".join(f"{instance.host}={instance.url}" for instance in instances),
+        "lemmy_poll_interval": "0.1s",
+        "lemmy_request_gap": "0.001s",
+        "lemmy_deletion_check_interval": "0.2s",
+        "lemmy_account": f"bot@{instances[0].host}",
+        "lemmy_password": PASSWORD,
+    }
+
+
+class LoopbackLemmy:
+    def __init__(self, software, host="lemmy.example"):
+        self.software, self.host = software, host
+        self._root, package = SOFTWARE[software]
+        self._types = published_types(package)
+        self.comments, self.reports, self.requests = {}, [], []
+        self.failures = []  # (status, headers, body) for the next requests, or a function to call.
+        self.report_failures = []
+        self.down = False
+        self.token = "token-1"
+        outer = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                url = urlsplit(self.path)
+                outer.requests.append(url.path)
+                posted = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                fields = json.loads(posted) if posted else dict(parse_qsl(url.query))
+                failures = outer.failures or (url.path.endswith("report") and outer.report_failures)
+                if outer.down:
+                    answer = 502, {}, b"<title>Bad Gateway</title>"
+                elif not failures:
+                    answer = outer._answer(url.path, fields, self.headers["Authorization"])
+                elif callable(answer := failures.pop(0)):
+                    return answer(self)
+                status, headers, body = answer
+                if isinstance(body, dict):
+                    body = gzip.compress(json.dumps(body).encode(), 1)
+                    headers = headers | {"Content-Encoding": "gzip"}
+                self.send_response(status)
+                for name, value in {"Content-Length": len(body), **headers}.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                return self.wfile.write(body)
+
+            do_POST = do_GET  # noqa: N815
+
+            def log_message(self, *arguments):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server.block_on_close = False
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def write(self, body, *, parent=None, age=0, **fields):
+        """Returns the comment's number. Its ap_id is on another host, unless one is given."""
+        number = len(self.comments) + 100
+        self.comments = self.comments | {
+            number: {
+                "body": body,
+                "path": f"{self.comments[parent]['path'] if parent else 0}.{number}",
+                "published": time.time() - age,
+                "ap_id": f"https://far.example/comment/{self.host}-{number}",
+                "author": "Ann",
+                "community": "games",
+                "title": "[Serious] Best opening?",
+                **dict.fromkeys(("bot", "deleted", "removed", "unlisted", "purged"), False),
+                **fields,
+            }
+        }
+        return number
+
+    def ap_id(self, number):
+        return self.comments[number]["ap_id"]
+
+    def slow_down(self):
+        """Lemmy 0.19 says so with status 400 in some releases."""
+        code = "rate_limit_error" if self.software == "lemmy-0.19" else "too_many_requests"
+        return 400 if self.software == "lemmy-0.19" else 429, {"Retry-After": 1}, {"error": code}
+
+    def _answer(self, path, fields, authorization):
+        route = path.removeprefix(self._root)
+        login = "/account/auth/login" if self.software == "lemmy-1.0" else "/user/login"
+        present = {n: c for n, c in self.comments.items() if not c["purged"]}
+        if route == "/comment/list":
+            return 200, {}, self._list(fields, present)
+        if route == "/community":
+            name, _, host = fields["name"].partition("@")
+            if host != self.host or name not in COMMUNITIES:
+                return self._error("couldnt_find_community")
+            view = {"community_view": {"community": self._community(name)}}
+            return 200, {}, self._types.make("GetCommunityResponse", view)
+        if route == "/comment":
+            if int(fields["id"]) not in present:
+                return self._error("couldnt_find_comment")
+            kind = "GetCommentResponse" if self.software == "piefed" else "CommentResponse"
+            return 200, {}, self._types.make(kind, {"comment_view": self._view(int(fields["id"]))})
+        if route == "/resolve_object":
+            found = [n for n, comment in present.items() if comment["ap_id"] == fields["q"]]
+            if not found:
+                return self._error("couldnt_find_object")
+            if self.software == "lemmy-1.0":
+                view = {"type_": "comment", **self._view(found[0])}
+                return 200, {}, self._types.make("ResolveObjectView", view)
+            return (
+                200,
+                {},
+                self._types.make("ResolveObjectResponse", {"comment": self._view(found[0])}),
+            )
+        if route == login:
+            self._check("UserLoginRequest" if self.software == "piefed" else "Login", fields)
+            if fields["password"] != PASSWORD:
+                return 401, {}, {"error": "incorrect_login"}
+            return 200, {}, {"jwt": self.token}
+        if route == "/comment/report":
+            if authorization != f"Bearer {self.token}":
+                return (
+                    400,
+                    {},
+                    {"message" if self.software == "piefed" else "error": "incorrect_login"},
+                )
+            kind = "ReportCommentRequest" if self.software == "piefed" else "CreateCommentReport"
+            self.reports.append(self._check(kind, fields))
+            return 200, {}, {"comment_report_view": {}}
+        return 404, {}, b"<title>Not found</title>"
+
+    def _check(self, kind, fields):
+        assert self._types.make(kind, fields) == fields
+        return fields
+
+    def _error(self, code):
+        if self.software == "piefed":
+            return 400, {}, {"message": "No row was found"}
+        return (
+            (400, {}, {"error": code})
+            if self.software == "lemmy-0.19"
+            else (404, {}, {"error": "not_found"})
+        )
+
+    def _list(self, fields, present):
+        numbers = {
+            name: int(fields[name]) for name in ("limit", "page", "community_id") if name in fields
+        }
+        if self.software == "piefed":
+            assert fields.keys() <= _PIEFED_LIST_FIELDS
+        else:
+            self._check("GetComments", fields | numbers)
+        assert numbers["limit"] <= 50
+        local_only = fields.get("type_", "").lower() == "local"
+        listed = [
+            number
+            for number, c in sorted(present.items(), key=lambda item: -item[1]["published"])
+            if not c["unlisted"] and not (local_only and c["community"] == "faraway")
+            if numbers.get("community_id") in (None, COMMUNITIES[c["community"]])
+        ]
+        page = (
+            int(fields.get("page_cursor", "P1")[1:])
+            if "page_cursor" in fields
+            else numbers.get("page", 1)
+        )
+        start, end = (page - 1) * numbers["limit"], page * numbers["limit"]
+        views = [self._view(number) for number in listed[start:end]]
+        if self.software == "lemmy-0.19":
+            return self._types.make("GetCommentsResponse", {"comments": views})
+        if self.software == "piefed":
+            more = {"next_page": str(page + 1)} if listed[end:] else {}
+            return self._types.make("ListCommentsResponse", {"comments": views, **more})
+        items = [self._types.make("CommentView", view) for view in views]
+        more = {"next_page": f"P{page + 1}"} if listed[end:] else {}
+        return self._types.make("PagedResponse", {"items": items, **more})
+
+    def _view(self, number):
+        own, piefed = self.comments[number], self.software == "piefed"
+        written = datetime.fromtimestamp(own["published"], UTC).isoformat().replace("+00:00", "Z")
+        return {
+            "comment": {
+                "id": number,
+                "body" if piefed else "content": ""
+                if own["deleted"] or own["removed"]
+                else own["body"],
+                "published_at" if self.software == "lemmy-1.0" else "published": written,
+                **{name: own[name] for name in ("ap_id", "path", "deleted", "removed")},
+            },
+            "creator": {
+                "user_name" if piefed else "name": own["author"],
+                "bot" if piefed else "bot_account": own["bot"],
+                self._actor_field: f"https://far.example/u/{own['author']}",
+            },
+            "post": {
+                "title" if piefed else "name": own["title"],
+                "ap_id": f"https://{self.host}/post/1",
+            },
+            "community": self._community(own["community"]),
+        }
+
+    def _community(self, name):
+        host = "far.example" if name == "faraway" else self.host
+        address = {self._actor_field: f"https://{host}/c/{name}"}
+        return {"id": COMMUNITIES[name], "name": name, "local": host == self.host, **address}
+
+    @property
+    def _actor_field(self):
+        return "ap_id" if self.software == "lemmy-1.0" else "actor_id"

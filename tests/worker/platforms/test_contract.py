@@ -1,0 +1,133 @@
+"""What every platform must do. To add one, give it a class here like the two at the top."""
+
+import time
+from contextlib import closing
+
+import pytest
+
+from deadpan.worker.platforms.choosing import open_reporters
+from deadpan.worker.platforms.reporting import Fate, Reporting
+from deadpan.worker.settings import load_settings
+from deadpan.worker.store.ledger import Ledger
+from tests.harness import invented, stored
+from tests.harness.loopback_lemmy import SOFTWARE, LoopbackLemmy, settings_for
+from tests.harness.loopback_reddit import LoopbackReddit
+from tests.harness.watching import Hurried, Watching
+
+SARCASM = "Yeah, because taking our money and going silent always works out so well!"
+
+
+class OnReddit:
+    community, platform = "games", "reddit"
+
+    def __init__(self):
+        self.server = LoopbackReddit()
+        self.server.posts["p1"] = {"name": "t3_p1", "title": "[Serious] Best opening?"}
+        account = {"reddit_username": "bot", "reddit_password": "an-invented-password"}
+        self.settings = self.server.settings | account | {"reddit_deletion_check_interval": "0.2s"}
+
+    def write(self, body, parent=None, age=0):
+        number = len(self.server.comments)
+        fields = {"subreddit": "games", "created_utc": int(time.time() - age), "body": body}
+        fields |= {"parent_id": f"t1_c{parent}"} if parent is not None else {}
+        self.server.post([invented.comment(number, **fields)])
+        return number
+
+    def id_and_link(self, number):
+        return f"t1_c{number}", f"https://www.reddit.com/comments/p1/_/c{number}/"
+
+    def delete(self, number):
+        self.server.comments[number]["body"] = "[deleted]"
+
+    def slow_down_and_fail(self):
+        self.server.failures += [(429, {"retry-after": "1"}), (403, {"Content-Type": "text/html"})]
+
+    def reports(self):
+        return [(int(report["id"][4:]), report["reason"]) for report in self.server.reports]
+
+
+class OnLemmy:
+    community = "games@lemmy.example"
+
+    def __init__(self, software):
+        self.server, self.platform = LoopbackLemmy(software), software.partition("-")[0]
+        self.settings, self.write = settings_for(self.server), self.server.write
+
+    def id_and_link(self, number):
+        return self.server.ap_id(number), f"{self.server.url}/comment/{number}"
+
+    def delete(self, number):
+        self.server.comments[number] |= {"deleted": True, "unlisted": True}
+
+    def slow_down_and_fail(self):
+        self.server.failures += [self.server.slow_down(), (503, {}, b"Busy")]
+
+    def reports(self):
+        return [(report["comment_id"], report["reason"]) for report in self.server.reports]
+
+
+@pytest.fixture(params=["reddit", *SOFTWARE])
+def site(request, environment):
+    chosen = OnReddit() if request.param == "reddit" else OnLemmy(request.param)
+    with chosen.server:
+        environment(**chosen.settings)
+        yield chosen
+
+
+@pytest.fixture
+def watch(site, sqlite_store, scorer):
+    return lambda: Watching(sqlite_store, scorer, site.community)
+
+
+def test_a_burst_comes_once_and_in_order_through_a_rate_limit_and_an_outage(site, watch):
+    first = site.write("The first.")
+    with watch() as watching:
+        watching.until_scored(1)
+        site.slow_down_and_fail()
+        numbers = [first, *(site.write(f"Reply {n}.", parent=first) for n in range(130))]
+        verdicts = watching.until_scored(131)
+    assert [(v.comment_id, v.permalink) for v in verdicts] == list(map(site.id_and_link, numbers))
+    assert {(v.platform, v.source, v.subreddit) for v in verdicts} == {
+        (site.platform, "live", site.community)
+    }
+    assert all(v.parent_id == verdicts[0].comment_id and v.context.parent for v in verdicts[1:])
+
+
+def test_after_a_long_stop_it_goes_back_to_its_cursor(site, watch):
+    site.write("Before the stop.", age=4 * 3600)
+    with watch() as watching:
+        watching.until_scored(1)
+    stored.change(f"UPDATE cursors SET cursor = '{time.time() - 4 * 3600}'")
+    for number in range(220):
+        site.write(f"During the stop, {number}.", age=3 * 3600 - number)
+    with watch() as watching:
+        assert {verdict.source for verdict in watching.until_scored(220)} == {"backfill"}
+    assert stored.count_comments() == 221
+
+
+def test_what_is_deleted_there_is_erased_here(site, watch):
+    secret, _ = site.write("I live on Alder Row."), site.write("This one stays.")
+    with watch() as watching:
+        watching.until_scored(2)
+        site.delete(secret)
+        watching.until(lambda: stored.count_comments() == 1, "one is erased")
+    assert "alder row" not in stored.everything_stored()
+
+
+def test_a_flag_is_reported_once_with_its_words(site, watch):
+    number, gone = site.write(SARCASM), site.write("Lovely. /s")
+    with watch() as watching:
+        flag, deleted = watching.until_scored(2)
+    site.delete(gone)
+    lifecycle = Hurried()
+    reporters = open_reporters(load_settings(), lifecycle, sending=True)
+    with closing(Ledger(None)) as ledger:
+        elsewhere = Reporting(reporters, ledger, lifecycle, sending=True, threads="[Meta]")
+        assert elsewhere.handle(flag).outcome == Fate.OTHER_THREAD
+        reporting = Reporting(reporters, ledger, lifecycle, sending=True, threads="[serious]")
+        site.slow_down_and_fail()
+        fates = [reporting.handle(one).outcome for one in (flag, flag, deleted)]
+    assert fates == [Fate.REPORTED, Fate.REPORTED_BEFORE, Fate.REFUSED]
+    [(reported, reason)] = site.reports()
+    span = flag.evidence.spans[0]
+    assert reported == number and SARCASM[span.start : span.end] in reason and len(reason) <= 100

@@ -1,0 +1,177 @@
+"""What is particular to Lemmy and PieFed."""
+
+import gzip
+import json
+import threading
+from contextlib import closing, suppress
+
+import pytest
+from prometheus_client import REGISTRY
+
+from deadpan.errors import Outage, UserError
+from deadpan.worker.batch import Outcome
+from deadpan.worker.platforms.lemmy import feed, http
+from deadpan.worker.platforms.lemmy.client import LemmyClient
+from deadpan.worker.platforms.lemmy.feed import LemmyFeed
+from deadpan.worker.platforms.lemmy.reporter import LemmyReporter
+from deadpan.worker.platforms.lemmy.views import View
+from deadpan.worker.platforms.reporting import Fate, Reporting
+from deadpan.worker.settings import load_settings
+from deadpan.worker.store.ledger import Ledger
+from tests.harness import stored
+from tests.harness.loopback_lemmy import SOFTWARE, LoopbackLemmy, settings_for
+from tests.harness.watching import Hurried, Watching
+
+on_each = pytest.mark.parametrize("lemmy", SOFTWARE, indirect=True)
+
+
+def follow(*communities):
+    own = LemmyFeed("lemmy.example", communities, load_settings(), Hurried())
+    return lambda: list(own.next_update().comments)
+
+
+@on_each
+def test_names_titles_parents_and_bots(lemmy):
+    old = lemmy.write("An old question?", age=9000, unlisted=True)
+    bot = lemmy.write("I am a bot. /s", author="helper", bot=True)
+    top = lemmy.write("A &amp; B.")
+    for parent in (old, bot, top):
+        lemmy.write("A reply.", parent=parent)
+    lemmy.write("In another community.", community="soup")
+    first, *replies = follow("games")()
+    assert (first.body, first.author_key) == ("A &amp; B.", "lemmy:ann@far.example")
+    assert first.parent_text == first.link_title == "[Serious] Best opening?"
+    assert first.parent_id == first.link_id == "https://lemmy.example/post/1"
+    assert [reply.parent_id for reply in replies] == [lemmy.ap_id(n) for n in (old, bot, top)]
+    assert [reply.parent_text for reply in replies[:2]] == ["An old question?", "I am a bot. /s"]
+
+
+@on_each
+def test_a_whole_instance_is_its_own_communities(lemmy):
+    for community in ("games", "soup", "faraway"):
+        lemmy.write("Hello.", community=community)
+    assert [c.subreddit for c in follow("")()] == ["games@lemmy.example", "soup@lemmy.example"]
+
+
+def test_a_comment_that_federates_late_is_found_by_the_next_sweep(lemmy, monkeypatch):
+    for number in range(120):
+        lemmy.write("Early.", age=300 + number)
+    unswept = follow("games")
+    monkeypatch.setattr(feed, "SECONDS_BETWEEN_SWEEPS", 0)
+    swept = follow("games")
+    assert len(unswept()) == len(swept()) == 120
+    late = lemmy.write("Late.", age=1800)
+    lemmy.requests.clear()
+    assert unswept() == [] and len(lemmy.requests) == 1
+    assert [comment.id for comment in swept()] == [lemmy.ap_id(late)]
+
+
+def test_a_burst_past_the_last_page_is_counted_as_a_gap(lemmy, monkeypatch):
+    monkeypatch.setattr(feed, "MOST_PAGES", 1)
+    poll, labels = follow("games"), {"host": "lemmy.example"}
+    before = REGISTRY.get_sample_value("deadpan_lemmy_gaps_total", labels)
+    for _ in range(60):
+        lemmy.write("Quick.")
+    assert len(poll()) == 50
+    assert REGISTRY.get_sample_value("deadpan_lemmy_gaps_total", labels) == before + 1
+
+
+@pytest.mark.parametrize("how", ["removed", "purged"])
+def test_a_comment_that_is_removed_or_purged_is_erased(lemmy, sqlite_store, scorer, how):
+    number = lemmy.write("Rude words.")
+    with Watching(sqlite_store, scorer, "games@lemmy.example") as watching:
+        watching.until_scored(1)
+        lemmy.comments[number][how] = True
+        watching.until(lambda: not stored.count_comments(), "it is erased")
+
+
+def test_one_comment_through_two_instances_counts_once_and_an_outage_stops_only_one(
+    lemmy, sqlite_store, scorer, environment
+):
+    with LoopbackLemmy("piefed", "piefed.example") as piefed:
+        environment(**settings_for(lemmy, piefed))
+        lemmy.down = True
+        piefed.write("Lovely. /s", ap_id=lemmy.ap_id(lemmy.write("Lovely. /s")))
+        with Watching(sqlite_store, scorer, "games@lemmy.example", "games@piefed.example") as both:
+            both.until_scored(1)
+            lemmy.down = False
+            both.until(lambda: both.pipeline.outcomes[Outcome.DUPLICATE], "the copy is seen")
+    assert len(both.verdicts) == stored.count_comments() == 1
+
+
+def test_an_unknown_community_is_named_and_the_others_go_on(lemmy, caplog):
+    lemmy.write("Hello.")
+    poll = follow("games", "gmaes")
+    assert len(poll() + poll()) == 1 and caplog.text.count("Can't read gmaes@lemmy.example") == 1
+    with pytest.raises(UserError, match="none of these"):
+        follow("gmaes")()
+
+
+def test_a_bad_comment_costs_only_itself(lemmy):
+    lemmy.write("Fine."), lemmy.write("Odd.", ap_id="t1_k3x9a1"), lemmy.write("x" * 600_000)
+    update = LemmyFeed("lemmy.example", ["games"], load_settings(), Hurried()).next_update()
+    assert [comment.body for comment in update.comments] == ["Fine."]
+    assert [r.cause[:10] for r in update.rejections] == ["its ap_id ", "body longe"]
+
+
+def test_replies_are_limited_in_size_and_time_and_no_redirect_is_followed(lemmy, monkeypatch):
+    client, done = LemmyClient("lemmy.example", load_settings(), Hurried()), threading.Event()
+    assert client.newest(None, None).views == []
+    monkeypatch.setattr(http, "MAX_REPLY_BYTES", 10_000)
+    monkeypatch.setattr(http, "MAX_SECONDS", 1)
+
+    def drip(handler):
+        with suppress(OSError):
+            while not done.wait(0.1):
+                handler.wfile.write(b"H")
+
+    with LoopbackLemmy("lemmy-0.19", "other.example") as other:
+        for failure, cause in [
+            ((200, {}, b" " * 20_000), "over the limit"),
+            ((200, {"Content-Encoding": "gzip"}, gzip.compress(b" " * 10**6)), "over the limit"),
+            (drip, "no whole reply"),
+            ((200, {}, {"comments": 7}), "not a list"),
+            ((302, {"Location": f"{other.url}/api/v3/comment/list"}, b""), "status 302"),
+        ]:
+            lemmy.failures = [failure]
+            with pytest.raises(Outage, match=cause):
+                client.newest(None, None)
+    done.set()
+    assert other.requests == []
+
+
+@on_each
+def test_reporting_logs_in_again_and_never_repeats_what_may_have_arrived(
+    lemmy, sqlite_store, scorer, environment
+):
+    numbers = [lemmy.write(f"Lovely, {n}. /s") for n in range(3)]
+    with Watching(sqlite_store, scorer, "games@lemmy.example") as watching:
+        flags = watching.until_scored(3)
+
+    def reporting(ledger):
+        reporters = {"lemmy": LemmyReporter(load_settings(), Hurried(), sending=True)}
+        return Reporting(reporters, ledger, Hurried(), sending=True)
+
+    with closing(Ledger(None)) as ledger:
+        own = reporting(ledger)
+        lemmy.report_failures = [lemmy.slow_down(), (502, {}, b"Bad Gateway")]
+        assert own.handle(flags[0]).outcome == Fate.REPORTED
+        lemmy.token = "token-2"
+        assert own.handle(flags[1]).outcome == Fate.REPORTED
+        lemmy.report_failures = [lambda handler: handler.connection.close()]
+        assert [own.handle(flags[2]).outcome for _ in range(2)] == ["unanswered", "reported_before"]
+    assert [report["comment_id"] for report in lemmy.reports] == numbers[:2]
+
+    environment(lemmy_password="hunter2")
+    with closing(Ledger(None)) as ledger, pytest.raises(UserError, match="Can't log in"):
+        reporting(ledger).handle(flags[0])
+
+
+def test_a_recorded_reply_of_2023_is_read(real_data):
+    with gzip.open(real_data / "lemmy/comment-list-2023.json.gz") as file:
+        views = [View.read(view) for view in json.load(file)["comments"]]
+    messages = [view.as_message("lemmy", "https://lemmy.example/", None, None) for view in views]
+    assert len({message.id for message in messages}) == 198
+    numbers = {view.number for view in views}
+    assert sum(view.parent_number in numbers for view in views) > 50
+    assert all("@" in m.author and "@" in m.subreddit for m in messages if not m.deleted)

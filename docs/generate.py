@@ -30,6 +30,11 @@ def generated() -> dict[Path, str]:
     schemas = {name: _schema(message) for name, message in MESSAGES.items()}
     # The class allows a comment with no id, as in a file. On a topic it needs one.
     schemas["comment"]["required"].insert(0, "id")
+    schemas["comment"]["required"].remove("body")
+    schemas["comment"]["anyOf"] = [
+        {"required": ["body"]},
+        {"required": ["type"], "properties": {"type": {"const": "deletion"}}},
+    ]
     id_field = schemas["comment"]["properties"]["id"]
     schemas["comment"]["properties"]["id"] = {
         "description": id_field["description"],

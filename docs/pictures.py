@@ -1,6 +1,7 @@
 """The manual's pictures, from invented comments: `python -m docs.pictures`."""
 
 import csv
+import json
 import random
 import subprocess
 import sys
@@ -10,8 +11,14 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
+import deadpan
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.schema import ensure_schema
+from deadpan.worker.web.app import create_app
 from deploy.local.debian import installed
 from tests.harness import invented
+from tests.harness.feeding import Feeder
+from tests.harness.site import behind_a_proxy
 
 DOCS = Path(__file__).parent
 COLUMNS = {
@@ -46,10 +53,27 @@ def picture_summary(browser, folder: Path) -> None:
     page.screenshot(path=DOCS / "summary.png")
 
 
+def picture_page(browser, folder: Path) -> None:
+    """The queue of the sample's flags."""
+    with Database(f"sqlite:///{folder}/store.db") as database:
+        ensure_schema(database)
+        detector = deadpan.load(explain_all=True)
+        rows = [json.loads(line) for line in invented.SAMPLE.read_text().splitlines()]
+        Feeder(database, detector.scorer).feed(rows)
+        with behind_a_proxy(create_app(database, detector)) as proxy:
+            page = browser.new_page(viewport={"width": 820, "height": 885})
+            page.goto(proxy.url)
+            page.locator("#flags article").first.wait_for()
+            page.keyboard.type("j1")
+            page.get_by_text("You: sarcastic").wait_for()
+            page.screenshot(path=DOCS / "page.png")
+
+
 def main() -> None:
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=installed("chromium", "chromium"))
         picture_summary(browser, Path(folder))
+        picture_page(browser, Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,18 @@ def test_the_library_examples_run_and_the_page_names_all_that_is_public(capsys):
     assert "True Likely sarcasm" in capsys.readouterr().out
     page = (ROOT / "docs/library.md").read_text()
     assert all(f"`{name}`" in page for name in library.__all__)
+
+
+def test_the_example_feed_is_scored_and_then_erased(deadpan):
+    Path("feed").write_text(block("docs/platforms.md", "json", "deletion"))
+    assert "1 skipped as forgotten" in deadpan("replay", "feed").err
+
+
+def test_the_readme_shows_what_score_prints(deadpan, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    command, *shown = block("README.md", "console", "score").splitlines()
+    printed = deadpan(*shlex.split(command)[2:], "--format", "table").out
+    assert [line.rstrip() for line in printed.splitlines()] == shown
 
 
 def test_the_short_consumer_prints_a_flag(topics, postgres, services, environment):

@@ -1,6 +1,7 @@
 """`make bench`: every figure in docs/performance.md. Run it on a quiet machine.
 
-`python -m tests.benchmarks DATA [PART…]` runs only the parts named: speed, delay or scale.
+`python -m tests.benchmarks DATA [PART…]` runs only the parts named: speed, delay, scale, tables,
+examples or page.
 """
 
 import sys
@@ -16,6 +17,8 @@ from deploy.local.postgres import Postgres
 from experiments.tables import print_table
 from tests.benchmarks import rivals, runs
 from tests.benchmarks.delay import RATE, delays
+from tests.benchmarks.files import examples, tables
+from tests.benchmarks.page import page
 from tests.benchmarks.workload import multiplied, real_comments, write
 
 ROUNDS = 3
@@ -144,7 +147,7 @@ def scale(real, folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, delay, scale)}
+    parts = {part.__name__: part for part in (speed, delay, scale, tables, examples, page)}
     real = real_comments(Path(sys.argv[1]))
     for name in sys.argv[2:] or parts:
         with TemporaryDirectory() as scratch:

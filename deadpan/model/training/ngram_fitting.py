@@ -26,7 +26,7 @@ def fit_ngrams(
     common = counts >= min(_FEWEST_TEXTS, counts.max())
     keys = keys[common]
     rarities = (1 + np.log(len(texts) / counts[common])).astype(np.float16)
-    start = np.zeros(len(keys) + 1)
+    start: Floats = np.zeros(len(keys) + 1)
     if earlier:
         keys, rarities, start = _extended(earlier, keys)
     rows, columns, values = tf_idf(texts, keys, rarities.astype(np.float32))

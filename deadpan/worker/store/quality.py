@@ -27,10 +27,11 @@ def stored_quality(database: Database, filters: Filters, wanted: float) -> list[
         rows = connection.execute(
             answered.where(c.feedback.in_([True, False]), c.feedback.is_not(None))
         )
-        for subreddit, model, seq, written, *answer in rows.all():
-            if filters.admits(subreddit, written):
-                answers[subreddit, model].append(Answered(*answer))
-                latest[subreddit, model] = max(seq, latest[subreddit, model])
+        for row in rows.all():
+            if filters.admits(row.subreddit_key, row.created_utc):
+                group = row.subreddit_key, row.model
+                answers[group].append(Answered(row.score, row.threshold, row.flagged, row.feedback))
+                latest[group] = max(row.seq, latest[group])
     named = {subreddit for subreddit, _ in answers if subreddit}
     everywhere = any(subreddit is None for subreddit, _ in answers)
     flags, spans = _flags(database, filters, () if everywhere else named) if answers else ({}, {})

@@ -63,14 +63,15 @@ def test_a_dump_trains_a_model_from_nothing(deadpan):
 
 def test_the_starting_model_is_kept_where_it_wins(deadpan):
     rows = invented.labelled(400)
-    backwards = invented.write("backwards", [row | {"label": 1 - row["label"]} for row in rows])
+    chance = random.Random(1)
+    noise = invented.write("noise", [row | {"label": chance.randrange(2)} for row in rows])
     validation = invented.write("validation", invented.labelled(100, seed=1))
     Path("harsh.toml").write_text("[fitting]\nlearning_rate = 0.02")
     options = "--from", "cascade", "--validation", validation, "--recipe", "harsh.toml"
-    assert "keeps the starting model" in deadpan("train", backwards, *options, "--out", "mine").err
+    assert "keeps the starting model" in deadpan("train", noise, *options, "--out", "mine").err
     [found] = deadpan("compare", validation, *BOTH).rows
     assert found["differences"]["auc"] == {"value": 0, "low": 0, "high": 0}
-    [found] = deadpan("compare", backwards, *BOTH).rows
+    [found] = deadpan("compare", noise, *BOTH).rows
     assert "trained on this file" in found["notes"][0] and found["conclusion"] == "can't tell"
 
 

@@ -183,6 +183,6 @@ def test_mistakes_are_named(train, deadpan):
 
 
 def test_every_recipe_in_the_repository_is_valid_and_the_shipped_ones_match():
-    recipes = {path.stem: read_recipe(path) for path in ROOT.glob("recipes/**/*.toml")}
+    recipes = {path: read_recipe(path) for path in ROOT.glob("recipes/**/*.toml")}
     for name in ("cascade", "accurate"):
-        assert recipes[name] == load_bundle(name).manifest.recipe
+        assert recipes[ROOT / f"recipes/{name}.toml"] == load_bundle(name).manifest.recipe

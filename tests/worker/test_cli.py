@@ -64,7 +64,7 @@ def test_flags_beat_variables_which_beat_the_file(environment):
 @pytest.mark.parametrize(
     ("arguments", "settings", "words"),
     [
-        ("watch -r soup", {}, "deadpan replay reads dumps, and needs none"),
+        ("watch -r soup", {}, "need no credentials"),
         ("ingest", {}, "at least one subreddit"),
         ("work", {}, "DEADPAN_KAFKA_BROKERS"),
         ("replay missing.zst", {}, "Can't open missing.zst"),

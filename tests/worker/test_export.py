@@ -7,6 +7,7 @@ from tests.harness import invented
 
 LABELS = {
     "What a triumph. /s Anyway, the shop opens at nine.": 1,
+    "A parking fine, just what I wanted /s": 1,
     "It is a small shop, and it opens at nine daily.": 0,
     "You forgot the /s": None,
     "I mean it. Not /s": None,

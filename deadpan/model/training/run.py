@@ -11,16 +11,12 @@ import numpy as np
 import torch
 
 from deadpan.errors import UserError
-from deadpan.features.arrays import Booleans, Floats
 from deadpan.features.identity import names_a_group, swap_identity_terms
 from deadpan.features.parts import Parts
 from deadpan.features.plain_text import plain_text
 from deadpan.model.bundle import Bundle, Manifest, load_bundle
-from deadpan.model.devices import trains_reduced
 from deadpan.model.evaluation.protocol import score_after
 from deadpan.model.network import Classifier
-from deadpan.model.progress import in_batches
-from deadpan.model.reading import read_comments
 from deadpan.model.recipe import ReadingSettings, Recipe
 from deadpan.model.scorer import Scorer
 from deadpan.model.threshold import rows_needed, threshold_for
@@ -32,15 +28,10 @@ from deadpan.model.training.fitting import Fitting
 from deadpan.model.training.screening import pair_with_screen
 from deadpan.model.training.stages import Stages, fingerprint
 from deadpan.model.training.stream import Lessons, Stream, teach
+from deadpan.model.training.validation import Trained as Trained
+from deadpan.model.training.validation import Validation
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Trained:
-    manifest: Manifest
-    parts: Parts
-    validation_scores: Floats
 
 
 @dataclass(frozen=True)
@@ -72,9 +63,12 @@ class Training:
         inputs, fitted = self._fit(recipe, context, teacher, lessons)
         network = fitted.child("network")
         network.arrays |= Parts.nest(ngrams=self._ngrams(recipe, lessons)).arrays
-        trained = self._calibrated(recipe, network, context, inputs)
+        validation = Validation(
+            self.corpus, context, self.stages, self.device, self.base_model, self.int8
+        )
+        trained = validation.calibrate(recipe, network, inputs, self.start_from)
         if self.start_from and recipe.fitting.epochs:
-            trained = self._better_of(trained, self._unchanged(self.start_from, recipe, context))
+            trained = validation.better_of(trained, self.start_from)
         manifest, parts, scores = trained.manifest, trained.parts, trained.validation_scores
         recipe, calibration = manifest.recipe, manifest.calibration
 
@@ -125,58 +119,6 @@ class Training:
                 100 * false_positive_rate,
                 rows_needed(false_positive_rate),
             )
-
-    def _calibrated(
-        self, recipe: Recipe, network: Parts, context: TrainedContext, inputs: str
-    ) -> Trained:
-        from deadpan.model.training.calibration import calibrate
-
-        rows = self._validation_rows(recipe, network, context, inputs)
-        earlier = self.start_from.manifest.calibration if self.start_from else None
-        calibration, scores = calibrate(*rows, recipe.false_positive_rate, earlier)
-        parts = Parts.nest(network=network, context=context.parts)
-        return Trained(Manifest(recipe=recipe, calibration=calibration), parts, scores)
-
-    def _unchanged(self, start: Bundle, recipe: Recipe, context: TrainedContext) -> Trained:
-        """The starting bundle under the new name, with only its threshold set again."""
-        from deadpan.model.training.calibration import with_threshold
-
-        taken = ("name", "seed", "false_positive_rate", "screen", "screen_pass_rate")
-        own = msgspec.structs.replace(
-            start.manifest.recipe, **{n: getattr(recipe, n) for n in taken}
-        )
-        inputs = fingerprint((context.fingerprint, start.id))
-        rows = self._validation_rows(own, start.parts.child("network"), context, inputs)
-        calibration, scores = with_threshold(
-            start.manifest.calibration, *rows, own.false_positive_rate
-        )
-        return Trained(Manifest(recipe=own, calibration=calibration), start.parts, scores)
-
-    def _better_of(self, tuned: Trained, unchanged: Trained) -> Trained:
-        from sklearn.metrics import roc_auc_score
-
-        labels = self.corpus.labels[self.corpus.validation]
-        new, old = (roc_auc_score(labels, t.validation_scores) for t in (tuned, unchanged))
-        if new >= old:
-            return tuned
-        log.warning(
-            "Fine-tuning lowered the AUC on held-out rows from %.3f to %.3f, so the bundle keeps "
-            "the starting model, with a new threshold.",
-            old,
-            new,
-        )
-        return unchanged
-
-    def _validation_rows(
-        self, recipe: Recipe, network: Parts, context: TrainedContext, inputs: str
-    ) -> tuple[Floats, Booleans, Booleans]:
-        """Their logits, their labels, and whether each names a group."""
-        logits = self.stages.run(
-            "validation", (inputs, recipe.reading), lambda: self._validate(network, recipe, context)
-        ).arrays["logits"]
-        texts = (self.corpus.stream[row].cleaned.text for row in self.corpus.validation)
-        naming = np.array([recipe.fitting.swap_identity_terms and names_a_group(t) for t in texts])
-        return logits, self.corpus.labels[self.corpus.validation], naming
 
     def _scorer(self, manifest: Manifest, parts: Parts) -> Scorer:
         bundle = Bundle(manifest, parts)
@@ -273,18 +215,3 @@ class Training:
         return Classifier(
             content, context.user.shape[1], context.subreddit.shape[1], recipe.reading
         )
-
-    @torch.inference_mode()
-    def _validate(self, parts: Parts, recipe: Recipe, context: TrainedContext) -> Parts:
-        """`[rows, signals]` logits, from the weights as rounded for the bundle."""
-        network = Classifier.from_parts(parts, recipe.content, self.base_model, recipe.reading)
-        rows = self.corpus.validation
-        columns = context.user, context.subreddit, context.record
-        terms = network.context_logits(*(torch.tensor(c[rows]).float() for c in columns))
-        reduced = not self.int8 and trains_reduced(recipe.fitting.precision, self.device)
-        network.to(self.device).for_scoring(reduced=reduced, int8=self.int8)
-        text = [
-            read_comments(network, batch, reduced=reduced)
-            for batch in in_batches([self.corpus.stream[row] for row in rows], "Validation")
-        ]
-        return Parts({"logits": np.column_stack([np.concatenate(text), terms.numpy()])})

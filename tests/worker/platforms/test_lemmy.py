@@ -109,9 +109,11 @@ def test_an_unknown_community_is_named_and_the_others_go_on(lemmy, caplog):
 
 def test_a_bad_comment_costs_only_itself(lemmy):
     lemmy.write("Fine."), lemmy.write("Odd.", ap_id="t1_k3x9a1"), lemmy.write("x" * 600_000)
-    update = LemmyFeed("lemmy.example", ["games"], load_settings(), Hurried()).next_update()
+    feed = LemmyFeed("lemmy.example", ["games"], load_settings(), Hurried())
+    update = feed.next_update()
     assert [comment.body for comment in update.comments] == ["Fine."]
     assert [r.cause[:10] for r in update.rejections] == ["its ap_id ", "body longe"]
+    assert not feed.next_update().rejections
 
 
 def test_replies_are_limited_in_size_and_time_and_no_redirect_is_followed(lemmy, monkeypatch):

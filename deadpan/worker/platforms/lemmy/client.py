@@ -62,7 +62,8 @@ class Declined(Refused):
 class Page(NamedTuple):
     views: list[View]
     """Newest first, by when they were written."""
-    unreadable: list[BadComment]
+    unreadable: dict[str, BadComment]
+    """By the comment's number, as far as that can be read."""
     next: str | None
 
 
@@ -107,12 +108,12 @@ class LemmyClient:
         fields = self._ask("/comment/list", query)
         if not isinstance(items := fields.get(api.items), list):
             raise Outage(f"{self.host}'s answer was not a list of comments.")
-        views, unreadable = [], []
+        views, unreadable = [], {}
         for item in items:
             try:
                 views.append(View.read(item))
             except BadComment as cause:
-                unreadable.append(cause)
+                unreadable[_number_in(item)] = cause
         following = fields.get("next_page")
         if api is LEMMY_0 and len(items) >= PAGE:
             following = int(page or 1) + 1
@@ -204,3 +205,10 @@ class LemmyClient:
             return View.read(fields)
         except BadComment as cause:
             raise Refused(f"{self.host}'s answer was {cause}") from cause
+
+
+def _number_in(item: Any) -> str:
+    try:
+        return str(item["comment"]["id"])[:20]
+    except (KeyError, TypeError):
+        return ""

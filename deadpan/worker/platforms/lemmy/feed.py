@@ -54,6 +54,7 @@ class LemmyFeed:
         self._polled_at, self._first = clock(), True
         self._numbers: dict[str, int] = {}
         self._unreadable: set[str] = set()
+        self._rejected: set[str] = set()
         self._seen: dict[int, tuple[str, bool]] = {}
         """By a comment's number: its ap_id, and whether it was gone."""
         metrics.LEMMY_LAST_POLL.labels(host).set(clock())
@@ -121,7 +122,10 @@ class LemmyFeed:
         for _ in range(MOST_PAGES):
             page = retry(partial(self._client.newest, self._numbers.get(name), following))
             views |= {view.number: view for view in page.views if name or view.community_is_local}
-            rejections += (Rejection(self.server, str(cause), "live") for cause in page.unreadable)
+            for number, cause in page.unreadable.items():
+                if number not in self._rejected:
+                    rejections.append(Rejection(self.server, str(cause), "live"))
+            self._rejected.update(page.unreadable)
             following = page.next
             if not following or not page.views or page.views[-1].published < horizon:
                 return
@@ -148,6 +152,8 @@ class LemmyFeed:
                 rejections.append(Rejection(link, str(cause), "live"))
         if len(self._seen) > _COMMENTS_REMEMBERED:
             self._seen = dict(list(self._seen.items())[-_COMMENTS_REMEMBERED // 2 :])
+        if len(self._rejected) > _COMMENTS_REMEMBERED:
+            self._rejected.clear()
         return comments
 
     def _fetch_parents(self, new: Sequence[View], views: dict[int, View]) -> dict[int, View]:

@@ -21,6 +21,8 @@ class ContentNetwork(nn.Module):
     reads_parent = False
     slow = True
     """Whether each text costs enough to be worth sparing."""
+    one_core_a_pass = False
+    """Whether several passes at once, each on one core, are quicker than one on all."""
 
     def encode(self, text: str, parent: str | None = None) -> Numbers:
         """The numbers that `forward` takes for one text; never empty."""

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from deadpan.features.base_model import SAMPLE, Pin, load_base
 from deadpan.features.content import ContentNetwork, Numbers, masked_mean
-from deadpan.features.int8 import quantize
+from deadpan.features.packed import PackedLayer, can_pack, input_sizes
 
 
 class PretrainedSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="pretrained"):
@@ -33,6 +33,7 @@ class PretrainedEncoder(ContentNetwork):
         self.settings = settings
         self.tokenizer, self.base, self._pin = load_base(base, settings.layers, pin or Pin())
         self.width = self.base.config.hidden_size
+        self._packed: list[PackedLayer] = []
         for layer in self.base.encoder.layer[settings.frozen_layers :]:
             for name, module in list(layer.named_modules()):
                 if isinstance(module, nn.Linear):
@@ -50,10 +51,16 @@ class PretrainedEncoder(ContentNetwork):
 
     def forward(self, texts: Sequence[Numbers]) -> Tensor:
         tokens, real = self.padded(texts, self.tokenizer.pad_token_id)
-        states = self.base(input_ids=tokens, attention_mask=real).last_hidden_state
         ends = tokens == self.tokenizer.sep_token_id
         in_comment = ends.cumsum(1) - ends.long() == 0
-        return masked_mean(states, in_comment)
+        if not self._packed:
+            states = self.base(input_ids=tokens, attention_mask=real).last_hidden_state
+            return masked_mean(states, in_comment)
+        states, lengths = self.base.embeddings(input_ids=tokens)[real], list(map(len, texts))
+        for layer in self._packed:
+            states = layer(states, lengths)
+        comments = states[in_comment[real]].split(in_comment.sum(1).tolist())
+        return torch.stack([comment.mean(0) for comment in comments])
 
     def for_scoring(self, *, reduced: bool = False) -> None:
         self._fold_adapters()
@@ -64,9 +71,15 @@ class PretrainedEncoder(ContentNetwork):
                     self.base.set_submodule(name, _OneDnnLinear(module))
 
     def quantize(self) -> None:
+        if not can_pack(self.base.config):
+            self.for_scoring()
+            return
         self._fold_adapters()
         # The sample shows which columns run large. They are much the same for any text.
-        quantize(self.base, self.width, lambda: self([self.encode(SAMPLE)]))
+        sizes = input_sizes(self.base, lambda: self([self.encode(SAMPLE)]))
+        self._packed = [PackedLayer(layer, sizes) for layer in self.base.encoder.layer]
+        self.one_core_a_pass = True
+        del self.base.encoder
 
     def _fold_adapters(self) -> None:
         for name, module in list(self.base.named_modules()):

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
-from deadpan.features.arrays import Floats
+from deadpan.features.arrays import Floats, Integers
 from deadpan.features.content import Numbers
 from deadpan.features.passages import split_passages
+from deadpan.model.cores import side_by_side
 from deadpan.model.network import Classifier
 from deadpan.model.utterance import Utterance
 
@@ -25,23 +26,54 @@ def read_comments(network: Classifier, batch: Sequence[Utterance], *, reduced: b
     passages = [split_passages(utterance.cleaned.masked) for utterance in batch]
     texts = [passage.text for own in passages for passage in own]
     parents = [said.parent for said, own in zip(batch, passages, strict=True) for _ in own]
-    logits = read_texts(network, network.encode_all(texts, parents), reduced=reduced)
-    if network.ngrams:
-        share = network.reading.ngram_share
-        logits = (1 - share) * logits + share * network.ngrams.logits(network.spelt(texts))
+    counts = np.array([len(own) for own in passages])
+    logits = _read_passages(network, texts, parents, counts, reduced)
 
     power = network.reading.passage_power
-    counts = np.array([len(own) for own in passages])
     totals = np.logaddexp.reduceat(power * logits, counts.cumsum() - counts)
     return np.asarray((totals - np.log(counts)) / power)
 
 
-@torch.inference_mode()
+def _read_passages(
+    network: Classifier,
+    texts: Sequence[str],
+    parents: Sequence[str | None],
+    counts: Integers,
+    reduced: bool,
+) -> Floats:
+    """`[passages]` logits. `counts` says how many of them each comment has."""
+    if not network.ngrams:
+        return read_texts(network, network.encode_all(texts, parents), reduced=reduced)
+    logits = np.array(network.ngrams.logits(network.spelt(texts)), float)
+    chosen = np.arange(len(texts))
+    if most := network.reading.passages_read:
+        ranks = _ranks(logits, counts)
+        chosen = chosen[ranks < most]
+        texts = [texts[row] for row in chosen]
+        parents = [None if ranks[row] else parents[row] for row in chosen]
+    found = read_texts(network, network.encode_all(texts, parents), reduced=reduced)
+    share = network.reading.ngram_share
+    logits[chosen] = (1 - share) * found + share * logits[chosen]
+    return logits
+
+
+def _ranks(logits: Floats, counts: Integers) -> Integers:
+    """Each passage's place among those of its comment, from 0 for the highest."""
+    comments = np.repeat(np.arange(len(counts)), counts)
+    places = np.argsort(np.lexsort((-logits, comments)))
+    return np.asarray(places - (counts.cumsum() - counts)[comments])
+
+
 def read_texts(network: Classifier, texts: Sequence[Numbers], *, reduced: bool) -> Floats:
     """`[texts]` logits, worked out in groups of like length."""
     budget = _TOKENS_AT_ONCE[network.content.device.type][network.content.slow]
     groups = list(_groups(texts, budget))
-    found = [_read_splitting(network, [texts[row] for row in rows], reduced) for rows in groups]
+
+    def read(rows: list[int]) -> torch.Tensor:
+        return _read_splitting(network, [texts[row] for row in rows], reduced)
+
+    together = network.content.one_core_a_pass
+    found = side_by_side(read, groups) if together else list(map(read, groups))
     logits = np.empty(len(texts))
     logits[np.concatenate(groups)] = torch.cat(found).cpu().numpy()  # The one wait for a GPU.
     return logits
@@ -58,6 +90,7 @@ def _groups(texts: Sequence[Numbers], budget: int) -> Iterator[list[int]]:
         yield rows
 
 
+@torch.inference_mode()
 def _read_splitting(network: Classifier, texts: list[Numbers], reduced: bool) -> torch.Tensor:
     try:
         return network.text_logits(texts, reduced=reduced)

@@ -34,6 +34,15 @@ class ReadingSettings(_Table, frozen=True):
     """Whether the CNN passes over a word that it doesn't know, or reads it as "unknown"."""
     ngram_share: Annotated[float, Meta(ge=0, lt=1)] = 0.0
     """The share of a passage's logit that comes from a linear model of words and pairs."""
+    passages_read: Annotated[int, Meta(ge=1)] | None = None
+    """The network reads only so many passages of a comment: those that the linear model puts
+    highest, and only the first of them with the parent. The linear model alone scores the rest."""
+    int8: bool = False
+    """Whether the precision `auto` means `int8` on an x86 CPU."""
+
+    def __post_init__(self) -> None:
+        if self.passages_read and not self.ngram_share:
+            raise ValueError("passages_read needs the linear model: set ngram_share too")
 
 
 class StreamSettings(_Table, frozen=True):

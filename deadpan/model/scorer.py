@@ -173,6 +173,8 @@ def open_scorer(
         known = ", ".join(get_args(Precision))
         raise UserError(f"There is no precision {precision!r}: give one of {known}.")
     bundle, chosen = load_bundle(model), choose_device(str(device))
+    if precision == "auto" and bundle.manifest.recipe.reading.int8 and supports_int8(chosen):
+        precision = "int8"
     if precision == "auto":
         precision = "half" if chosen.type == "cuda" else "float32"
     if precision == "int8" and not supports_int8(chosen):

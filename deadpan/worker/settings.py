@@ -72,8 +72,8 @@ class Settings(BaseSettings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the content network runs."""
     precision: Literal["auto", "float32", "half", "int8"] = "auto"
-    """`auto` is `half` on a GPU and `float32` on a CPU. `half` speeds up `accurate` on a CPU that
-    has bfloat16 instructions, and `int8` on any x86 CPU. Both move scores a little."""
+    """`auto` is `half` on a GPU. On an x86 CPU it is `int8` if the bundle asks for that, as
+    `accurate` does, and otherwise it is `float32`. `half` and `int8` move scores a little."""
     screen: bool = False
     """Let `accurate` read only the comments whose `cascade` score passes its stored cutoff."""
     base_model: str | None = None

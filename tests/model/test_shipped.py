@@ -1,11 +1,13 @@
 """Floors under the shipped bundles' figures, on real comments. The model card has the figures."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
 from msgspec.structs import replace
 
-from deadpan import Detector
+from deadpan import Detector, load
 from deadpan.features.cleaning import clean
 from deadpan.features.pretrained import PretrainedEncoder
 from deadpan.model.bundle import Bundle, load_bundle, load_screen
@@ -18,6 +20,19 @@ from deadpan.scoring.policy import OnePolicy, Policy
 from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.comments import read_examples, read_history
 from tests.harness import invented
+
+JIBE = "Yeah, because that obviously worked so well last time!"
+PLAIN = "The council met on Tuesday and agreed to repair the old bridge before the frost comes."
+
+
+@pytest.fixture
+def passages_read(monkeypatch):
+    """Each text that the pretrained network is given, with its parent."""
+    read, encode = [], PretrainedEncoder.encode
+    monkeypatch.setattr(
+        PretrainedEncoder, "encode", lambda *given: read.append(given[1:]) or encode(*given)
+    )
+    return read
 
 
 @pytest.mark.parametrize(
@@ -66,11 +81,28 @@ def test_what_is_clearly_not_english_is_not_flagged_for_its_score(scorer):
 def test_int8_stays_close_to_float32(deadpan, environment):
     if not supports_int8(torch.device("cpu")):
         pytest.skip("int8 needs an x86 CPU")
-    exact = deadpan("score", invented.SAMPLE, "--model", "accurate").rows
-    environment(precision="int8")
     rounded = deadpan("score", invented.SAMPLE, "--model", "accurate").rows
+    environment(precision="float32")
+    exact = deadpan("score", invented.SAMPLE, "--model", "accurate").rows
     gaps = [abs(a["score"] - b["score"]) for a, b in zip(exact, rounded, strict=True)]
     assert 0 < np.mean(gaps) < 0.02 and max(gaps) < 0.1
+
+
+def test_accurate_scores_alike_alone_and_in_a_batch_and_leaves_torchs_threads_as_they_were():
+    cores, detector = torch.get_num_threads(), load("accurate", device="cpu")
+    texts = [row["body"] for row in invented.stream(80)]
+    together = [verdict.score for verdict in detector.score(texts)]
+    alone = [detector.score(text)[0].score for text in texts]
+    assert together == pytest.approx(alone, abs=1e-4)
+    with ThreadPoolExecutor(1) as new_thread:
+        assert new_thread.submit(torch.get_num_threads).result() == torch.get_num_threads() == cores
+
+
+def test_accurate_reads_two_passages_of_a_long_comment_and_the_parent_once(passages_read):
+    scorer = Scorer(load_bundle("accurate"))
+    long = Utterance(clean(f"{PLAIN} {PLAIN} {JIBE} {PLAIN} {PLAIN}"), parent="It broke.")
+    score_after(scorer, [], [long, Utterance(clean(PLAIN), parent="Any news?")])
+    assert passages_read == [(PLAIN, None), (JIBE, "It broke."), (PLAIN, "Any news?")]
 
 
 def test_a_bundle_that_the_released_cascade_screens_still_finds_it():
@@ -101,20 +133,11 @@ def test_a_screened_accurate_reads_only_what_passes_the_cutoff(deadpan, environm
     assert scores("accurate") == pytest.approx(np.where(passed, slow, quick), abs=1e-4)
 
 
-def test_a_screened_accurate_reads_one_passage_of_a_long_comment(monkeypatch):
-    scorer, read, whole = (
-        Scorer(load_bundle("accurate"), screened=True),
-        [],
-        PretrainedEncoder.encode,
-    )
-    monkeypatch.setattr(
-        PretrainedEncoder, "encode", lambda *given: read.append(given[1]) or whole(*given)
-    )
-    jibe = "Yeah, because that obviously worked so well last time!"
-    plain = "The council met on Tuesday and agreed to repair the old bridge before the frost comes."
-    bodies = jibe, f"{plain} {jibe} {plain}", plain
+def test_a_screened_accurate_reads_one_passage_of_a_long_comment(passages_read):
+    scorer = Scorer(load_bundle("accurate"), screened=True)
+    bodies = JIBE, f"{PLAIN} {JIBE} {PLAIN}", PLAIN
     short, long, _ = score_after(scorer, [], [Utterance(clean(body)) for body in bodies]).scores
-    assert read == [jibe, jibe]
+    assert passages_read == [(JIBE, None), (JIBE, None)]
     assert short > long > 0.5
 
 

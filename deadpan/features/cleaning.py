@@ -75,7 +75,10 @@ def hints_at_tone(body: str) -> bool:
 
 def unmask(masked: str) -> str:
     """Drop what is masked, and leave one space between words."""
-    return " ".join(masked.replace(MASK, "").split())
+    text = masked.replace(MASK, "").strip()
+    if "  " not in text and text.isprintable():  # The space is the only blank that is printable.
+        return text
+    return " ".join(text.split())
 
 
 def _prose(body: str) -> str:

@@ -1,17 +1,20 @@
 """A long comment is read in passages about the size of the comments we train on."""
 
-import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
+from deadpan.features.arrays import Booleans, Integers
 from deadpan.features.cleaning import MASK, unmask
+from deadpan.features.compiling import compiled
+from deadpan.features.token_codes import spaces
 
 JOIN_UP_TO_WORDS = 24
 MAX_WORDS = 60
 MAX_PASSAGES = 16
 
-# Up to MAX_WORDS words on one line, ending early at a word that closes a sentence.
-_SENTENCE = re.compile(rf"(?:\S++(?<![.!?])[^\S\n]++(?=\S)){{0,{MAX_WORDS - 1}}}\S++")
+_MASK, _NEWLINE = ord(MASK), ord("\n")
+_SENTENCE_ENDS = tuple(map(ord, ".!?"))
 
 
 class Passage(NamedTuple):
@@ -24,23 +27,53 @@ class Passage(NamedTuple):
 
 def split_passages(masked: str) -> list[Passage]:
     """Cut masked text into 1 to `MAX_PASSAGES` passages; past that, keep its two ends."""
-    spans = list(_spans(masked)) or [(0, 0)]
+    points = np.frombuffer(masked.encode("utf-32-le", "surrogatepass"), np.uint32)
+    spans = _spans(points, spaces()) or [(0, 0)]
     if len(spans) > MAX_PASSAGES:
         spans = spans[: MAX_PASSAGES // 2] + spans[-MAX_PASSAGES // 2 :]
     return [Passage(start, end, unmask(masked[start:end])) for start, end in spans]
 
 
-def _spans(masked: str) -> Iterator[tuple[int, int]]:
-    start = end = words = 0
-    for sentence in _SENTENCE.finditer(masked):
-        length = len(sentence[0].replace(MASK, "").split())
-        if not length:
+@compiled
+def _spans(points: Integers, is_space: Booleans) -> list[tuple[int, int]]:
+    """Sentences are joined while they have no more than `JOIN_UP_TO_WORDS` words together."""
+    spans = []
+    start = end = words = place = 0
+    while place < len(points):
+        if is_space[points[place]]:
+            place += 1
             continue
-        if words and words + length > JOIN_UP_TO_WORDS:
-            yield start, end
-            words = 0
-        if not words:
-            start = sentence.start()
-        end, words = sentence.end(), words + length
+        sentence_end, length = _sentence(points, is_space, place)
+        if length:
+            if words and words + length > JOIN_UP_TO_WORDS:
+                spans.append((start, end))
+                words = 0
+            if not words:
+                start = place
+            end, words = sentence_end, words + length
+        place = sentence_end
     if words:
-        yield start, end
+        spans.append((start, end))
+    return spans
+
+
+@compiled
+def _sentence(points: Integers, is_space: Booleans, place: int) -> tuple[int, int]:
+    """Where the sentence at `place` ends, and how many of its words aren't wholly masked.
+
+    It is up to `MAX_WORDS` words on one line, and ends early at a word that closes a sentence.
+    """
+    end = length = 0
+    for _ in range(MAX_WORDS):
+        shows = False
+        while place < len(points) and not is_space[points[place]]:
+            shows |= bool(points[place] != _MASK)
+            place += 1
+        end, length = place, length + shows
+        if points[end - 1] in _SENTENCE_ENDS:
+            break
+        while place < len(points) and is_space[points[place]] and points[place] != _NEWLINE:
+            place += 1
+        if place == len(points) or points[place] == _NEWLINE:
+            break
+    return end, length

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from deadpan.features.arrays import Integers, edges_of, split_at
+from deadpan.features.arrays import Booleans, Integers, edges_of, split_at
 from deadpan.features.compiling import compiled
 from deadpan.features.tokens import CAPS, plain_apostrophes
 
@@ -44,6 +44,12 @@ class CodeTable:
 def _end_to_end(texts: Sequence[str]) -> tuple[Integers, Integers]:
     whole = plain_apostrophes("".join(texts)).encode("utf-32-le", "surrogatepass")
     return np.frombuffer(whole, "<u4"), edges_of(texts)
+
+
+@cache
+def spaces() -> Booleans:
+    """For every code point, whether it is white space."""
+    return (_alphabet()[0] & _SPACE) != 0
 
 
 @cache

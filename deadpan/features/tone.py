@@ -14,6 +14,7 @@ Tone = Literal["sarcasm", "mocking", "joke", "serious"]
 _REACH = 120  # How many characters we read on each side of a tag.
 _MOST_TAGS_READ = 50  # Only a comment's last tags are read, which bounds the work.
 _FEWEST_MOCKING_LETTERS = 7
+_MOCKING_FLIPS = 0.7
 
 # \0 stands where markup was masked. After a letter or a digit, /s is a unit (MB/s) or a path.
 _TAG = re.compile(
@@ -90,6 +91,7 @@ _SENTENCE_GOES_ON = re.compile(
 
 _CASE_FLIPS_TWICE = re.compile(r"[A-Z][a-z][A-Z]")
 _WORD = re.compile(r"\b[A-Za-z]++\b")
+_LONG_MIXED_WORD = re.compile(r"\b(?=[A-Z]*+[a-z]++[A-Z])[A-Za-z]{4,}+\b")
 
 
 class Tag(NamedTuple):
@@ -153,7 +155,10 @@ def mocking_spans(text: str) -> Iterator[tuple[int, int]]:
     """The runs of words in `text` that are written in aLtErNaTiNg CaSe."""
     if not _CASE_FLIPS_TWICE.search(text):
         return
-    for alternating, words in groupby(_WORD.finditer(text), lambda word: _flips(word[0]) >= 0.7):
+    if not any(_flips(word) >= _MOCKING_FLIPS for word in _LONG_MIXED_WORD.findall(text)):
+        return  # A quick way out for "PhD" and "McCoy".
+    words_in_runs = groupby(_WORD.finditer(text), lambda word: _flips(word[0]) >= _MOCKING_FLIPS)
+    for alternating, words in words_in_runs:
         run = list(words)
         if alternating and _is_mocking({word[0] for word in run if len(word[0]) > 2}):
             yield run[0].start(), run[-1].end()

@@ -98,7 +98,9 @@ class Comment(msgspec.Struct, frozen=True, kw_only=True):
 def permalink(link_id: str | None, comment_id: str | None) -> str | None:
     if not link_id or not comment_id or not comment_id.startswith("t1_"):
         return None
-    post, comment = quote(link_id[3:], safe=""), quote(comment_id[3:], safe="")
+    post, comment = link_id[3:], comment_id[3:]
+    if not ((post + comment).isascii() and (post + comment).isalnum()):
+        post, comment = quote(post, safe=""), quote(comment, safe="")
     return f"https://www.reddit.com/comments/{post}/_/{comment}/"
 
 

@@ -52,7 +52,8 @@ def parse_object(line: str | bytes) -> dict[str, Any]:
         raise BadComment("not JSON in UTF-8") from None
     if not isinstance(fields, dict):
         raise BadComment("not a JSON object")
-    _check_nesting(fields)
+    if _openings(line) > MAX_NESTING:
+        _check_nesting(fields)
     if fields.get("kind") == "t1" and isinstance(fields.get("data"), dict):
         return dict(fields["data"])
     return fields
@@ -127,6 +128,12 @@ def parse_yes_or_no(written: object, what: str) -> bool:
 
 
 _CONTAINERS = dict, list
+
+
+def _openings(line: str | bytes) -> int:
+    if isinstance(line, str):
+        return line.count("{") + line.count("[")
+    return line.count(b"{") + line.count(b"[")
 
 
 def _check_nesting(fields: dict[str, Any]) -> None:

@@ -30,7 +30,7 @@ class Pipeline:
     settings: Settings
     lifecycle: Lifecycle = field(default_factory=Lifecycle)
     batch_seconds: float = 0.3
-    """Batches are sized to take this long, which is all a live comment waits for a backfill."""
+    """Batches are sized to take this long. A source may end one sooner."""
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     flags: int = 0
     other_texts: int = 0

@@ -127,7 +127,6 @@ def watch(
         feeds = _feeds((subreddit or []) + (more or []), settings, lifecycle, database)
         start_service(lifecycle, settings, usual_port=9703)
         pipeline = _pipeline(database, settings, policies, lifecycle)
-        pipeline.judge.warm_up()
         pipeline.run(LiveSource(feeds, database, lifecycle), PrintSink(form, everything=everything))
 
 
@@ -157,6 +156,7 @@ def _pipeline(
     from deadpan.worker.store.schema import ensure_schema
 
     detector = load_detector(settings, policies)
+    detector.warm_up()
     lifecycle.retry("database", lambda: ensure_schema(database))
     log.info("Scoring with %s, into %s.", detector.scorer.id, database)
     return Pipeline(database, detector, settings, lifecycle)

@@ -1,10 +1,12 @@
 """Which messages make the next batch: live ones first, and not too many bytes of them."""
 
+from collections import deque
 from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition
 
 from deadpan.worker.batch import MOST_CHARACTERS
+from deadpan.worker.kafka.pace import Pace
 
 Records = dict[TopicPartition, list[Any]]
 _IDLE_POLL_MS = 200
@@ -15,19 +17,63 @@ _RECORDS_A_POLL = 64  # Kafka limits only compressed bytes, so we count ours bet
 class Fetcher:
     def __init__(self, consumer: KafkaConsumer, backfill_topic: str) -> None:
         self._consumer, self._backfill_topic = consumer, backfill_topic
-        self._live_turn = True
+        self._backfilling = True
+        self._pace = Pace()
+        self._in_hand: deque[tuple[TopicPartition, Any]] = deque()
+        """Backfill that has been read, for the next batches."""
+
+    @property
+    def in_hand(self) -> int:
+        """How many messages have been read and are in no batch yet."""
+        return len(self._in_hand)
 
     def fetch(self, limit: int) -> Records:
-        """Live comments first. Backfill gets a turn whenever they don't fill a batch."""
+        """The live comments that are waiting and, unless they fill the batch, some backfill."""
+        self._pace.end()
         backfill = [p for p in self._consumer.assignment() if p.topic == self._backfill_topic]
         records: Records = {}
         full = False
-        if self._live_turn and backfill:
+        if backfill and self._backfilling:
             self._consumer.pause(*backfill)
             records, full = self._gather(_QUICK_POLL_MS, limit)
             self._consumer.resume(*self._consumer.paused())
-        self._live_turn = full or not records
-        return records or self._gather(_IDLE_POLL_MS, limit)[0]
+        if not full:
+            self._read_ahead(records, limit)
+        has_live = bool(records)
+        if not full:
+            self._add_backfill(records, limit)
+        size = sum(_size(record) for read in records.values() for record in read)
+        self._pace.begin(size, has_live=has_live, was_cut=bool(self._in_hand))
+        return records
+
+    def discard(self) -> None:
+        """Call this before the consumer is moved back, or its partitions change."""
+        self._in_hand.clear()
+
+    def _read_ahead(self, records: Records, limit: int) -> None:
+        """Take a batch's worth of backfill in hand. Live comments met on the way join `records`."""
+        room = limit - sum(map(len, records.values())) - len(self._in_hand)
+        if room <= 0 or sum(_size(r) for _, r in self._in_hand) >= self._pace.backfill_bytes:
+            return
+        wait_ms = _QUICK_POLL_MS if records or self._in_hand else _IDLE_POLL_MS
+        found, full = self._gather(wait_ms, room)
+        for partition, read in found.items():
+            if partition.topic == self._backfill_topic:
+                self._in_hand.extend((partition, record) for record in read)
+            else:
+                records.setdefault(partition, []).extend(read)
+        self._backfilling = full or bool(self._in_hand)
+
+    def _add_backfill(self, records: Records, limit: int) -> None:
+        """At least one comment of it, however long that is."""
+        allowed, taken = self._pace.backfill_bytes, 0
+        for _ in range(min(len(self._in_hand), limit - sum(map(len, records.values())))):
+            partition, record = self._in_hand[0]
+            if taken and taken + _size(record) > allowed:
+                break
+            records.setdefault(partition, []).append(record)
+            self._in_hand.popleft()
+            taken += _size(record)
 
     def _gather(self, wait_ms: int, limit: int) -> tuple[Records, bool]:
         """What is waiting, and whether it fills a batch."""
@@ -41,10 +87,14 @@ class Fetcher:
                 break
             for partition, read in polled.items():
                 records.setdefault(partition, []).extend(read)
-                size += sum(len(record.value or b"") for record in read)
+                size += sum(map(_size, read))
             found = sum(map(len, polled.values()))
             count += found
             short_polls += found < wanted
             if count >= limit or size >= MOST_CHARACTERS:
                 return records, True
         return records, False
+
+
+def _size(record: Any) -> int:
+    return len(record.value or b"") + 1  # So that an empty message counts too.

@@ -108,10 +108,12 @@ class KafkaSource:
             # Ask the group nothing. The question would wait behind our join, and kafka-python
             # throws away a join that ends outside a poll, so the rebalance would never end.
             self._membership = None
+            self._fetcher.discard()
             return {}
         same_partitions = self._consumer.assignment() == self._positions.places.keys()
         if not (_same(membership, self._membership) and same_partitions):
             # Whatever we had read beyond the committed offsets is in doubt.
+            self._fetcher.discard()
             self._membership = membership if self._positions.take() else None
             self._measure = Every(_SECONDS_BETWEEN_MEASURES, self._lifecycle.clock)
             return {}
@@ -180,6 +182,7 @@ class KafkaSource:
             if position is None:
                 return
             lag[self._source(partition.topic)] += max(0, ends[partition] - position)
+        lag["backfill"] += self._fetcher.in_hand
         self._lag, self._lag_measured_at = lag, self._lifecycle.clock()
         if not any(lag.values()):
             self._note_progress()

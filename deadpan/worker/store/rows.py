@@ -1,6 +1,7 @@
 """Between a row of the comments table and the comment and verdict that it holds."""
 
 import re
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -19,13 +20,14 @@ _OF_VERDICT = (
     *("scored_at", "source", "model", "score", "threshold"),
     *("marker", "flagged", "actionable", "reason"),
 )
+_from_comment, _from_verdict = attrgetter(*_OF_COMMENT), attrgetter(*_OF_VERDICT)
 
 
 def to_row(arrival: Arrival, marked: bool | None, verdict: Verdict) -> dict[str, Any]:
     comment = arrival.comment
     return {
-        **{name: getattr(comment, name) for name in _OF_COMMENT},
-        **{name: getattr(verdict, name) for name in _OF_VERDICT},
+        **dict(zip(_OF_COMMENT, _from_comment(comment), strict=True)),
+        **dict(zip(_OF_VERDICT, _from_verdict(verdict), strict=True)),
         "platform": None if comment.platform == REDDIT else comment.platform,
         "origin": arrival.origin,
         "topic_id": arrival.topic_id,

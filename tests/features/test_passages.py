@@ -1,0 +1,35 @@
+import re
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from deadpan.features.cleaning import MASK, unmask
+from deadpan.features.passages import split_passages
+
+SENTENCE = re.compile(r"(?:\S++(?<![.!?])[^\S\n]++(?=\S)){0,59}\S++")
+PIECES = ["word ", "many words go here " * 8, "é", ".", "?", " ", "\n", "\t", "\xa0", "\x1c", MASK]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
+
+
+def plain_spans(masked):
+    spans, words = [], 0
+    for sentence in SENTENCE.finditer(masked):
+        if not (length := len(sentence[0].replace(MASK, "").split())):
+            continue
+        if spans and words + length <= 24:
+            spans[-1], words = (spans[-1][0], sentence.end()), words + length
+        else:
+            spans, words = [*spans, sentence.span()], length
+    return spans or [(0, 0)]
+
+
+@given(TEXTS)
+def test_the_compiled_loop_cuts_where_a_regular_expression_does(masked):
+    spans = plain_spans(masked)
+    expected = spans if len(spans) <= 16 else spans[:8] + spans[-8:]
+    assert [passage[:2] for passage in split_passages(masked)] == expected
+
+
+@given(TEXTS)
+def test_unmasking_leaves_one_space_between_words(masked):
+    assert unmask(masked) == " ".join(masked.replace(MASK, "").split())

@@ -49,7 +49,7 @@ def _end_to_end(texts: Sequence[str]) -> tuple[Integers, Integers]:
 @cache
 def spaces() -> Booleans:
     """For every code point, whether it is white space."""
-    return (_alphabet()[0] & _SPACE) != 0
+    return (_alphabet()[0] & _SPACE).astype(bool)
 
 
 @cache

@@ -7,11 +7,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from deadpan.features.cleaning import MASK
+from deadpan.features.passages import Passage
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Utterance, quoting
 
 MAX_SPANS = 3
 _MAX_WORDS = 60
+_COMMENTS_AT_ONCE = 100
 _WORDS_IN_A_PHRASE = 3
 _MAX_PHRASES_IF_SLOW = 6  # A Transformer is asked about a few longer phrases.
 _LONGEST_PASSAGE = 2000  # In code points. The networks read no further.
@@ -31,20 +33,35 @@ class Span(NamedTuple):
 
 def driving_spans(scorer: Scorer, utterance: Utterance) -> list[Span]:
     """Up to `MAX_SPANS` phrases of the most sarcastic passage, the weightiest first."""
-    masked = utterance.cleaned.masked
-    scorer = scorer.first_reader  # Asking a screened model would double what it costs.
-    passage = scorer.strongest_passage(utterance)
-    words = list(islice(_WORD.finditer(masked, passage.start, passage.end), _MAX_WORDS))
-    if not words:
-        return []
-    phrases = _long_phrases(words) if scorer.slow else _short_phrases(words)
-    places = [(phrase[0].start(), phrase[-1].end()) for phrase in phrases]
+    return all_driving_spans(scorer, [utterance])[0]
 
+
+def all_driving_spans(scorer: Scorer, batch: Sequence[Utterance]) -> list[list[Span]]:
+    """`driving_spans` for each comment, which is far quicker than one at a time."""
+    scorer = scorer.first_reader  # Asking a screened model would double what it costs.
+    found = []
+    for first in range(0, len(batch), _COMMENTS_AT_ONCE):
+        some = batch[first : first + _COMMENTS_AT_ONCE]
+        passages = scorer.strongest_passages(some)
+        trials = [_trial(u, p, scorer.slow) for u, p in zip(some, passages, strict=True)]
+        logits = iter(scorer.read([text for _, texts in trials for text in texts]).tolist())
+        for places, _ in trials:
+            whole = next(logits)
+            found.append(_weightiest([Span(*place, whole - next(logits)) for place in places]))
+    return found
+
+
+def _trial(
+    utterance: Utterance, passage: Passage, slow: bool
+) -> tuple[list[tuple[int, int]], list[Utterance]]:
+    """Where the phrases are, and what to read: the whole passage, then it without each phrase."""
+    masked = utterance.cleaned.masked
+    words = list(islice(_WORD.finditer(masked, passage.start, passage.end), _MAX_WORDS))
+    phrases = _long_phrases(words) if slow else _short_phrases(words)
+    places = [(phrase[0].start(), phrase[-1].end()) for phrase in phrases if phrase]
     first, last = passage.start, min(passage.end, passage.start + _LONGEST_PASSAGE)
     shortened = [masked[first:start] + masked[end:last] for start, end in places]
-    whole, *rest = scorer.read([quoting(t, utterance) for t in [masked[first:last], *shortened]])
-    spans = [Span(*place, float(whole - logit)) for place, logit in zip(places, rest, strict=True)]
-    return _weightiest(spans)
+    return places, [quoting(text, utterance) for text in [masked[first:last], *shortened]]
 
 
 def _short_phrases(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
@@ -73,6 +90,8 @@ def _sentences(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
 
 def _weightiest(spans: Sequence[Span]) -> list[Span]:
     """Of two spans that overlap, the lighter is dropped."""
+    if not spans:
+        return []
     ranked = sorted(spans, key=lambda span: -span.weight)
     least = max(0, _WORTH_SHOWING * ranked[0].weight)
     kept: list[Span] = []

@@ -49,8 +49,8 @@ def _read_passages(
     if most := network.reading.passages_read:
         ranks = _ranks(logits, counts)
         chosen = chosen[ranks < most]
-        texts = [texts[row] for row in chosen]
-        parents = [None if ranks[row] else parents[row] for row in chosen]
+        texts = [texts[row] for row in chosen.tolist()]
+        parents = [None if ranks[row] else parents[row] for row in chosen.tolist()]
     found = read_texts(network, network.encode_all(texts, parents), reduced=reduced)
     share = network.reading.ngram_share
     logits[chosen] = (1 - share) * found + share * logits[chosen]

@@ -101,7 +101,8 @@ class Scorer:
         what the screen took off for the other passages.
         """
         whole = list(compress(batch, passed))
-        tops = [quoting(screen.strongest_passage(u).text, u) for u in whole]
+        strongest = screen.strongest_passages(whole)
+        tops = [quoting(passage.text, u) for passage, u in zip(strongest, whole, strict=True)]
         readings = self.read(tops) + screen.read(whole) - screen.read(tops)
         ours = self.judge(batch, scores.context, passed, readings)
         scores.scores[passed], scores.terms[passed] = ours.scores[passed], ours.terms[passed]
@@ -144,10 +145,13 @@ class Scorer:
         return logits * calibration.weights[0] + calibration.bias
 
     def strongest_passage(self, utterance: Utterance) -> Passage:
-        passages = split_passages(utterance.cleaned.masked)
-        if len(passages) == 1:
-            return passages[0]
-        return passages[np.argmax(self.read([quoting(p.text, utterance) for p in passages]))]
+        return self.strongest_passages([utterance])[0]
+
+    def strongest_passages(self, batch: Sequence[Utterance]) -> list[Passage]:
+        choices = [split_passages(utterance.cleaned.masked) for utterance in batch]
+        in_doubt = [(u, own) for u, own in zip(batch, choices, strict=True) if len(own) > 1]
+        logits = iter(self.read([quoting(p.text, u) for u, own in in_doubt for p in own]))
+        return [max(own, key=lambda _: next(logits)) if len(own) > 1 else own[0] for own in choices]
 
     def remember_readings(self) -> None:
         """From now on read each text once, for scoring the same rows after several histories."""

@@ -15,11 +15,12 @@ from deadpan.features.documents import Key
 from deadpan.messages.comment import Comment
 from deadpan.messages.verdict import Judged, Source, Verdict
 from deadpan.model.document import Documents, Snapshot
+from deadpan.model.explanation import Span, all_driving_spans
 from deadpan.model.memory import MemoryDocuments
 from deadpan.model.scorer import Precision, Scorer, Scores, open_scorer
 from deadpan.model.utterance import Utterance
 from deadpan.scoring.inputs import Items, read_items
-from deadpan.scoring.judging import make_verdict
+from deadpan.scoring.judging import make_verdict, threshold_of
 from deadpan.scoring.policy import OnePolicy, Policy, PolicySource
 from deadpan.scoring.utterances import Threads
 
@@ -114,14 +115,38 @@ class Detector:
         # One pass at a time is quicker, bounds memory, and keeps a tokenizer to one thread.
         with self._turn:
             scores = self.scorer.score(utterances, documents, chosen)
+            rows = np.flatnonzero(chosen).tolist()
+            spans = self._likely_spans(utterances, scores, rows)
             verdicts = [
-                self.verdict(comments[row], utterances[row], scores, row, sources[row])
-                for row in np.flatnonzero(chosen).tolist()
+                self.verdict(
+                    comments[row], utterances[row], scores, row, sources[row], spans.get(row)
+                )
+                for row in rows
             ]
         return Assessment(verdicts, utterances, scores.context.snapshots)
 
+    def _likely_spans(
+        self, utterances: Sequence[Utterance], scores: Scores, rows: Sequence[int]
+    ) -> dict[int, list[Span]]:
+        """Find together the evidence of the rows that will most likely need some."""
+
+        def may_be_flagged(row: int) -> bool:
+            policy = self.policies.of(utterances[row].subreddit)
+            marked = utterances[row].cleaned.marker and policy.flag_marked
+            return marked or scores.scores[row] >= threshold_of(policy, self.scorer)
+
+        likely = [row for row in rows if self.explain_all or may_be_flagged(row)]
+        found = all_driving_spans(self.scorer, [utterances[row] for row in likely])
+        return dict(zip(likely, found, strict=True))
+
     def verdict(
-        self, comment: Comment, utterance: Utterance, scores: Scores, row: int, source: Source
+        self,
+        comment: Comment,
+        utterance: Utterance,
+        scores: Scores,
+        row: int,
+        source: Source,
+        spans: Sequence[Span] | None = None,
     ) -> Verdict:
         """Judge row `row` of `scores`, under the policy of its subreddit."""
         return make_verdict(
@@ -134,6 +159,7 @@ class Detector:
             source=source,
             now=int(self.clock()),
             explain=self.explain_all,
+            spans=spans,
         )
 
 

@@ -1,13 +1,14 @@
 """From one comment's score to its verdict, under its subreddit's policy."""
 
 import hashlib
+from collections.abc import Sequence
 
 from deadpan.features.arrays import Floats
 from deadpan.features.cleaning import tone_of
 from deadpan.features.language import is_clearly_not
 from deadpan.messages.comment import Comment
 from deadpan.messages.verdict import Evidence, EvidenceSpan, KnownContext, Source, Verdict
-from deadpan.model.explanation import driving_spans
+from deadpan.model.explanation import Span, driving_spans
 from deadpan.model.scorer import Scorer, Scores
 from deadpan.model.utterance import Utterance
 from deadpan.scoring.policy import Policy
@@ -25,9 +26,13 @@ def make_verdict(
     source: Source,
     now: int,
     explain: bool,
+    spans: Sequence[Span] | None = None,
 ) -> Verdict:
-    """Judge row `row` of `scores`. A flag always gets evidence, and with `explain` all do."""
-    threshold = scorer.threshold if policy.threshold is None else policy.threshold
+    """Judge row `row` of `scores`. A flag always gets evidence, and with `explain` all do.
+
+    `spans` are the comment's `driving_spans`, if they have been found already.
+    """
+    threshold = threshold_of(policy, scorer)
     score = round(float(scores.scores[row]), 6)
     cleaned, language = utterance.cleaned, scorer.bundle.manifest.recipe.language
     tone = tone_of(comment.body, cleaned)
@@ -41,7 +46,8 @@ def make_verdict(
     flagged = not left_alone and (marked or mocking or (high and not foreign))
     evidence = None
     if flagged or explain:
-        evidence = _evidence(scorer, comment, utterance, scores.terms[row])
+        spans = driving_spans(scorer, utterance) if spans is None else spans
+        evidence = _evidence(comment, spans, scores.terms[row])
 
     if policy.mode == "off":
         reason = "Not flagged: the subreddit is switched off"
@@ -87,9 +93,12 @@ def make_verdict(
     )
 
 
-def _evidence(scorer: Scorer, comment: Comment, utterance: Utterance, terms: Floats) -> Evidence:
+def threshold_of(policy: Policy, scorer: Scorer) -> float:
+    return scorer.threshold if policy.threshold is None else policy.threshold
+
+
+def _evidence(comment: Comment, spans: Sequence[Span], terms: Floats) -> Evidence:
     text, user, subreddit, record = terms.tolist()
-    spans = driving_spans(scorer, utterance)
     return Evidence(
         body_sha256=hashlib.sha256(comment.body.encode()).hexdigest(),
         spans=[EvidenceSpan(s.start, s.end, round(s.weight, 3)) for s in spans],

@@ -18,7 +18,7 @@ class Filters:
         return f"{'+'.join(self.subreddits)}:{self.since}:{self.until}"
 
     @cached_property
-    def _names(self) -> list[str]:
+    def names(self) -> list[str]:
         """As a row has them, without their platform."""
         return [key.partition(":")[2] or key for key in self.subreddits]
 
@@ -27,7 +27,7 @@ class Filters:
         if not self.subreddits:
             return False
         lowered = line.lower()
-        return not any(name in lowered for name in self._names)
+        return not any(name in lowered for name in self.names)
 
     def admit(self, comment: Comment) -> bool:
         """With a limit on time, a comment that has no time is left out."""

@@ -1,11 +1,11 @@
 """`make bench`: every figure in docs/performance.md. Run it on a quiet machine.
 
-`python -m tests.benchmarks DATA [PART…]` runs only the parts named: speed, delay, scale, tables,
-examples or page.
+`python -m tests.benchmarks DATA [PART…]` runs only the parts named: speed, accurate, delay,
+filtered, api, scale, tables, examples or page.
 """
 
 import sys
-from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -16,65 +16,60 @@ from deploy.local.kafka import Kafka
 from deploy.local.postgres import Postgres
 from experiments.tables import print_table
 from tests.benchmarks import rivals, runs
+from tests.benchmarks.api import api
 from tests.benchmarks.delay import RATE, delays
 from tests.benchmarks.files import examples, tables
+from tests.benchmarks.filtered import filtered
 from tests.benchmarks.page import page
-from tests.benchmarks.workload import multiplied, real_comments, write
+from tests.benchmarks.rounds import interleaved, print_rounds
+from tests.benchmarks.workload import multiplied, real_comments, recent_comments, write
 
-ROUNDS = 3
-COMMENTS = 100_000
-LOOP = "The straightforward loop"
-
-
-def spread(values, form=",.0f"):
-    return f"{median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
+COMMENTS = 30_000
+MILLION = 1_000_000
 
 
-def speed(real, folder):
-    """Each round runs everything once, so that a drift in the machine touches all alike."""
+def speed(data, folder):
+    real, tree = real_comments(data), runs.released(folder)
     comments = list(multiplied(real, COMMENTS))
     dump = write(folder / "dump", comments)
-    # For the slow model: a run of whole threads from each dump.
-    short = write(
-        folder / "short", (c for n, c in enumerate(comments[: len(real)]) if n % 1000 < 300)
-    )
-    bodies = [comment["body"] for comment in real[::12]]
+    bodies = [comment["body"] for comment in real[::24]]
     others = {
-        LOOP: rivals.straightforward_loop(comments, real),
+        "The straightforward loop": rivals.straightforward_loop(comments, real),
         "MiniLM-L6 on torch": rivals.minilm_on_torch(bodies),
         "MiniLM-L6 on ONNX Runtime, int8": rivals.minilm_on_onnx(bodies),
     }
-    rates, ours = defaultdict(list), defaultdict(list)
     with Kafka() as kafka, Postgres() as postgres:
+        work = partial(runs.work, kafka, postgres, dump)
         commands = {
-            "`replay`": lambda: runs.replay(dump),
-            "`replay`, constant score": lambda: runs.replay(dump, floor=True),
-            "`work`": lambda: runs.work(kafka, postgres, dump),
-            "`work`, constant score": lambda: runs.work(kafka, postgres, dump, floor=True),
-            "`replay`, `accurate` screened": lambda: runs.replay(
-                short, model="accurate", screen=True
-            ),
+            "`replay`": partial(runs.replay, dump),
+            "`replay`, release 0.1": partial(runs.replay, dump, tree=tree),
+            "`work`": work,
+            "`work`, constant score": partial(work, floor=True),
+            "`work`, constant score, release 0.1": partial(work, floor=True, tree=tree),
         }
-        for _ in range(ROUNDS):
-            for name, rival in others.items():
-                rates[name].append(rival())
-            for name, command in commands.items():
-                ours[name].append(command())
-                rates[name].append(ours[name][-1].rate())
-            print({name: round(own[-1], 1) for name, own in rates.items()}, file=sys.stderr)
+        results = interleaved(others | commands)
+    ours = {name: results.pop(name) for name in commands}
+    replay, old_replay, work, floor, old_floor = commands
+    _print_runs(ours, [(replay, old_replay), (work, floor), (floor, old_floor)], results)
 
-    print_table(
-        f"Comments a second: median of {ROUNDS} rounds (lowest to highest)",
-        ["", "Comments a second", "Times the loop"],
-        (
-            [
-                name,
-                spread(own, ",.1f" if name == LOOP else ",.0f"),
-                f"{median(own) / median(rates[LOOP]):.0f}",
-            ]
-            for name, own in rates.items()
-        ),
-    )
+
+def accurate(data, folder):
+    """On runs of neighbouring comments, so that replies find their parents."""
+    recent = recent_comments(data)
+    spaced = [c for number, c in enumerate(recent) if number % (len(recent) // 12) < 20]
+    short, longer = write(folder / "short", spaced), write(folder / "longer", recent[::50])
+    replay = partial(runs.replay, model="accurate")
+    commands = {
+        "`accurate`": partial(replay, short),
+        "`accurate`, release 0.1": partial(replay, short, tree=runs.released(folder)),
+        "`accurate`, screened": partial(replay, longer, screen=True),
+    }
+    _print_runs(interleaved(commands), [tuple(commands)[:2]], {})
+
+
+def _print_runs(ours, pairs, other_rates):
+    rates = {name: [run.rate() for run in own] for name, own in ours.items()}
+    print_rounds("Comments a second", other_rates | rates, pairs, ",.1f")
     print_table(
         "Microseconds a comment by stage, and other costs: medians",
         [
@@ -101,54 +96,38 @@ def _costs(run):
     ]
 
 
-def delay(real, folder):
-    backfill = write(folder / "backfill", multiplied(real, COMMENTS))
+def delay(data, folder):
+    real, tree = real_comments(data), runs.released(folder)
+    backfill = write(folder / "backfill", multiplied(real, COMMENTS // 2))
     with Kafka() as kafka, Postgres() as postgres:
+        measure = partial(delays, kafka, postgres, real)
+        cases = {
+            "Alone": measure,
+            "Beside a backfill": partial(measure, backfill),
+            "Alone, release 0.1": partial(measure, tree=tree),
+        }
+        results = interleaved(cases)
+    alone, beside, old = cases
+    for rank in (50, 99):
+        figures = {n: [1000 * np.percentile(r, rank) for r in own] for n, own in results.items()}
+        unit = f"Milliseconds at {RATE} a second, {rank}th percentile"
+        print_rounds(unit, figures, [(beside, alone), (alone, old)])
 
-        def row(name, dump):
-            rounds = [1000 * delays(kafka, postgres, real, dump) for _ in range(ROUNDS)]
-            return [name, *(spread([np.percentile(r, rank) for r in rounds]) for rank in (50, 99))]
 
-        print_table(
-            f"Milliseconds from comments topic to flags topic, at {RATE} a second",
-            ["", "Median", "99th percentile"],
-            (row(*case) for case in (("Alone", None), ("Beside a backfill", backfill))),
-        )
-
-
-def scale(real, folder):
-    long = write(folder / "long", multiplied(real, 10 * COMMENTS))
-    replayed = runs.replay(long)
-    with Kafka() as kafka, Postgres() as postgres:
-        worked = runs.work(kafka, postgres, long)
-    spans = {"First 100,000": (0, COMMENTS), "Last 100,000": (9 * COMMENTS,), "All": ()}
-
-    def row(name, run):
-        rates = (f"{run.rate(*span):,.0f}" for span in spans.values())
-        return [name, *rates, f"{run.peak_bytes / 1e6:,.0f}"]
-
+def scale(data, folder):
+    run = runs.replay(write(folder / "long", multiplied(real_comments(data), MILLION)))
+    spans = {"First 100,000": (0, 100_000), "Last 100,000": (MILLION - 100_000,), "All": ()}
+    rates = [f"{run.rate(*span):,.0f}" for span in spans.values()]
     print_table(
-        f"One run of {replayed.comments:,} comments, in comments a second",
-        ["", *spans, "Peak memory, MB"],
-        [row("`replay`", replayed), row("`work`", worked)],
-    )
-
-    def rate_with(each):
-        comments = multiplied(real, 30_000)
-        rows = (c | {"author": f"author{n % (30_000 // each)}"} for n, c in enumerate(comments))
-        dump = write(folder / "authors", rows)
-        return spread([runs.replay(dump).rate() for _ in range(ROUNDS)])
-
-    print_table(
-        "Replays of 30,000 comments",
-        ["Comments by each author", "A second"],
-        ([f"{each:,}", rate_with(each)] for each in (100, 10_000)),
+        f"One replay of {run.comments:,} comments, in comments a second",
+        [*spans, "Peak memory, MB"],
+        [[*rates, f"{run.peak_bytes / 1e6:,.0f}"]],
     )
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, delay, scale, tables, examples, page)}
-    real = real_comments(Path(sys.argv[1]))
+    everything = speed, accurate, delay, filtered, api, scale, tables, examples, page
+    parts = {part.__name__: part for part in everything}
     for name in sys.argv[2:] or parts:
         with TemporaryDirectory() as scratch:
-            parts[name](real, Path(scratch))
+            parts[name](Path(sys.argv[1]), Path(scratch))

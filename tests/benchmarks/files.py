@@ -12,7 +12,7 @@ import pandas
 
 from experiments.tables import print_table
 from tests.benchmarks import runs
-from tests.benchmarks.workload import multiplied, write
+from tests.benchmarks.workload import multiplied, real_comments, write
 
 COLUMNS = ["id", "author", "subreddit", "created_utc", "link_id", "parent_id", "body"]
 ROWS = 1_000_000
@@ -20,9 +20,11 @@ DUMP_SIZES = 500_000, 5_000_000
 MARKED_KEPT = 500
 
 
-def tables(real, folder):
+def tables(data, folder):
     """A rate leaves out start-up, which is taken from a run on 100 rows."""
-    frame = pandas.DataFrame([c[name] for name in COLUMNS] for c in multiplied(real, ROWS))
+    frame = pandas.DataFrame(
+        [c[name] for name in COLUMNS] for c in multiplied(real_comments(data), ROWS)
+    )
     frame.columns = COLUMNS
     for rows in (100, ROWS // 5, ROWS):
         frame[:rows].to_csv(folder / f"{rows}.csv", index=False)
@@ -50,14 +52,14 @@ def tables(real, folder):
     print_table("Tables", ["", "Rows", "A second", "Peak memory, MB"], (row(*c) for c in cases))
 
 
-def examples(real, folder):
+def examples(data, folder):
     """One comment in 700 is marked, and as many examples are kept from each dump."""
 
     def row(size):
         chance = np.random.default_rng(0).random(size)
         comments = (
             c | {"body": c["body"] + " /s" * bool(chance[n] < 1 / 700), "link_id": f"t3_{n // 300}"}
-            for n, c in enumerate(multiplied(real, size))
+            for n, c in enumerate(multiplied(real_comments(data), size))
         )
         dump = write(folder / "dump", comments)
         (parsing, _), (choosing, peak) = (_measure(job, dump) for job in ("parse", "choose"))

@@ -13,7 +13,7 @@ from deploy.local.postgres import Postgres
 from deploy.local.server import free_port
 from experiments.tables import print_table
 from tests.benchmarks import runs
-from tests.benchmarks.workload import multiplied, write
+from tests.benchmarks.workload import multiplied, real_comments, write
 from tests.harness.waiting import wait_until
 
 SCORED, COPIES = 15_000, 100
@@ -21,8 +21,8 @@ THRESHOLD = 0.85  # About 1% of the workload reaches it.
 CALLS = 9
 
 
-def page(real, folder):
-    dump = write(folder / "dump", multiplied(real, SCORED))
+def page(data, folder):
+    dump = write(folder / "dump", multiplied(real_comments(data), SCORED))
     with Postgres() as postgres:
         stores = {"SQLite": f"sqlite:///{folder}/db", "Postgres": postgres.new_database()}
         timings = {name: _time_routes(url, *_fill(url, dump)) for name, url in stores.items()}

@@ -18,16 +18,22 @@ def real_comments(data):
     return [c for c in comments if c["body"] not in ("[deleted]", "[removed]")]
 
 
+def recent_comments(data):
+    """Those of 2015 to 2026, in whole threads."""
+    with xopen(data / "stream/train.ndjson.xz", threads=0) as lines:
+        return [c for c in map(json.loads, lines) if c["body"] not in ("[deleted]", "[removed]")]
+
+
 def multiplied(real, count, prefix="b", seed=0):
     """Each copy keeps its threads. Nothing that we measure remembers a text."""
     chance = np.random.default_rng(seed)
     authors, subreddits = _zipf(chance, AUTHORS, 20, count), _zipf(chance, SUBREDDITS, 3, count)
     for number in range(count):
         copy, comment = f"{prefix}{number // len(real)}x", real[number % len(real)]
-        parent = comment["parent_id"]
+        parent = comment.get("parent_id")
         yield comment | {
             "id": copy + comment["id"],
-            "parent_id": parent[:3] + copy + parent[3:],
+            "parent_id": parent and parent[:3] + copy + parent[3:],
             "author": f"author{authors[number]}",
             "subreddit": f"subreddit{subreddits[number]}",
             "created_utc": 1_700_000_000 + number // 132,

@@ -47,7 +47,7 @@ def replay(
 ) -> None:
     """Backfill: score the comments in files, and print the flags. It resumes where it stopped."""
     from deadpan.worker.files.columns import Columns
-    from deadpan.worker.files.lines import LineFile
+    from deadpan.worker.files.opening import check_start
     from deadpan.worker.jobs.backfill import Backfill
     from deadpan.worker.store.opening import open_store, throwaway_store
 
@@ -57,10 +57,8 @@ def replay(
     columns = Columns.parse(column, required=len(files) == 1)
     if publish and (everything or model or device or threshold is not None):
         raise UserError("--publish leaves scoring to the workers: drop the options about scoring.")
-    for path in files:  # A typing mistake in the last name shouldn't wait for the first file.
-        if not path.is_fifo():
-            with LineFile(path):
-                pass
+    for path in files:  # A mistake in the last file shouldn't wait for the model or the others.
+        check_start(path, columns)
 
     lifecycle = Lifecycle()
     with throwaway_store() if fresh else open_store(settings) as database:

@@ -3,16 +3,17 @@
 import hashlib
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO, Self, cast
 
 from xopen import xopen
 
 from deadpan.errors import UserError
 from deadpan.messages.parsing import MAX_LINE
+from deadpan.worker.files.skimming import Skimmer
 
 STANDARD_INPUT = Path("-")
 _HEAD_CHARACTERS = 8000
@@ -35,6 +36,7 @@ class LineFile:
         self._read_so_far = hashlib.sha256()
         self._ahead: list[str] = []
         self._pieces = self._read()
+        self.skimming = False
         self.has_byte_order_mark = False
         """Known once something has been read."""
 
@@ -75,6 +77,14 @@ class LineFile:
             length += len(piece)
         return "".join(self._ahead)[:_HEAD_CHARACTERS]
 
+    def skim(self, names: Sequence[str]) -> None:
+        """From here on, a line that holds none of `names` may come as an empty one.
+
+        Call it once something has been read. A pipe's lines all count towards `place`, so stay.
+        """
+        if self.size is not None and names and all(name and name.isascii() for name in names):
+            self._skimmer.names, self.skimming = [name.encode() for name in names], True
+
     def pieces(self) -> Iterator[str]:
         """The whole text: a line at a time, or a part of one if it is longer than `MAX_LINE`."""
         for piece in chain(self._ahead, self._pieces):
@@ -96,7 +106,8 @@ class LineFile:
     def _read(self) -> Iterator[str]:
         count = 0
         try:
-            binary = xopen(self._raw, "rb", threads=0)
+            self._skimmer = Skimmer(xopen(self._raw, "rb", threads=0))
+            binary = cast(BinaryIO, self._skimmer)
             text = io.TextIOWrapper(binary, "utf-8", "surrogateescape", newline="")
             self._text = text  # Or it would close the file as soon as the last line is read.
             while piece := text.readline(MAX_LINE + 1):

@@ -1,9 +1,11 @@
 """A file's rows under our fields' names, whatever its format and its columns."""
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from deadpan.errors import BadComment, UserError
@@ -19,11 +21,17 @@ _OBJECTS_SAMPLED = 100
 _CHARACTERS_SAMPLED = 1_000_000
 
 
-def open_rows(file: LineFile, columns: Columns | None = None) -> Rows:
-    """Reads the file's start at once, so a file that we can't use is refused here."""
+def open_rows(
+    file: LineFile, columns: Columns | None = None, subreddits: Sequence[str] = ()
+) -> Rows:
+    """Reads the file's start at once, so a file that we can't use is refused here.
+
+    Given `subreddits`, rows that mention none of them may be left out.
+    """
     columns = columns or Columns()
     found = _by_format(file, columns)
     rows = found.rows
+    objects: list[dict[str, Any]] = []
     if file.size is None:  # A pipe's places must be noted now, before we read ahead.
         rows = (row._replace(place=file.place(row.line)) for row in found.rows)
     if found.header is None:
@@ -38,11 +46,29 @@ def open_rows(file: LineFile, columns: Columns | None = None) -> Rows:
     if found.header and not mapping.has_text:
         listed = ", ".join(repr(title[:30]) for title, _ in titles[:30])
         raise UserError(f"Which of {listed} in {file.name} is the text? Give --column text=NAME.")
+    # Only in JSON Lines is a line sure to be a whole row.
+    in_lines = not (is_parquet(file) or is_document(file.head, file.name))
+    if subreddits and in_lines and any(mapping.apply(row).get("subreddit") for row in objects):
+        file.skim(subreddits)
     mapped = (
         Row(line, text, partial(_mapped, mapping, parse), own, place)
         for line, text, parse, own, place in rows
     )
     return found._replace(rows=mapped)
+
+
+def check_start(path: Path, columns: Columns) -> None:
+    """Raise what `open_rows` would, but log nothing. A pipe is left unread."""
+    if path.is_fifo():
+        return
+    disabled = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with LineFile(path) as file:
+            if file.size:
+                open_rows(file, columns)
+    finally:
+        logging.disable(disabled)
 
 
 def is_parquet(file: LineFile) -> bool:

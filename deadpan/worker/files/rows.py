@@ -54,7 +54,7 @@ def read_lines(
 
 def _json_rows(lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
     for number, line in lines:
-        if not is_blank(line):
+        if line != "\n" and not is_blank(line):  # Most lines of a skimmed dump are empty.
             fields = partial(_json_fields, line)
             yield Row(number, line, fields, fields)
 

@@ -20,6 +20,7 @@ from deadpan.worker.store.positions import Bookmark
 
 _IDS_REMEMBERED = 100_000
 _MOST_ROWS_PASSED_OVER = 100_000  # Before the position moves, though the filters admit nothing.
+_MOST_LINES_SKIMMED = 500_000
 
 
 class FileSource:
@@ -49,6 +50,7 @@ class FileSource:
         if self.finished or self._lifecycle.stopping.is_set():
             return None
         batch, characters, passed_over = Batch(), 0, 0
+        last_line = self._line + _MOST_LINES_SKIMMED
         try:
             for found in self._inputs:
                 if isinstance(found, Arrival):
@@ -59,7 +61,7 @@ class FileSource:
                 else:
                     passed_over += 1
                 full = len(batch) >= limit or characters >= MOST_CHARACTERS
-                if full or passed_over >= _MOST_ROWS_PASSED_OVER:
+                if full or passed_over >= _MOST_ROWS_PASSED_OVER or self._line >= last_line:
                     break
             else:
                 self.finished = True
@@ -79,7 +81,7 @@ class FileSource:
 
     def _read(self) -> Iterator[Arrival | Rejection | None]:
         """None stands for a row that an earlier run read, or that the filters leave out."""
-        found = open_rows(self._file, self._columns)
+        found = open_rows(self._file, self._columns, self._filters.names)
         checker = RowChecker(self._file.name, found.unit)
         rows = found.rows
         for row in rows:
@@ -90,6 +92,8 @@ class FileSource:
         for row, parsed, _ in select_rows(rows, checker, self._filters):
             if isinstance(parsed, Comment):
                 self._refuse_reused_id(parsed, checker, row)
+            if self._file.skimming:
+                self.filtered_out += row.line - self._line - 1
             self._line = row.line
             if isinstance(parsed, BadComment):
                 yield Rejection(checker.where(row), str(parsed))

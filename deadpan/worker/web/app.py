@@ -14,7 +14,7 @@ from deadpan.errors import BadComment, Outage, UserError
 from deadpan.messages.parsing import parse_object
 from deadpan.scoring.detector import Detector
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.reviewers import all_reviewers
+from deadpan.worker.store.reviewers import Reviewer, all_reviewers
 from deadpan.worker.web.api import FLAGS_A_PAGE as FLAGS_A_PAGE
 from deadpan.worker.web.api import ROUTES, Api
 from deadpan.worker.web.guard import HEADERS, check_caller
@@ -23,6 +23,7 @@ from deadpan.worker.web.shapes import FeedbackRequest as FeedbackRequest
 from deadpan.worker.web.shapes import FlagsRequest as FlagsRequest
 from deadpan.worker.web.shapes import Name as Name
 from deadpan.worker.web.shapes import ScoreRequest as ScoreRequest
+from deadpan.worker.web.together import Together
 
 log = logging.getLogger(__name__)
 MAX_REQUEST_BYTES = 256_000
@@ -44,9 +45,14 @@ def create_app(
     for kind in (HTTPException, BadComment, msgspec.ValidationError, Outage, UserError):
         app.register_error_handler(kind, _as_error)
 
+    # Requests that wait share one query. It starts after they came, so a removal counts at once.
+    reviewers: Together[None, dict[str, Reviewer]] = Together(
+        lambda waiting: [all_reviewers(database)] * len(waiting)
+    )
+
     @app.before_request
     def identify() -> None:
-        g.caller = check_caller(request, token, partial(all_reviewers, database), exposed=exposed)
+        g.caller = check_caller(request, token, lambda: reviewers.run([None])[0], exposed=exposed)
 
     @app.after_request
     def protect(response: Response) -> Response:

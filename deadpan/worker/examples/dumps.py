@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -75,16 +75,20 @@ class Dumps:
                 unfinished.write_bytes(msgspec.msgpack.encode(choice))
                 unfinished.replace(checkpoint)
 
-        return choice.run(self.read, save)
+        return choice.run(lambda step, after: self.read(step, after, choice.parents), save)
 
-    def read(self, step: Step, after: int) -> Iterator[Candidate]:
+    def read(self, step: Step, after: int, parents: Iterable[str] = ()) -> Iterator[Candidate]:
+        """Given the ids of the `parents` that are wanted, it may leave out other comments."""
+        ids = set(map(_bare_id, parents))
         for source, path in enumerate(self.paths):
             start = source * _LINES_A_FILE
             if after < start + _LINES_A_FILE:
-                for line, comment in self._comments(path, step, after - start):
+                for line, comment in self._comments(path, step, after - start, ids):
                     yield Candidate(start + line, comment, source)
 
-    def _comments(self, path: Path, step: Step, after_line: int) -> Iterator[tuple[int, Comment]]:
+    def _comments(
+        self, path: Path, step: Step, after_line: int, ids: set[str]
+    ) -> Iterator[tuple[int, Comment]]:
         # A parent may be older than --since.
         filters = Filters(self.filters.subreddits) if step == Step.PARENTS else self.filters
         rejected = 0
@@ -97,7 +101,9 @@ class Dumps:
                     if not count % _ROWS_BETWEEN_UPDATES:
                         show_progress()
                     unmarked = glancing and row.text and not _MAY_BE_MARKED.search(row.text)
-                    if row.line > after_line and not unmarked:
+                    # The first rows show the checker that this is a file of comments.
+                    unwanted = ids and count > checker.ENOUGH_TO_JUDGE and not _may_be_one(row, ids)
+                    if row.line > after_line and not (unmarked or unwanted):
                         yield row
 
             checker = RowChecker(file.name, found.unit)
@@ -110,6 +116,20 @@ class Dumps:
             log.warning(
                 "%s: %d bad rows were passed over. deadpan score names them.", path, rejected
             )
+
+
+def _may_be_one(row: Row, ids: set[str]) -> bool:
+    """Looking at the id alone costs a third of making a comment."""
+    try:
+        written = row.parse().get("id")
+    except BadComment:
+        return False
+    return _bare_id(written) in ids if isinstance(written, str) else written is not None
+
+
+def _bare_id(name: str) -> str:
+    """What is the same in a file and in a `Comment`, on every platform."""
+    return name.strip().rpartition(":")[2].removeprefix("t1_")
 
 
 def _uncut(comment: Comment) -> Comment:

@@ -1,5 +1,6 @@
 """The one pipeline. Sources and sinks plug into it."""
 
+import gc
 import logging
 from collections import Counter
 from collections.abc import Sequence
@@ -49,6 +50,7 @@ class Pipeline:
                 except Overtaken as cause:
                     log.info("%s The batch in hand will be read again.", cause)
                 limit = self._next_limit(limit, len(batch), self.lifecycle.clock() - began)
+                gc.collect(0)  # The collector counts objects, and a few may hold much text.
             if retention.due():
                 self.lifecycle.retry("database", retention.erase_some)
 

@@ -45,7 +45,7 @@ def _fill(url, dump):
     with Database(url) as database:
         with database.writing(patient=True) as connection:
             for copy in range(1, COPIES):
-                given = {"copy": f"x{copy}", "later": copy * 25_000}
+                given = {"copy": f"_{copy}", "later": copy * 25_000}
                 connection.execute(text(f"{copying} WHERE seq <= {SCORED}"), given)
             for statement in (
                 "UPDATE comments SET answers = 1, feedback = (seq % 2 = 0) "

@@ -5,19 +5,21 @@ from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition
 
-from deadpan.worker.batch import MOST_CHARACTERS
 from deadpan.worker.kafka.pace import Pace
 
 Records = dict[TopicPartition, list[Any]]
 _IDLE_POLL_MS = 200
 _QUICK_POLL_MS = 10
 _RECORDS_A_POLL = 64  # Kafka limits only compressed bytes, so we count ours between polls.
+_MOST_BYTES = 4_000_000
 
 
 class Fetcher:
     def __init__(self, consumer: KafkaConsumer, backfill_topic: str) -> None:
         self._consumer, self._backfill_topic = consumer, backfill_topic
         self._backfilling = True
+        self._largest = 1
+        """The size of the last poll's largest message."""
         self._pace = Pace()
         self._in_hand: deque[tuple[TopicPartition, Any]] = deque()
         """Backfill that has been read, for the next batches."""
@@ -81,17 +83,18 @@ class Fetcher:
         count = size = short_polls = 0
         # The first short poll only ends what was fetched ahead, before the last batch was scored.
         while short_polls < 2:
-            wanted = min(_RECORDS_A_POLL, limit - count)
+            wanted = min(_RECORDS_A_POLL, limit - count, 1 + _MOST_BYTES // self._largest)
             polled: Records = self._consumer.poll(_QUICK_POLL_MS if count else wait_ms, wanted)
             if not polled:
                 break
             for partition, read in polled.items():
                 records.setdefault(partition, []).extend(read)
                 size += sum(map(_size, read))
+            self._largest = max(_size(record) for read in polled.values() for record in read)
             found = sum(map(len, polled.values()))
             count += found
             short_polls += found < wanted
-            if count >= limit or size >= MOST_CHARACTERS:
+            if count >= limit or size >= _MOST_BYTES:
                 return records, True
         return records, False
 

@@ -3,28 +3,27 @@
 import re
 from typing import NamedTuple
 
-from deadpan.features.tone import Tag, Tone, find_tags, mocking_spans
+from deadpan.features.tone import Tag, Tone, find_tags, may_hold_tags, mocking_spans
 
 MASK = "\0"
 """Covers what is not the author's prose, so that offsets into the body still hold."""
 
 # Every branch stops at a delimiter or is possessive, which keeps matching linear in the input.
 # Each also starts with a plain character, which lets the engine skip quickly over the rest.
-_NOT_PROSE = re.compile(
-    r"""
+_MARKUP = r"""
       ```.*?(?:```|\Z)                                  # fenced code
     | \n[ ]{0,3}>(?!!)[^\n]*                            # a quoted line; >! opens a spoiler
     | \n(?:[ ]{4}|\t)(?![ \t]*+(?:[-*+]|\d{1,3}\.)[ ])[^\n]*  # indented code, not a nested list
     | \n[ ]{0,3}(?:\#{1,6}|[-+][ ]|-{3,})               # a heading's, bullet's or rule's sign
     | `[^`\n]*+`                                        # inline code
     | \]\([^()\n]*+(?:\([^()\n]*+\)[^()\n]*+)?\)        # a link's target
-    | http(?<!\whttp)s?://\S* | www(?<!\wwww)\.\S*      # a bare link
     | _(?<!\w_)_*+ | _(?<!__)_*+(?!\w)                  # emphasis, but not snake_case
     | &(?:nbsp|\#x200[bB]); | >! | !< | ~~ | \\(?=[^\w\s])
     | \*SIGNS | \^SIGNS | \[SIGNS | \]SIGNS | \u200bSIGNS
-    """.replace("SIGNS", r"[*^\[\]\u200b]*+"),
-    re.DOTALL | re.VERBOSE,
-)
+    """.replace("SIGNS", r"[*^\[\]\u200b]*+")
+_BARE_LINK = r"http(?<!\whttp)s?://\S* | www(?<!\wwww)\.\S*"
+_NOT_PROSE = re.compile(f"{_MARKUP} | {_BARE_LINK}", re.DOTALL | re.VERBOSE)
+_NOT_PROSE_IF_NO_LINK = re.compile(_MARKUP, re.DOTALL | re.VERBOSE)  # It passes over h and w.
 _NO_MORE_WORDS = re.compile(r"\W*+\Z")
 
 
@@ -61,7 +60,7 @@ def tone_of(body: str, cleaned: Cleaned) -> Tone | None:
     """The tone that the author gave `body`: a marker, else the last other tag, else mocking."""
     if cleaned.marker:
         return "sarcasm"
-    tags = find_tags(_prose(body), body) if "/" in body else []
+    tags = find_tags(_prose(body), body) if "/" in body and may_hold_tags(body) else []
     if tones := [tag.tone for tag in tags if tag.tone]:
         return tones[-1]
     return "mocking" if any(mocking_spans(cleaned.text)) else None
@@ -82,7 +81,8 @@ def unmask(masked: str) -> str:
 
 
 def _prose(body: str) -> str:
-    return _NOT_PROSE.sub(_mask, f"\n{body}")[1:]
+    pattern = _NOT_PROSE if "://" in body or "www." in body else _NOT_PROSE_IF_NO_LINK
+    return pattern.sub(_mask, f"\n{body}")[1:]
 
 
 def _mask_tags(prose: str, tags: list[Tag]) -> str:

@@ -10,12 +10,13 @@ _CHARACTERS_READ = 1000
 
 def is_clearly_not(language: str, text: str) -> bool:
     """Whether another language is far likelier than `language`, a two-letter code."""
-    chances = dict(_identifier().rank(text[:_CHARACTERS_READ]))
+    chances = dict(language_identifier().rank(text[:_CHARACTERS_READ]))
     return bool(max(chances.values()) > _CLEAR_ODDS * chances.get(language, 1))
 
 
 @cache
-def _identifier() -> Any:
+def language_identifier() -> Any:
+    """The first call takes most of a second."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

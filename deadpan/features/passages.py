@@ -1,5 +1,7 @@
 """A long comment is read in passages about the size of the comments we train on."""
 
+from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +9,7 @@ import numpy as np
 from deadpan.features.arrays import Booleans, Integers
 from deadpan.features.cleaning import MASK, unmask
 from deadpan.features.compiling import compiled
-from deadpan.features.token_codes import spaces
+from deadpan.features.token_codes import end_to_end, spaces
 
 JOIN_UP_TO_WORDS = 24
 MAX_WORDS = 60
@@ -27,11 +29,34 @@ class Passage(NamedTuple):
 
 def split_passages(masked: str) -> list[Passage]:
     """Cut masked text into 1 to `MAX_PASSAGES` passages; past that, keep its two ends."""
-    points = np.frombuffer(masked.encode("utf-32-le", "surrogatepass"), np.uint32)
-    spans = _spans(points, spaces()) or [(0, 0)]
-    if len(spans) > MAX_PASSAGES:
-        spans = spans[: MAX_PASSAGES // 2] + spans[-MAX_PASSAGES // 2 :]
-    return [Passage(start, end, unmask(masked[start:end])) for start, end in spans]
+    return split_all([masked])[0]
+
+
+def split_all(texts: Sequence[str]) -> list[list[Passage]]:
+    """`split_passages` for each text, which is far quicker than one at a time."""
+    counts, edges = _all_spans(*end_to_end(texts), spaces())
+    spans = iter(edges.tolist())
+    return [
+        [Passage(start, end, unmask(masked[start:end])) for start, end in islice(spans, count)]
+        for masked, count in zip(texts, counts.tolist(), strict=True)
+    ]
+
+
+@compiled
+def _all_spans(points: Integers, edges: Integers, is_space: Booleans) -> tuple[Integers, Integers]:
+    """How many passages each text has, and `[passages, 2]`: where they start and end in it."""
+    counts = np.zeros(len(edges) - 1, np.int64)
+    kept = np.zeros((len(counts) * MAX_PASSAGES, 2), np.int64)
+    total = 0
+    for text in range(len(counts)):
+        spans = _spans(points[edges[text] : edges[text + 1]], is_space)
+        if len(spans) > MAX_PASSAGES:
+            spans = spans[: MAX_PASSAGES // 2] + spans[-MAX_PASSAGES // 2 :]
+        for number, span in enumerate(spans):
+            kept[total + number] = span
+        counts[text] = max(1, len(spans))  # A text with no words has one empty passage.
+        total += counts[text]
+    return counts, kept[:total]
 
 
 @compiled

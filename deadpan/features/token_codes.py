@@ -21,27 +21,28 @@ _FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 def token_codes(texts: Sequence[str]) -> list[Integers]:
     """Each text's tokens."""
-    points, edges = _end_to_end(texts)
+    points, edges = end_to_end(texts)
     return split_at(*_scan(points, edges, *_alphabet(), code_of(CAPS)))
 
 
 @cache
 def code_of(token: str) -> int:
-    return int(_code(_end_to_end([token])[0], 0, len(token), _alphabet()[1]))
+    return int(_code(end_to_end([token])[0], 0, len(token), _alphabet()[1]))
 
 
 class CodeTable:
     """From codes to places in a list of tokens."""
 
     def __init__(self, tokens: Sequence[str]) -> None:
-        self._places = _index(*_end_to_end(tokens), _alphabet()[1])
+        self._places = _index(*end_to_end(tokens), _alphabet()[1])
 
     def find(self, codes: Integers) -> Integers:
         """-1 for a token that isn't in the list."""
         return _find(self._places, codes)
 
 
-def _end_to_end(texts: Sequence[str]) -> tuple[Integers, Integers]:
+def end_to_end(texts: Sequence[str]) -> tuple[Integers, Integers]:
+    """The texts' code points, with plain apostrophes, and the edges between the texts."""
     whole = plain_apostrophes("".join(texts)).encode("utf-32-le", "surrogatepass")
     return np.frombuffer(whole, "<u4"), edges_of(texts)
 

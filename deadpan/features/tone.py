@@ -5,6 +5,7 @@ the /s"), a denial ("Not /s") or something else ("110 MB /s"). The words on eith
 """
 
 import re
+import string
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
@@ -29,6 +30,8 @@ _TAG = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# Every tag holds this, which is many times quicker to look for.
+_SIGN_OF_A_TAG = re.compile(r"[/\\](?i:[sjhg]|(?<=s/))")
 
 
 def _ending(pattern: str) -> re.Pattern[str]:
@@ -89,7 +92,8 @@ _SENTENCE_GOES_ON = re.compile(
     r"[\0 ]*(?:\?|(?!(?:but|then|anyway|seriously|though|kinda|btw|lol|lmao|edit|i)\b)[a-z])"
 )
 
-_CASE_FLIPS_TWICE = re.compile(r"[A-Z][a-z][A-Z]")
+# For `bytes.translate`: every capital becomes A, and every small letter a.
+_CASES = bytes.maketrans(string.ascii_letters.encode(), b"a" * 26 + b"A" * 26)
 _WORD = re.compile(r"\b[A-Za-z]++\b")
 _LONG_MIXED_WORD = re.compile(r"\b(?=[A-Z]*+[a-z]++[A-Z])[A-Za-z]{4,}+\b")
 
@@ -105,11 +109,16 @@ class Tag(NamedTuple):
 
 def find_tags(prose: str, body: str) -> list[Tag]:
     """All that looks like a tone tag, in order. `prose` is `body` with its markup masked."""
-    if "/" not in prose and "\\" not in prose:
+    if not may_hold_tags(prose):
         return []
     found = list(_TAG.finditer(prose))
     unread = [Tag(*match.span(), None) for match in found[:-_MOST_TAGS_READ]]
     return unread + [_read_tag(match, body) for match in found[-_MOST_TAGS_READ:]]
+
+
+def may_hold_tags(text: str) -> bool:
+    """A quick test that most texts fail, with or without their markup masked."""
+    return ("/" in text or "\\" in text) and bool(_SIGN_OF_A_TAG.search(text))
 
 
 def _read_tag(match: re.Match[str], body: str) -> Tag:
@@ -153,7 +162,7 @@ def _read_tag(match: re.Match[str], body: str) -> Tag:
 
 def mocking_spans(text: str) -> Iterator[tuple[int, int]]:
     """The runs of words in `text` that are written in aLtErNaTiNg CaSe."""
-    if not _CASE_FLIPS_TWICE.search(text):
+    if b"AaA" not in text.encode("ascii", "replace").translate(_CASES):
         return
     if not any(_flips(word) >= _MOCKING_FLIPS for word in _LONG_MIXED_WORD.findall(text)):
         return  # A quick way out for "PhD" and "McCoy".

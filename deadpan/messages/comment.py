@@ -66,6 +66,8 @@ class Comment(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def deleted(self) -> bool:
         """Whether a notice of removal, or a deletion tool's filler, stands in for its text."""
+        if "]" not in self.body and "Redact" not in self.body:
+            return False
         end = self.body[-_LONGEST_NOTICE:].strip()
         if len(self.body) <= _LONGEST_NOTICE and _REMOVAL_NOTICE.fullmatch(end):
             return True

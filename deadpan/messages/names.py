@@ -17,6 +17,8 @@ def network_of(platform: str | None) -> str:
 
 def name_key(platform: str | None, name: str) -> str:
     """Reddit's keys are bare, since its tombstones are hashes that can't be rewritten."""
+    if platform == REDDIT:
+        return name.lower()
     network = network_of(platform)
     return f"{network}:{name.lower()}" if network else name.lower()
 

@@ -4,7 +4,7 @@ import html
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -73,7 +73,7 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
             raise BadComment("a deletion with no id")
         return Comment.deletion(deleted_id, platform)
     escaped = escaped and not ours and platform == REDDIT
-    text_field = next((name for name in TEXT_FIELDS if _given(fields.get(name))), None)
+    text_field = _first_given(fields, TEXT_FIELDS)
     if text_field is None:
         if "selftext" in fields or "title" in fields:
             raise BadComment("a submission, not a comment")
@@ -114,7 +114,8 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
 
 def parse_label(fields: Mapping[str, Any]) -> bool | None:
     """None when the row has no label."""
-    written = next((fields[name] for name in LABEL_FIELDS if _given(fields.get(name))), "")
+    name = _first_given(fields, LABEL_FIELDS)
+    written = fields[name] if name else ""
     return None if written == "" else parse_yes_or_no(written, "label")
 
 
@@ -155,6 +156,13 @@ def _given(value: object) -> bool:
     return value is not None and not (isinstance(value, float) and math.isnan(value))
 
 
+def _first_given(fields: Mapping[str, Any], names: Sequence[str]) -> str | None:
+    for name in names:
+        if _given(fields.get(name)):
+            return name
+    return None
+
+
 def _whole(value: object) -> object:
     """pandas turns a column of integers into floats if one is missing."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
@@ -171,18 +179,22 @@ def _prose(value: object, field: str, escaped: bool) -> str:
 
 
 def _name(fields: Mapping[str, Any], field: str) -> str | None:
-    value = _whole(fields.get(field))
-    if not _given(value):
-        return None
-    name = _prose(str(value) if type(value) is int else value, field, escaped=False).strip()
-    limit = MAX_URL if name.startswith(("https://", "http://")) else MAX_NAME
-    if len(name) > limit:
-        raise BadComment(f"{field} longer than the limit of {limit} characters")
+    value = fields.get(field)
+    if type(value) is not str:
+        value = _whole(value)
+        if not _given(value):
+            return None
+        value = str(value) if type(value) is int else value
+    name = _prose(value, field, escaped=False).strip()
+    if len(name) > MAX_NAME:
+        limit = MAX_URL if name.startswith(("https://", "http://")) else MAX_NAME
+        if len(name) > limit:
+            raise BadComment(f"{field} longer than the limit of {limit} characters")
     return name or None
 
 
 def _platform(fields: Mapping[str, Any]) -> str:
-    if "platform" not in fields:
+    if fields.get("platform") in (None, REDDIT):
         return REDDIT
     name = re.sub(r"[^a-z0-9_]+", "-", (_name(fields, "platform") or REDDIT).lower())
     return REDDIT if name.startswith(REDDIT) else name

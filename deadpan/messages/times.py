@@ -25,6 +25,8 @@ class AmbiguousDate(DeadpanError, ValueError):
 
 def parse_time(written: object) -> int:
     """Seconds since 1970, from seconds, milliseconds or a date. Without a zone, it is in UTC."""
+    if type(written) is int and _PLAUSIBLE[0] <= written < _PLAUSIBLE[1]:
+        return written  # As nearly all are.
     if isinstance(written, bool) or not isinstance(written, int | float | str):
         raise ValueError("it is neither a number nor a date")
     text = str(written).strip()

@@ -73,9 +73,15 @@ class Classifier(nn.Module):
 
     def encode_all(self, texts: Sequence[str], parents: Sequence[str | None]) -> Sequence[Numbers]:
         """What `text_logits` takes."""
+        return self.encode_spelt(self.spelt(texts), parents)
+
+    def encode_spelt(
+        self, texts: Sequence[str], parents: Sequence[str | None]
+    ) -> Sequence[Numbers]:
+        """`encode_all`, for texts that have been through `spelt`. The parents have not."""
         if self.reading.plain_text and self.content.reads_parent:
             parents = [parent and plain_text(parent) for parent in parents]
-        return self.content.encode_all(self.spelt(texts), parents)
+        return self.content.encode_all(texts, parents)
 
     def text_logits(self, texts: Sequence[Numbers], *, reduced: bool = False) -> Tensor:
         """`[texts]`. With `reduced`, the content network runs in 16 bits."""

@@ -7,7 +7,7 @@ import torch
 
 from deadpan.features.arrays import Floats, Integers
 from deadpan.features.content import Numbers
-from deadpan.features.passages import split_passages
+from deadpan.features.passages import split_all
 from deadpan.model.cores import side_by_side
 from deadpan.model.network import Classifier
 from deadpan.model.utterance import Utterance
@@ -23,7 +23,7 @@ def read_comments(network: Classifier, batch: Sequence[Utterance], *, reduced: b
     """
     if not batch:
         return np.zeros(0)
-    passages = [split_passages(utterance.cleaned.masked) for utterance in batch]
+    passages = split_all([utterance.cleaned.masked for utterance in batch])
     texts = [passage.text for own in passages for passage in own]
     parents = [said.parent for said, own in zip(batch, passages, strict=True) for _ in own]
     counts = np.array([len(own) for own in passages])
@@ -44,14 +44,15 @@ def _read_passages(
     """`[passages]` logits. `counts` says how many of them each comment has."""
     if not network.ngrams:
         return read_texts(network, network.encode_all(texts, parents), reduced=reduced)
-    logits = np.array(network.ngrams.logits(network.spelt(texts)), float)
+    texts = network.spelt(texts)
+    logits = np.array(network.ngrams.logits(texts), float)
     chosen = np.arange(len(texts))
     if most := network.reading.passages_read:
         ranks = _ranks(logits, counts)
         chosen = chosen[ranks < most]
         texts = [texts[row] for row in chosen.tolist()]
         parents = [None if ranks[row] else parents[row] for row in chosen.tolist()]
-    found = read_texts(network, network.encode_all(texts, parents), reduced=reduced)
+    found = read_texts(network, network.encode_spelt(texts, parents), reduced=reduced)
     share = network.reading.ngram_share
     logits[chosen] = (1 - share) * found + share * logits[chosen]
     return logits

@@ -13,7 +13,8 @@ import torch
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats
 from deadpan.features.identity import names_a_group
-from deadpan.features.passages import Passage, split_passages
+from deadpan.features.language import language_identifier
+from deadpan.features.passages import Passage, split_all
 from deadpan.model.bundle import Bundle, load_bundle, load_screen
 from deadpan.model.context import Context, prepare_context
 from deadpan.model.devices import choose_device, supports_int8
@@ -148,7 +149,7 @@ class Scorer:
         return self.strongest_passages([utterance])[0]
 
     def strongest_passages(self, batch: Sequence[Utterance]) -> list[Passage]:
-        choices = [split_passages(utterance.cleaned.masked) for utterance in batch]
+        choices = split_all([utterance.cleaned.masked for utterance in batch])
         in_doubt = [(u, own) for u, own in zip(batch, choices, strict=True) if len(own) > 1]
         logits = iter(self.read([quoting(p.text, u) for u, own in in_doubt for p in own]))
         return [max(own, key=lambda _: next(logits)) if len(own) > 1 else own[0] for own in choices]
@@ -184,7 +185,9 @@ def open_scorer(
     if precision == "int8" and not supports_int8(chosen):
         raise UserError("int8 is for an x86 CPU: use --device cpu there, or another precision.")
     # Building a network draws random weights, which must not move the caller's generator.
-    with torch.random.fork_rng(devices=[]):
+    with ThreadPoolExecutor(1) as beside, torch.random.fork_rng(devices=[]):
+        if bundle.manifest.recipe.language:
+            beside.submit(language_identifier)  # Or the first flag would wait for it to load.
         return Scorer(
             bundle,
             chosen,

@@ -1,7 +1,9 @@
 """A comment as the model sees it."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from deadpan.features.cleaning import Cleaned, as_cleaned
 from deadpan.features.documents import EVERYONE, Counts, Key
@@ -62,15 +64,20 @@ def document_keys(author: str | None, subreddit: str | None, network: str = "") 
     return keys
 
 
+@cache
 def comment_counts(marked: bool | None) -> Counts:
     return Counts(comments=1, judged=int(marked is not None), marked=int(bool(marked)))
 
 
 def tally(comments: Iterable[Mark]) -> dict[Key, Counts]:
     """What comments add to each document's counts."""
-    totals: dict[Key, Counts] = {}
+    totals: dict[Key, list[Counts]] = defaultdict(list)
     for author, subreddit, marked, *network in comments:
         counts = comment_counts(marked)
         for key in document_keys(author, subreddit, *network):
-            totals[key] = totals[key].plus(counts) if key in totals else counts
-    return totals
+            totals[key].append(counts)
+    return {key: _total(parts) for key, parts in totals.items()}
+
+
+def _total(parts: list[Counts]) -> Counts:
+    return parts[0] if len(parts) == 1 else Counts(*map(sum, zip(*parts, strict=True)))

@@ -79,6 +79,8 @@ class Pipeline:
 
     def _aged(self, arrival: Arrival) -> Arrival:
         """A comment is backfill, whoever sent it, unless it says that it was written about now."""
+        if arrival.source == "backfill":
+            return arrival
         age = self.judge.clock() - (arrival.comment.created_utc or 0)
         fresh = abs(age) <= self.settings.max_live_age.total_seconds()
         return arrival if fresh else arrival._replace(source="backfill")
@@ -135,8 +137,9 @@ class Pipeline:
         for (source, outcome), count in tally.items():
             metrics.COMMENTS.labels(source, outcome).inc(count)
             self.outcomes[outcome] += count
+        now = self.judge.clock()
         for result in results:
             self.other_texts += result.other_text
             if result.judged:
                 self.flags += result.judged.verdict.flagged
-                metrics.count_verdict(result.judged.verdict, result.outcome, self.judge.clock())
+                metrics.count_verdict(result.judged.verdict, result.outcome, now)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deadpan.features.cleaning import MASK, unmask
-from deadpan.features.passages import split_passages
+from deadpan.features.passages import split_all, split_passages
 
 SENTENCE = re.compile(r"(?:\S++(?<![.!?])[^\S\n]++(?=\S)){0,59}\S++")
 PIECES = ["word ", "many words go here " * 8, "é", ".", "?", " ", "\n", "\t", "\xa0", "\x1c", MASK]
@@ -33,3 +33,8 @@ def test_the_compiled_loop_cuts_where_a_regular_expression_does(masked):
 @given(TEXTS)
 def test_unmasking_leaves_one_space_between_words(masked):
     assert unmask(masked) == " ".join(masked.replace(MASK, "").split())
+
+
+@given(st.lists(TEXTS, max_size=5))
+def test_texts_cut_together_are_cut_as_if_alone(texts):
+    assert split_all(texts) == [split_passages(masked) for masked in texts]

@@ -1,5 +1,6 @@
 """Every metric, declared once. No label takes its values from comments."""
 
+from functools import cache
 from itertools import product
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
@@ -108,6 +109,9 @@ for _metric, _values in (
         _metric.labels(*_labels)
 
 
+_scores_of = cache(SCORES.labels)  # `labels` takes longer than the count itself.
+
+
 def count_verdict(verdict: Verdict, outcome: Outcome, now: float) -> None:
     """Count a verdict that has just gone out."""
     if verdict.flagged and verdict.source == "live" and verdict.created_utc:
@@ -115,7 +119,7 @@ def count_verdict(verdict: Verdict, outcome: Outcome, now: float) -> None:
     if outcome == Outcome.RESENT:
         return
     caught = verdict.score >= verdict.threshold
-    SCORES.labels(verdict.source).observe(verdict.score)
+    _scores_of(verdict.source).observe(verdict.score)
     if verdict.flagged:
         FLAGS.labels(verdict.source, verdict.cause).inc()
     if verdict.marker:

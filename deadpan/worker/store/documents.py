@@ -81,8 +81,17 @@ class StoredDocuments:
 def add_counts(connection: Connection, added: Mapping[Key, Counts]) -> None:
     """Key order keeps two writers from deadlocking."""
     begun = erasures(connection)
-    names = (*Key._fields, *Counts._fields, "generation")
-    rows = [dict(zip(names, (*key, *added[key], begun), strict=True)) for key in sorted(added)]
+    rows = [
+        {
+            "kind": kind,
+            "name": name,
+            "comments": length,
+            "judged": judged,
+            "marked": marked,
+            "generation": begun,
+        }
+        for (kind, name), (length, judged, marked) in sorted(added.items())
+    ]
     upsert(connection, documents, rows, add=Counts._fields)
 
 

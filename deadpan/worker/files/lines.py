@@ -87,10 +87,8 @@ class LineFile:
 
     def pieces(self) -> Iterator[str]:
         """The whole text: a line at a time, or a part of one if it is longer than `MAX_LINE`."""
-        for piece in chain(self._ahead, self._pieces):
-            if self.size is None:
-                self._read_so_far.update(piece.encode(errors="surrogateescape"))
-            yield piece
+        pieces = chain(self._ahead, self._pieces)
+        return map(self._note_read, pieces) if self.size is None else pieces
 
     def __iter__(self) -> Iterator[str]:
         """Lines with their endings. Of one past `MAX_LINE`, only enough to show that it is.
@@ -102,6 +100,10 @@ class LineFile:
             yield piece
             while len(piece) > MAX_LINE and not piece.endswith(("\n", "\r")):
                 piece = next(pieces, "")
+
+    def _note_read(self, piece: str) -> str:
+        self._read_so_far.update(piece.encode(errors="surrogateescape"))
+        return piece
 
     def _read(self) -> Iterator[str]:
         count = 0

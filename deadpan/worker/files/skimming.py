@@ -41,19 +41,20 @@ def skim(block: bytes, names: Sequence[bytes]) -> bytes:
     So are those at the two ends, which may be parts of longer lines.
     """
     codes = _codes(block)
-    ends = _find(codes, _codes(b"\n"), 0)
-    if len(ends) < 2:
-        return block
-    places = [_find(codes, _codes(name), _SMALL_LETTER) for name in names]
+    places = [_find(codes, _codes(name)) for name in names]
     if b"\r" in block:  # Alone, it ends a line too, which we mustn't lose count of.
         places.append(np.flatnonzero((codes[:-1] == _RETURN) & (codes[1:] != _NEWLINE)))
-    kept = {0, len(ends) - 1, len(ends), *ends.searchsorted(np.concatenate(places)).tolist()}
+    ends = 0, block.rfind(b"\n"), len(block) - 1
 
-    starts = [0, *(ends + 1).tolist(), len(block)]
-    parts, next_line = [], 0
-    for line in sorted(kept):
-        parts += [b"\n" * (line - next_line), block[starts[line] : starts[line + 1]]]
-        next_line = line + 1
+    parts, done = [], 0
+    for place in sorted([*ends, *np.concatenate(places).tolist()]):
+        if place < done:
+            continue
+        start = block.rfind(b"\n", 0, place) + 1
+        end = block.find(b"\n", place) + 1 or len(block)
+        lines_passed_over = np.count_nonzero(codes[done:start] == _NEWLINE)
+        parts += [b"\n" * int(lines_passed_over), block[start:end]]
+        done = end
     return b"".join(parts)
 
 
@@ -62,9 +63,9 @@ def _codes(text: bytes) -> Integers:
 
 
 @compiled
-def _find(codes: Integers, name: Integers, ignored_bits: int) -> Integers:
-    """Where `name` starts. Two of its letters rule out most stretches of `codes` at once."""
-    bits, reach = np.uint8(ignored_bits), len(name) - 1
+def _find(codes: Integers, name: Integers) -> Integers:
+    """Where `name` starts, in either case. Two of its letters rule out most stretches at once."""
+    bits, reach = np.uint8(_SMALL_LETTER), len(name) - 1
     first, last = np.uint8(name[0] | bits), np.uint8(name[reach] | bits)
     places = []
     for start in range(0, len(codes) - reach, _STRETCH):

@@ -5,6 +5,9 @@ import time
 
 import pytest
 
+from deadpan.worker.kafka.cluster import Cluster
+from deadpan.worker.kafka.sink import confirm
+from deadpan.worker.settings import Settings
 from tests.harness import invented, stored
 from tests.harness.waiting import wait_until
 
@@ -65,3 +68,17 @@ def test_a_worker_waiting_for_a_server_stops_when_told(topics, postgres, service
     assert worker.get("/healthz")[0] == 200
     worker.stop()
     assert "Traceback" not in worker.log
+
+
+def test_a_transaction_begun_while_the_broker_is_down_goes_on_when_it_is_back(topics):
+    topics.create(partitions=1)
+    with Cluster(Settings()).producer(transactional_id=topics.group) as producer:
+        producer.init_transactions()
+        producer.partitions_for(topics.flags)
+        topics.server.kill()
+        producer.begin_transaction()
+        sent = producer.send(topics.flags, b"{}", b"only")
+        topics.server.start()
+        confirm(producer, [sent])
+        producer.commit_transaction()
+    wait_until(lambda: topics.read(topics.flags) == [("only", {})], "the message can be read")

@@ -65,6 +65,7 @@ class Cluster:
             metrics_enabled=False,
             **options,
         )
+        _never_drop_requests(producer)
         try:
             yield producer
         finally:
@@ -167,3 +168,21 @@ def _always_finish_joining(consumer: KafkaConsumer) -> None:
     coordinator = consumer._coordinator
     has_reason = coordinator.need_rejoin
     coordinator.need_rejoin = lambda: coordinator.rejoining or has_reason()
+
+
+def _never_drop_requests(producer: KafkaProducer) -> None:
+    """Mend kafka-python 3.0.13, which loses a transaction's request if its broker is down.
+
+    The sender keeps the request when `await_ready` gives False, but `await_ready` raises instead.
+    The transaction then waits for its timeout, however soon the broker is back.
+    """
+    client = producer._sender._client
+    await_ready = client.await_ready
+
+    def is_ready_in_time(node: int, timeout_ms: int) -> bool:
+        try:
+            return bool(await_ready(node, timeout_ms))
+        except errors.KafkaConnectionError:
+            return False
+
+    client.await_ready = is_ready_in_time

@@ -53,6 +53,13 @@ def test_status_creates_no_file_or_folder(deadpan, monkeypatch, tmp_path):
     assert Path("data/deadpan/deadpan.db").exists()
 
 
+def test_status_can_leave_the_model_out(deadpan, environment):
+    environment(model="nowhere")
+    deadpan("status", status=1)
+    checks = [row["check"] for row in deadpan("status", "--no-model").rows]
+    assert checks == ["settings", "database", "kafka", "reddit"]
+
+
 def test_flags_beat_variables_which_beat_the_file(environment):
     Path("deadpan.toml").write_text('model = "file"\nbatch_size = 7\nretention = "48h"')
     environment(model="variable", batch_size=8)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.table import Column, Table
@@ -32,7 +32,13 @@ Finding = tuple[str, dict[str, int]] | None
 _STYLES = {"ok": "green", "unset": "dim", "failed": "bold red"}
 
 
-def status(form: OutputFormat = Format.AUTO, config: Config = None) -> None:
+def status(
+    form: OutputFormat = Format.AUTO,
+    config: Config = None,
+    no_model: Annotated[
+        bool, typer.Option("--no-model", help="Don't load the model, which takes seconds.")
+    ] = False,
+) -> None:
     """Check the settings, the model, the servers and the credentials. Changes nothing."""
     settings, path = load_settings(config), config_path(config)
 
@@ -43,6 +49,8 @@ def status(form: OutputFormat = Format.AUTO, config: Config = None) -> None:
         "kafka": _check_kafka,
         "reddit": _check_reddit,
     }
+    if no_model:
+        del checks["model"]
     reports = [_report(name, check, settings) for name, check in checks.items()]
 
     if form.is_table:

@@ -40,10 +40,13 @@ def remove_reviewer(database: Database, name: str) -> bool:
         return bool(connection.execute(delete(reviewers).where(reviewers.c.name == name)).rowcount)
 
 
+_ALL = select(reviewers).order_by(reviewers.c.name)  # Built once, since every request asks.
+
+
 def all_reviewers(database: Database) -> dict[str, Reviewer]:
     """In order of name, by the hash of their token."""
     with database.reading() as connection:
-        rows = connection.execute(select(reviewers).order_by(reviewers.c.name)).all()
+        rows = connection.execute(_ALL).all()
     return {
         row.token_sha256: Reviewer(row.name, tuple(row.subreddits.split(",")), row.added_at)
         for row in rows

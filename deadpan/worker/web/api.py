@@ -23,13 +23,14 @@ from deadpan.worker.web.together import Together
 
 FLAGS_A_PAGE = 50
 _FLAGS_A_SPOT_CHECK = 10
+_SECONDS_FOR_COMPANY = 0.005
 _NOT_STORED = "No such comment is stored. It may have expired, or been erased."
 
 
 class Api:
     def __init__(self, database: Database, detector: Detector) -> None:
         self._database, self._detector = database, detector
-        self._scoring = Together(self._score)
+        self._scoring = Together(self._score, _SECONDS_FOR_COMPANY)
 
     def about(self, caller: Reviewer, asked: shapes.Nothing) -> shapes.About:
         """Who the caller is, and which model scores."""

@@ -1,6 +1,7 @@
 """Doing the work of several waiting threads in one pass, which costs little more than one's."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -9,13 +10,19 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 _MOST_ITEMS = 256
+_MOST_PAUSES = 10
 
 
 class Together(Generic[T, R]):
-    """`work` gives one result for each item. Nobody waits for company that hasn't come yet."""
+    """`work` gives one result for each item.
 
-    def __init__(self, work: Callable[[Sequence[T]], Sequence[R]]) -> None:
-        self._work = work
+    After a pass that served several threads, the next one waits while more keep coming: until
+    `pause` seconds go by with no newcomer. A thread that has `work` to itself never waits.
+    """
+
+    def __init__(self, work: Callable[[Sequence[T]], Sequence[R]], pause: float = 0) -> None:
+        self._work, self._pause = work, pause
+        self._had_company = False
         self._waiting: deque[tuple[Sequence[T], Future[list[R]]]] = deque()
         self._changed = threading.Condition()
         self._busy = False
@@ -37,12 +44,22 @@ class Together(Generic[T, R]):
                     self._busy = False
                     self._changed.notify_all()
 
+    def _wait_for_company(self) -> None:
+        for _ in range(_MOST_PAUSES):
+            before = len(self._waiting)
+            time.sleep(self._pause)
+            if len(self._waiting) == before:
+                return
+
     def _serve_waiting(self) -> None:
+        if self._pause and self._had_company:
+            self._wait_for_company()
         requests: list[tuple[Sequence[T], Future[list[R]]]] = []
         everything: list[T] = []
         while self._waiting and len(everything) < _MOST_ITEMS:
             requests.append(self._waiting.popleft())
             everything += requests[-1][0]
+        self._had_company = len(requests) > 1
         try:
             results = iter(self._work(everything))
         except Exception as error:

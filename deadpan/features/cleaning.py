@@ -23,7 +23,8 @@ _MARKUP = r"""
     """.replace("SIGNS", r"[*^\[\]\u200b]*+")
 _BARE_LINK = r"http(?<!\whttp)s?://\S* | www(?<!\wwww)\.\S*"
 _NOT_PROSE = re.compile(f"{_MARKUP} | {_BARE_LINK}", re.DOTALL | re.VERBOSE)
-_NOT_PROSE_IF_NO_LINK = re.compile(_MARKUP, re.DOTALL | re.VERBOSE)  # It passes over h and w.
+# Quicker, since the engine need not stop at every h and w to see whether a link starts there.
+_NOT_PROSE_IF_NO_LINK = re.compile(_MARKUP, re.DOTALL | re.VERBOSE)
 _NO_MORE_WORDS = re.compile(r"\W*+\Z")
 
 

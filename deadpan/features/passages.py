@@ -34,8 +34,8 @@ def split_passages(masked: str) -> list[Passage]:
 
 def split_all(texts: Sequence[str]) -> list[list[Passage]]:
     """`split_passages` for each text, which is far quicker than one at a time."""
-    counts, edges = _all_spans(*end_to_end(texts), spaces())
-    spans = iter(edges.tolist())
+    counts, all_spans = _all_spans(*end_to_end(texts), spaces())
+    spans = iter(all_spans.tolist())
     return [
         [Passage(start, end, unmask(masked[start:end])) for start, end in islice(spans, count)]
         for masked, count in zip(texts, counts.tolist(), strict=True)

@@ -30,7 +30,7 @@ _TAG = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-# Every tag holds this, which is many times quicker to look for.
+# Far quicker to look for than `_TAG`. It must list the first letter of every tag there.
 _SIGN_OF_A_TAG = re.compile(r"[/\\](?i:[sjhg]|(?<=s/))")
 
 
@@ -117,7 +117,7 @@ def find_tags(prose: str, body: str) -> list[Tag]:
 
 
 def may_hold_tags(text: str) -> bool:
-    """A quick test that most texts fail, with or without their markup masked."""
+    """False means that `text` has no tag. It may be a body as written, or with markup masked."""
     return ("/" in text or "\\" in text) and bool(_SIGN_OF_A_TAG.search(text))
 
 

@@ -186,10 +186,9 @@ def _name(fields: Mapping[str, Any], field: str) -> str | None:
             return None
         value = str(value) if type(value) is int else value
     name = _prose(value, field, escaped=False).strip()
-    if len(name) > MAX_NAME:
-        limit = MAX_URL if name.startswith(("https://", "http://")) else MAX_NAME
-        if len(name) > limit:
-            raise BadComment(f"{field} longer than the limit of {limit} characters")
+    limit = MAX_URL if name.startswith(("https://", "http://")) else MAX_NAME
+    if len(name) > limit:
+        raise BadComment(f"{field} longer than the limit of {limit} characters")
     return name or None
 
 

@@ -1,6 +1,5 @@
 """A comment as the model sees it."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -71,13 +70,9 @@ def comment_counts(marked: bool | None) -> Counts:
 
 def tally(comments: Iterable[Mark]) -> dict[Key, Counts]:
     """What comments add to each document's counts."""
-    totals: dict[Key, list[Counts]] = defaultdict(list)
+    totals: dict[Key, Counts] = {}
     for author, subreddit, marked, *network in comments:
         counts = comment_counts(marked)
         for key in document_keys(author, subreddit, *network):
-            totals[key].append(counts)
-    return {key: _total(parts) for key, parts in totals.items()}
-
-
-def _total(parts: list[Counts]) -> Counts:
-    return parts[0] if len(parts) == 1 else Counts(*map(sum, zip(*parts, strict=True)))
+            totals[key] = totals[key].plus(counts) if key in totals else counts
+    return totals

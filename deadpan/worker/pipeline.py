@@ -50,7 +50,8 @@ class Pipeline:
                 except Overtaken as cause:
                     log.info("%s The batch in hand will be read again.", cause)
                 limit = self._next_limit(limit, len(batch), self.lifecycle.clock() - began)
-                gc.collect(0)  # The collector counts objects, and a few may hold much text.
+                # Python collects by the number of objects, so a few huge ones could stay for long.
+                gc.collect(0)
             if retention.due():
                 self.lifecycle.retry("database", retention.erase_some)
 

@@ -44,6 +44,7 @@ def skim(block: bytes, names: Sequence[bytes]) -> bytes:
     places = [_find(codes, _codes(name)) for name in names]
     if b"\r" in block:  # Alone, it ends a line too, which we mustn't lose count of.
         places.append(np.flatnonzero((codes[:-1] == _RETURN) & (codes[1:] != _NEWLINE)))
+    # These fall in the first line, the last whole line, and any part of a line after it.
     ends = 0, block.rfind(b"\n"), len(block) - 1
 
     parts, done = [], 0

@@ -109,7 +109,7 @@ for _metric, _values in (
         _metric.labels(*_labels)
 
 
-_scores_of = cache(SCORES.labels)  # `labels` takes longer than the count itself.
+_scores_of = cache(SCORES.labels)  # Finding a series takes longer than adding a score to it.
 
 
 def count_verdict(verdict: Verdict, outcome: Outcome, now: float) -> None:

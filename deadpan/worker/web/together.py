@@ -16,8 +16,8 @@ _MOST_PAUSES = 10
 class Together(Generic[T, R]):
     """`work` gives one result for each item.
 
-    After a pass that served several threads, the next one waits while more keep coming: until
-    `pause` seconds go by with no newcomer. A thread that has `work` to itself never waits.
+    If the last pass served several threads, more are probably on their way. The next pass then
+    starts once `pause` seconds go by with no newcomer, or after `_MOST_PAUSES` such pauses.
     """
 
     def __init__(self, work: Callable[[Sequence[T]], Sequence[R]], pause: float = 0) -> None:

@@ -76,7 +76,7 @@ def deadpan(
 
 
 def share_cores() -> None:
-    """Keep torch's idle threads from spinning on cores that ours want. Before torch is imported."""
+    """Keep idle threads from spinning on cores that ours want. Call it before importing numpy."""
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

@@ -16,8 +16,9 @@ def imported_by(code):
 
 
 def test_help_imports_no_torch():
+    """Nor numpy, which reads its number of threads before `share_cores` could set it."""
     code = "from deadpan.worker.cli import main; main(['--help']); main(['train', '--help'])"
-    assert not imported_by(code) & {"torch", "sqlalchemy", "numba"}
+    assert not imported_by(code) & {"torch", "sqlalchemy", "numba", "numpy"}
 
 
 def test_scoring_and_fine_tuning_import_no_server_and_no_gensim():

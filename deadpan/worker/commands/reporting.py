@@ -12,7 +12,6 @@ import msgspec
 import typer
 
 from deadpan.errors import UserError
-from deadpan.messages.parsing import MAX_LINE
 from deadpan.messages.verdict import Verdict
 from deadpan.worker.commands.options import Config, MetricsPort, OutputFormat
 from deadpan.worker.output import Format, printable, write_lines
@@ -43,6 +42,7 @@ def report(
     config: Config = None,
 ) -> None:
     """Report flags to their moderators, on Reddit, Lemmy or PieFed. It never removes anything."""
+    from deadpan.messages.parsing import MAX_LINE
     from deadpan.worker.platforms.choosing import open_reporters
     from deadpan.worker.platforms.reporting import PHRASES, Fate, Handled, Reporting
     from deadpan.worker.store.ledger import Ledger

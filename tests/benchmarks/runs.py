@@ -100,7 +100,7 @@ def work(kafka, postgres, dump, **options):
     with stack(kafka, postgres, dump, tree) as (topics, settings), TemporaryDirectory() as folder:
         report, began = Path(folder, "report"), time.perf_counter()
         with deadpan("work", report=report, **settings, **options) as process:
-            topics.wait_drained(seconds=3600)
+            topics.wait_drained(seconds=3600, pause=2)  # Asking more often would slow the worker.
             process.terminate()
         with psycopg.connect(settings["database_url"]) as connection:
             tables = "SELECT sum(pg_total_relation_size(relid))::bigint FROM pg_stat_user_tables"

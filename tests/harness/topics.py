@@ -80,13 +80,14 @@ class Topics:
     def read_flags(self):
         return [flag for _, flag in self.read(self.flags)]
 
-    def wait_drained(self, seconds=180):
+    def wait_drained(self, seconds=180, pause=0.1):
         with self._consumer(group_id=self.group) as consumer:
             ends = consumer.end_offsets(self._partitions(consumer, self.comments, self.backfill))
             wait_until(
                 lambda: all((consumer.committed(p) or 0) >= end for p, end in ends.items()),
                 "the workers have committed everything",
                 seconds,
+                pause,
             )
 
     def unread(self):

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from deadpan.features.cleaning import MASK
+from deadpan.features.cleaning import MASK, unmask
 from deadpan.features.passages import Passage
 from deadpan.model.scorer import Scorer
-from deadpan.model.utterance import Utterance, quoting
+from deadpan.model.utterance import Utterance
 
 MAX_SPANS = 3
 _MAX_WORDS = 60
@@ -31,37 +31,46 @@ class Span(NamedTuple):
     weight: float
 
 
+class _Trial(NamedTuple):
+    places: list[tuple[int, int]]
+    """Where each phrase starts and ends."""
+    texts: list[str]
+    """The whole passage, then it without each phrase."""
+    parent: str | None
+
+
 def driving_spans(scorer: Scorer, utterance: Utterance) -> list[Span]:
     """Up to `MAX_SPANS` phrases of the most sarcastic passage, the weightiest first."""
-    return all_driving_spans(scorer, [utterance])[0]
+    passage = scorer.first_reader.strongest_passage(utterance)
+    return all_driving_spans(scorer, [(utterance, passage)])[0]
 
 
-def all_driving_spans(scorer: Scorer, batch: Sequence[Utterance]) -> list[list[Span]]:
-    """`driving_spans` for each comment, which is far quicker than one at a time."""
+def all_driving_spans(
+    scorer: Scorer, batch: Sequence[tuple[Utterance, Passage]]
+) -> list[list[Span]]:
+    """`driving_spans` for comments with their strongest passages. Together they go far quicker."""
     scorer = scorer.first_reader  # Asking a screened model would double what it costs.
     found = []
     for first in range(0, len(batch), _COMMENTS_AT_ONCE):
-        some = batch[first : first + _COMMENTS_AT_ONCE]
-        passages = scorer.strongest_passages(some)
-        trials = [_trial(u, p, scorer.slow) for u, p in zip(some, passages, strict=True)]
-        logits = iter(scorer.read([text for _, texts in trials for text in texts]).tolist())
-        for places, _ in trials:
+        trials = [_trial(*pair, scorer.slow) for pair in batch[first : first + _COMMENTS_AT_ONCE]]
+        texts = [text for trial in trials for text in trial.texts]
+        parents = [trial.parent for trial in trials for _ in trial.texts]
+        logits = iter(scorer.read_passages(texts, parents).tolist())
+        for places, _, _ in trials:
             whole = next(logits)
             found.append(_weightiest([Span(*place, whole - next(logits)) for place in places]))
     return found
 
 
-def _trial(
-    utterance: Utterance, passage: Passage, slow: bool
-) -> tuple[list[tuple[int, int]], list[Utterance]]:
-    """Where the phrases are, and what to read: the whole passage, then it without each phrase."""
+def _trial(utterance: Utterance, passage: Passage, slow: bool) -> _Trial:
     masked = utterance.cleaned.masked
     words = list(islice(_WORD.finditer(masked, passage.start, passage.end), _MAX_WORDS))
     phrases = _long_phrases(words) if slow else _short_phrases(words)
     places = [(phrase[0].start(), phrase[-1].end()) for phrase in phrases if phrase]
     first, last = passage.start, min(passage.end, passage.start + _LONGEST_PASSAGE)
     shortened = [masked[first:start] + masked[end:last] for start, end in places]
-    return places, [quoting(text, utterance) for text in [masked[first:last], *shortened]]
+    texts = [unmask(text) for text in [masked[first:last], *shortened]]
+    return _Trial(places, texts, utterance.parent)
 
 
 def _short_phrases(words: Sequence[Word]) -> Iterator[Sequence[Word]]:

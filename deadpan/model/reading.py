@@ -1,13 +1,14 @@
 """The text's share of a score: a classifier run over the passages of many comments."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from deadpan.features.arrays import Floats, Integers
 from deadpan.features.content import Numbers
-from deadpan.features.passages import split_all
+from deadpan.features.passages import Passage, split_all
 from deadpan.model.cores import side_by_side
 from deadpan.model.network import Classifier
 from deadpan.model.utterance import Utterance
@@ -16,29 +17,45 @@ from deadpan.model.utterance import Utterance
 _TOKENS_AT_ONCE = {"cpu": (65_536, 512), "cuda": (524_288, 65_536)}
 
 
+class Readings(NamedTuple):
+    """Both have one entry for each comment."""
+
+    logits: Floats
+    strongest: list[Passage]
+    """The passage with the highest logit."""
+
+
 def read_comments(network: Classifier, batch: Sequence[Utterance], *, reduced: bool) -> Floats:
-    """`[comments]` text logits: the log of a power mean of each comment's passages' odds.
+    """`[comments]` text logits."""
+    return read_by_passage(network, batch, reduced=reduced).logits
+
+
+def read_by_passage(network: Classifier, batch: Sequence[Utterance], *, reduced: bool) -> Readings:
+    """A comment's logit is the log of a power mean of its passages' odds.
 
     The highest odds would grow with a comment's length; a mean does not.
     """
     if not batch:
-        return np.zeros(0)
-    passages = split_all([utterance.cleaned.masked for utterance in batch])
-    texts = [passage.text for own in passages for passage in own]
-    parents = [said.parent for said, own in zip(batch, passages, strict=True) for _ in own]
-    counts = np.array([len(own) for own in passages])
-    logits = _read_passages(network, texts, parents, counts, reduced)
+        return Readings(np.zeros(0), [])
+    by_comment = split_all([utterance.cleaned.masked for utterance in batch])
+    passages = [passage for own in by_comment for passage in own]
+    parents = [said.parent for said, own in zip(batch, by_comment, strict=True) for _ in own]
+    counts = np.array([len(own) for own in by_comment])
+    texts = [passage.text for passage in passages]
+    logits = read_passages(network, texts, parents, counts, reduced=reduced)
+    strongest = [passages[row] for row in np.flatnonzero(_ranks(logits, counts) == 0).tolist()]
 
     power = network.reading.passage_power
     totals = np.logaddexp.reduceat(power * logits, counts.cumsum() - counts)
-    return np.asarray((totals - np.log(counts)) / power)
+    return Readings((totals - np.log(counts)) / power, strongest)
 
 
-def _read_passages(
+def read_passages(
     network: Classifier,
     texts: Sequence[str],
     parents: Sequence[str | None],
     counts: Integers,
+    *,
     reduced: bool,
 ) -> Floats:
     """`[passages]` logits. `counts` says how many of them each comment has."""

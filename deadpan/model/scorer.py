@@ -1,8 +1,8 @@
 """A bundle, ready to score."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 from typing import Literal, get_args
@@ -14,7 +14,7 @@ from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats
 from deadpan.features.identity import names_a_group
 from deadpan.features.language import language_identifier
-from deadpan.features.passages import Passage, split_all
+from deadpan.features.passages import Passage
 from deadpan.model.bundle import Bundle, load_bundle, load_screen
 from deadpan.model.context import Context, prepare_context
 from deadpan.model.devices import choose_device, supports_int8
@@ -22,7 +22,7 @@ from deadpan.model.document import Documents
 from deadpan.model.embedder import load_embedders
 from deadpan.model.memory import MemoryDocuments
 from deadpan.model.network import Classifier
-from deadpan.model.reading import read_comments
+from deadpan.model.reading import Readings, read_by_passage, read_passages
 from deadpan.model.utterance import Utterance, quoting
 
 Precision = Literal["auto", "float32", "half", "int8"]
@@ -35,6 +35,8 @@ class Scores:
     terms: Floats
     """`[comments, signals]`: what each signal added to the log-odds."""
     context: Context
+    strongest: Mapping[int, Passage] = field(default_factory=dict)
+    """By row, the passage that the scorer's `first_reader` found the most sarcastic."""
 
 
 class Scorer:
@@ -64,7 +66,7 @@ class Scorer:
         self._network.context.cpu()  # Three dot products aren't worth sending the vectors over.
         self.slow = self._network.content.slow
         self.reads_parent = self._network.content.reads_parent
-        self._readings: dict[tuple[str, str | None], float] | None = None
+        self._readings: dict[tuple[str, str | None], tuple[float, Passage]] | None = None
         self._screen: Scorer | None = None
         if screened:
             screen, cheap = load_screen(bundle)
@@ -86,12 +88,13 @@ class Scorer:
         only = np.ones(len(batch), bool) if only is None else only
         # Text and context need nothing of each other, and much of both is compiled.
         context = _BESIDE.submit(prepare_context(batch, documents, self.embedders))
-        readings = self.first_reader.read(list(compress(batch, only)))
-        scores = self.first_reader.judge(batch, context.result(), only, readings)
+        logits, strongest = self.first_reader._read(list(compress(batch, only)))
+        scores = self.first_reader.judge(batch, context.result(), only, logits)
         if self._screen:
             passed = only & (scores.scores >= self._cutoff)
             self.overrule(self._screen, batch, scores, passed)
-        return scores
+        rows = np.flatnonzero(only).tolist()
+        return replace(scores, strongest=dict(zip(rows, strongest, strict=True)))
 
     def overrule(
         self, screen: "Scorer", batch: Sequence[Utterance], scores: Scores, passed: Booleans
@@ -102,9 +105,9 @@ class Scorer:
         what the screen took off for the other passages.
         """
         whole = list(compress(batch, passed))
-        strongest = screen.strongest_passages(whole)
+        of_whole, strongest = screen._read(whole)
         tops = [quoting(passage.text, u) for passage, u in zip(strongest, whole, strict=True)]
-        readings = self.read(tops) + screen.read(whole) - screen.read(tops)
+        readings = self.read(tops) + of_whole - screen.read(tops)
         ours = self.judge(batch, scores.context, passed, readings)
         scores.scores[passed], scores.terms[passed] = ours.scores[passed], ours.terms[passed]
 
@@ -134,29 +137,36 @@ class Scorer:
 
     def read(self, batch: Sequence[Utterance]) -> Floats:
         """The log-odds that each comment's text has with no context."""
-        calibration = self.bundle.manifest.calibration
-        if self._readings is None:
-            logits = read_comments(self._network, batch, reduced=self._reduced)
-        else:
-            keys = [(utterance.cleaned.masked, utterance.parent) for utterance in batch]
-            unread = {k: u for k, u in zip(keys, batch, strict=True) if k not in self._readings}
-            fresh = read_comments(self._network, list(unread.values()), reduced=self._reduced)
-            self._readings.update(zip(unread, fresh.tolist(), strict=True))
-            logits = np.array([self._readings[key] for key in keys])
-        return logits * calibration.weights[0] + calibration.bias
+        return self._read(batch).logits
+
+    def read_passages(self, texts: Sequence[str], parents: Sequence[str | None]) -> Floats:
+        """Like `read`, for one or more cleaned texts that each fit in a passage."""
+        counts = np.ones(len(texts), int)
+        logits = read_passages(self._network, texts, parents, counts, reduced=self._reduced)
+        return self._calibrated(logits)
 
     def strongest_passage(self, utterance: Utterance) -> Passage:
-        return self.strongest_passages([utterance])[0]
-
-    def strongest_passages(self, batch: Sequence[Utterance]) -> list[Passage]:
-        choices = split_all([utterance.cleaned.masked for utterance in batch])
-        in_doubt = [(u, own) for u, own in zip(batch, choices, strict=True) if len(own) > 1]
-        logits = iter(self.read([quoting(p.text, u) for u, own in in_doubt for p in own]))
-        return [max(own, key=lambda _: next(logits)) if len(own) > 1 else own[0] for own in choices]
+        return self._read([utterance]).strongest[0]
 
     def remember_readings(self) -> None:
         """From now on read each text once, for scoring the same rows after several histories."""
         self._readings = self._readings or {}
+
+    def _read(self, batch: Sequence[Utterance]) -> Readings:
+        if (known := self._readings) is None:
+            logits, strongest = read_by_passage(self._network, batch, reduced=self._reduced)
+            return Readings(self._calibrated(logits), strongest)
+        keys = [(utterance.cleaned.masked, utterance.parent) for utterance in batch]
+        unread = {key: u for key, u in zip(keys, batch, strict=True) if key not in known}
+        fresh = read_by_passage(self._network, list(unread.values()), reduced=self._reduced)
+        for key, logit, passage in zip(unread, fresh.logits.tolist(), fresh.strongest, strict=True):
+            known[key] = logit, passage
+        logits = np.array([known[key][0] for key in keys])
+        return Readings(self._calibrated(logits), [known[key][1] for key in keys])
+
+    def _calibrated(self, logits: Floats) -> Floats:
+        calibration = self.bundle.manifest.calibration
+        return logits * calibration.weights[0] + calibration.bias
 
     @torch.inference_mode()
     def _context_terms(self, context: Context) -> Floats:

@@ -116,7 +116,7 @@ class Detector:
         with self._turn:
             scores = self.scorer.score(utterances, documents, chosen)
             rows = np.flatnonzero(chosen).tolist()
-            spans = self._likely_spans(utterances, scores, rows)
+            spans = self._likely_spans(utterances, scores)
             verdicts = [
                 self.verdict(
                     comments[row], utterances[row], scores, row, sources[row], spans.get(row)
@@ -126,7 +126,7 @@ class Detector:
         return Assessment(verdicts, utterances, scores.context.snapshots)
 
     def _likely_spans(
-        self, utterances: Sequence[Utterance], scores: Scores, rows: Sequence[int]
+        self, utterances: Sequence[Utterance], scores: Scores
     ) -> dict[int, list[Span]]:
         """Find together the evidence of the rows that will most likely need some."""
 
@@ -135,9 +135,9 @@ class Detector:
             marked = utterances[row].cleaned.marker and policy.flag_marked
             return marked or scores.scores[row] >= threshold_of(policy, self.scorer)
 
-        likely = [row for row in rows if self.explain_all or may_be_flagged(row)]
-        found = all_driving_spans(self.scorer, [utterances[row] for row in likely])
-        return dict(zip(likely, found, strict=True))
+        likely = [row for row in scores.strongest if self.explain_all or may_be_flagged(row)]
+        pairs = [(utterances[row], scores.strongest[row]) for row in likely]
+        return dict(zip(likely, all_driving_spans(self.scorer, pairs), strict=True))
 
     def verdict(
         self,

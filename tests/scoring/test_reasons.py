@@ -9,6 +9,7 @@ from deadpan import Detector
 from deadpan.features.cleaning import clean
 from deadpan.messages.verdict import EvidenceSpan
 from deadpan.model.explanation import all_driving_spans, driving_spans
+from deadpan.model.memory import MemoryDocuments
 from deadpan.model.utterance import Utterance
 from deadpan.scoring.reasons import reason_for_score
 from tests.harness import invented
@@ -84,6 +85,8 @@ def test_a_table_shows_the_words_even_where_it_cuts_the_comment(deadpan, monkeyp
 def test_evidence_found_together_is_what_each_comment_gets_alone(scorer):
     bodies = [row["body"] for row in invented.stream(120)] + ["", "`code`", "Sure. " * 80]
     batch = [Utterance(clean(body)) for body in bodies]
-    for utterance, spans in zip(batch, all_driving_spans(scorer, batch), strict=True):
+    strongest = scorer.score(batch, MemoryDocuments(scorer.embedders)).strongest
+    together = all_driving_spans(scorer, [(batch[row], strongest[row]) for row in strongest])
+    for utterance, spans in zip(batch, together, strict=True):
         weights = [span.weight for span in driving_spans(scorer, utterance)]
         assert [span.weight for span in spans] == pytest.approx(weights, abs=1e-4)

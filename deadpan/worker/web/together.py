@@ -1,7 +1,6 @@
 """Doing the work of several waiting threads in one pass, which costs little more than one's."""
 
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -16,13 +15,15 @@ _MOST_PAUSES = 10
 class Together(Generic[T, R]):
     """`work` gives one result for each item.
 
-    If the last pass served several threads, more are probably on their way. The next pass then
-    starts once `pause` seconds go by with no newcomer, or after `_MOST_PAUSES` such pauses.
+    If the last pass served several threads, as many are probably on their way. The next pass
+    starts once they are there, or `pause` seconds go by with no newcomer, or after `_MOST_PAUSES`
+    such pauses.
     """
 
     def __init__(self, work: Callable[[Sequence[T]], Sequence[R]], pause: float = 0) -> None:
         self._work, self._pause = work, pause
-        self._had_company = False
+        self._last_served = 0
+        self._all_here = threading.Event()
         self._waiting: deque[tuple[Sequence[T], Future[list[R]]]] = deque()
         self._changed = threading.Condition()
         self._busy = False
@@ -31,6 +32,8 @@ class Together(Generic[T, R]):
         """Blocks until these items are done, by this thread or another."""
         ours: Future[list[R]] = Future()
         self._waiting.append((items, ours))
+        if len(self._waiting) >= self._last_served:
+            self._all_here.set()
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: ours.done() or not self._busy)
@@ -47,19 +50,19 @@ class Together(Generic[T, R]):
     def _wait_for_company(self) -> None:
         for _ in range(_MOST_PAUSES):
             before = len(self._waiting)
-            time.sleep(self._pause)
-            if len(self._waiting) == before:
+            if self._all_here.wait(self._pause) or len(self._waiting) == before:
                 return
 
     def _serve_waiting(self) -> None:
-        if self._pause and self._had_company:
+        if self._pause and self._last_served > 1:
             self._wait_for_company()
         requests: list[tuple[Sequence[T], Future[list[R]]]] = []
         everything: list[T] = []
         while self._waiting and len(everything) < _MOST_ITEMS:
             requests.append(self._waiting.popleft())
             everything += requests[-1][0]
-        self._had_company = len(requests) > 1
+        self._last_served = len(requests)
+        self._all_here.clear()
         try:
             results = iter(self._work(everything))
         except Exception as error:

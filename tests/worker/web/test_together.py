@@ -1,22 +1,20 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
-from deadpan.worker.web import together
 from deadpan.worker.web.together import Together
 from tests.harness.waiting import wait_until
 
 
-def test_only_a_pass_after_a_shared_one_waits_for_company(monkeypatch):
-    pauses, passes, may_end = [], [], threading.Event()
-    monkeypatch.setattr(together, "time", SimpleNamespace(sleep=pauses.append))
+def after_a_pass_for_two(pause):
+    """Gives a `Together` whose last pass served two threads, and the passes from then on."""
+    passes, may_end = [], threading.Event()
 
     def double(items):
         passes.append(sorted(items))
         may_end.wait()
         return [2 * item for item in items]
 
-    doubling = Together(double, pause=7)
+    doubling = Together(double, pause)
     with ThreadPoolExecutor(3) as threads:
         first = threads.submit(doubling.run, [1])
         wait_until(lambda: passes, "the first pass has begun")
@@ -24,7 +22,21 @@ def test_only_a_pass_after_a_shared_one_waits_for_company(monkeypatch):
         wait_until(lambda: len(doubling._waiting) == 2, "two more are waiting")
         may_end.set()
         assert [first.result(), *others] == [[2], [4], [6, 8]]
-    assert (passes, pauses) == ([[1], [2, 3, 4]], [])
+    assert passes == [[1], [2, 3, 4]]
+    passes.clear()
+    return doubling, passes
 
+
+def test_a_pass_waits_for_as_many_threads_as_the_last_one_served_and_no_longer():
+    doubling, passes = after_a_pass_for_two(pause=3600)
+    with ThreadPoolExecutor(1) as thread:
+        first = thread.submit(doubling.run, [5])
+        wait_until(lambda: doubling._busy, "the first is waiting for company")
+        assert [doubling.run([6]), first.result()] == [[12], [10]]
+    assert passes == [[5, 6]]
+
+
+def test_a_thread_whose_company_has_left_is_served_alone():
+    doubling, passes = after_a_pass_for_two(pause=0.001)
     assert [doubling.run([5]), doubling.run([6])] == [[10], [12]]
-    assert pauses == [7]
+    assert passes == [[5], [6]]

@@ -18,11 +18,16 @@ def one_of(
     connection: Connection, column: ColumnElement[Any], texts: Collection[str]
 ) -> ColumnElement[bool]:
     """`column IN texts`."""
-    listed = bindparam(None, _json(list(texts)), Text)
-    if connection.dialect.name == "sqlite":
-        return column.in_(select(named_column("value")).select_from(func.json_each(listed)))
-    each = select(func.json_array_elements_text(func.json(listed)))
-    return column == any_(func.array(each.scalar_subquery()))
+    return _in_list(connection.dialect.name, column, bindparam(None, as_list(texts), Text))
+
+
+def one_of_parameter(dialect: str, column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
+    """`one_of`, for a statement that is built once. `as_list` makes the parameter's value."""
+    return _in_list(dialect, column, bindparam(name, type_=Text))
+
+
+def as_list(texts: Collection[str]) -> str:
+    return _json(list(texts))
 
 
 def upsert(
@@ -58,6 +63,15 @@ def insert_new(connection: Connection, table: Table, rows: Rows) -> set[str]:
     last = connection.scalar(select(func.max(table.c.seq))) or 0  # We are SQLite's one writer.
     _insert(connection, table, rows, "(id) DO NOTHING")
     return set(connection.scalars(select(table.c.id).where(table.c.seq > last)).all())
+
+
+def _in_list(
+    dialect: str, column: ColumnElement[Any], listed: ColumnElement[str]
+) -> ColumnElement[bool]:
+    if dialect == "sqlite":
+        return column.in_(select(named_column("value")).select_from(func.json_each(listed)))
+    each = select(func.json_array_elements_text(func.json(listed)))
+    return column == any_(func.array(each.scalar_subquery()))
 
 
 def _insert(connection: Connection, table: Table, rows: Rows, on_conflict: str) -> Any:

@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Table, and_, false, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, and_, bindparam, false, or_, select
 
 from deadpan.features.cleaning import clean
-from deadpan.features.documents import Counts, Key
+from deadpan.features.documents import Counts, Key, Kind
 from deadpan.model.document import Document, Snapshot
-from deadpan.worker.store.bulk import one_of, upsert
+from deadpan.worker.store.bulk import as_list, one_of, one_of_parameter, upsert
 from deadpan.worker.store.tables import comments, documents, installation, vectors
 
 _NAME_COLUMNS = {"user": comments.c.author_key, "subreddit": comments.c.subreddit_key}
+_ERASURES = select(installation.c.erasures)
 
 
 class Stamped(NamedTuple):
@@ -35,17 +37,10 @@ class StoredDocuments:
         self._generations: dict[Key, int] = {}
 
     def read(self, keys: Collection[Key]) -> dict[Key, Document]:
-        usable = and_(
-            vectors.c.kind == documents.c.kind,
-            vectors.c.name == documents.c.name,
-            vectors.c.generation == documents.c.generation,
-            vectors.c.bundle == self._bundle_id,
-        )
-        query = select(documents, vectors.c.point, vectors.c.vector).outerjoin(vectors, usable)
+        query = _documents_with_vectors(self._connection.dialect.name)
+        rows = self._connection.execute(query, {"bundle": self._bundle_id, **_listed(keys)})
         found = {}
-        for row in self._connection.execute(
-            query.where(among(self._connection, documents, keys))
-        ).all():
+        for row in rows.all():
             kind, name, length, judged, marked, generation, point, vector = row
             key = Key(kind, name)
             snapshot = Snapshot(point, np.frombuffer(vector, "<f4")) if vector else None
@@ -60,14 +55,13 @@ class StoredDocuments:
             if count >= self._lengths[key]:
                 whole[key] = None
                 continue
-            query = select(comments.c.body).where(_NAME_COLUMNS[key.kind] == key.name)
-            bodies = self._connection.scalars(query.order_by(comments.c.seq.desc()).limit(count))
+            parameters = {"name": key.name, "count": count}
+            bodies = self._connection.scalars(_newest_bodies(key.kind), parameters)
             texts[key] = [clean(body).text for body in bodies][::-1]
         # Most documents are short and wanted whole, which one query can do for all of them.
         for kind, names in _by_kind(whole).items():
-            column = _NAME_COLUMNS[kind]
-            rows = select(column, comments.c.body).where(one_of(self._connection, column, names))
-            for name, body in self._connection.execute(rows.order_by(comments.c.seq)).all():
+            query = _all_bodies(self._connection.dialect.name, kind)
+            for name, body in self._connection.execute(query, {"names": as_list(names)}).all():
                 texts[Key(kind, name)].append(clean(body).text)
         return texts
 
@@ -97,9 +91,11 @@ def add_counts(connection: Connection, added: Mapping[Key, Counts]) -> None:
 
 def keep_vectors(connection: Connection, stamped: Collection[Stamped]) -> None:
     """Call it after `add_counts`, whose locks it relies on. It drops any that erasure voided."""
-    keys = among(connection, documents, [key for key, *_ in stamped])
-    query = select(documents.c.kind, documents.c.name, documents.c.generation).where(keys)
-    current = {(kind, name): found for kind, name, found in connection.execute(query).all()}
+    if not stamped:
+        return
+    keys = _listed(key for key, *_ in stamped)
+    found = connection.execute(_generations(connection.dialect.name), keys).all()
+    current = {(kind, name): generation for kind, name, generation in found}
     rows = [
         {
             "kind": key.kind,
@@ -116,7 +112,7 @@ def keep_vectors(connection: Connection, stamped: Collection[Stamped]) -> None:
 
 
 def erasures(connection: Connection) -> int:
-    return int(connection.execute(select(installation.c.erasures)).scalar_one())
+    return int(connection.execute(_ERASURES).scalar_one())
 
 
 def among(connection: Connection, table: Table, keys: Iterable[Key]) -> ColumnElement[bool]:
@@ -134,3 +130,52 @@ def _by_kind(keys: Iterable[Key]) -> dict[Any, list[str]]:
     for key in keys:
         names[key.kind].append(key.name)
     return names
+
+
+# Each batch runs the statements below. For a small one, building them would take the longer.
+
+
+@cache
+def _documents_with_vectors(dialect: str) -> Select[Any]:
+    usable = and_(
+        vectors.c.kind == documents.c.kind,
+        vectors.c.name == documents.c.name,
+        vectors.c.generation == documents.c.generation,
+        vectors.c.bundle == bindparam("bundle"),
+    )
+    query = select(documents, vectors.c.point, vectors.c.vector).outerjoin(vectors, usable)
+    return query.where(_is_listed(dialect))
+
+
+@cache
+def _generations(dialect: str) -> Select[Any]:
+    query = select(documents.c.kind, documents.c.name, documents.c.generation)
+    return query.where(_is_listed(dialect))
+
+
+@cache
+def _newest_bodies(kind: Kind) -> Select[Any]:
+    query = select(comments.c.body).where(_NAME_COLUMNS[kind] == bindparam("name"))
+    return query.order_by(comments.c.seq.desc()).limit(bindparam("count"))
+
+
+@cache
+def _all_bodies(dialect: str, kind: Kind) -> Select[Any]:
+    column = _NAME_COLUMNS[kind]
+    query = select(column, comments.c.body).where(one_of_parameter(dialect, column, "names"))
+    return query.order_by(comments.c.seq)
+
+
+def _is_listed(dialect: str) -> ColumnElement[bool]:
+    """Like `among`. `_listed` gives its parameters."""
+    return or_(
+        *(
+            and_(documents.c.kind == kind, one_of_parameter(dialect, documents.c.name, kind))
+            for kind in get_args(Kind)
+        )
+    )
+
+
+def _listed(keys: Iterable[Key]) -> dict[str, str]:
+    names = _by_kind(keys)
+    return {kind: as_list(names.get(kind, ())) for kind in get_args(Kind)}

@@ -1,7 +1,6 @@
 """Between a row of the comments table and the comment and verdict that it holds."""
 
 import re
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -20,14 +19,30 @@ _OF_VERDICT = (
     *("scored_at", "source", "model", "score", "threshold"),
     *("marker", "flagged", "actionable", "reason"),
 )
-_from_comment, _from_verdict = attrgetter(*_OF_COMMENT), attrgetter(*_OF_VERDICT)
 
 
 def to_row(arrival: Arrival, marked: bool | None, verdict: Verdict) -> dict[str, Any]:
     comment = arrival.comment
     return {
-        **dict(zip(_OF_COMMENT, _from_comment(comment), strict=True)),
-        **dict(zip(_OF_VERDICT, _from_verdict(verdict), strict=True)),
+        "id": comment.id,
+        "author": comment.author,
+        "subreddit": comment.subreddit,
+        "link_id": comment.link_id,
+        "parent_id": comment.parent_id,
+        "created_utc": comment.created_utc,
+        "body": comment.body,
+        "parent_text": comment.parent_text,
+        "link_title": comment.link_title,
+        "permalink": comment.permalink,
+        "scored_at": verdict.scored_at,
+        "source": verdict.source,
+        "model": verdict.model,
+        "score": verdict.score,
+        "threshold": verdict.threshold,
+        "marker": verdict.marker,
+        "flagged": verdict.flagged,
+        "actionable": verdict.actionable,
+        "reason": verdict.reason,
         "platform": None if comment.platform == REDDIT else comment.platform,
         "origin": arrival.origin,
         "topic_id": arrival.topic_id,

@@ -136,7 +136,7 @@ def _by_kind(keys: Iterable[Key]) -> dict[Any, list[str]]:
 
 
 @cache
-def _documents_with_vectors(dialect: str) -> Select[Any]:
+def _documents_with_vectors(dialect: str) -> Select[*tuple[Any, ...]]:
     usable = and_(
         vectors.c.kind == documents.c.kind,
         vectors.c.name == documents.c.name,
@@ -148,19 +148,19 @@ def _documents_with_vectors(dialect: str) -> Select[Any]:
 
 
 @cache
-def _generations(dialect: str) -> Select[Any]:
+def _generations(dialect: str) -> Select[*tuple[Any, ...]]:
     query = select(documents.c.kind, documents.c.name, documents.c.generation)
     return query.where(_is_listed(dialect))
 
 
 @cache
-def _newest_bodies(kind: Kind) -> Select[Any]:
+def _newest_bodies(kind: Kind) -> Select[*tuple[Any, ...]]:
     query = select(comments.c.body).where(_NAME_COLUMNS[kind] == bindparam("name"))
     return query.order_by(comments.c.seq.desc()).limit(bindparam("count"))
 
 
 @cache
-def _all_bodies(dialect: str, kind: Kind) -> Select[Any]:
+def _all_bodies(dialect: str, kind: Kind) -> Select[*tuple[Any, ...]]:
     column = _NAME_COLUMNS[kind]
     query = select(column, comments.c.body).where(one_of_parameter(dialect, column, "names"))
     return query.order_by(comments.c.seq)

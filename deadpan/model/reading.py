@@ -9,6 +9,8 @@ import torch
 from deadpan.features.arrays import Floats, Integers
 from deadpan.features.content import Numbers
 from deadpan.features.passages import Passage, split_all
+from deadpan.features.text_cnn import TextCnn
+from deadpan.features.token_codes import token_codes
 from deadpan.model.cores import side_by_side
 from deadpan.model.network import Classifier
 from deadpan.model.utterance import Utterance
@@ -62,14 +64,20 @@ def read_passages(
     if not network.ngrams:
         return read_texts(network, network.encode_all(texts, parents), reduced=reduced)
     texts = network.spelt(texts)
-    logits = np.array(network.ngrams.logits(texts), float)
+    codes = token_codes(texts)
+    logits = network.ngrams.logits(codes)
     chosen = np.arange(len(texts))
     if most := network.reading.passages_read:
         ranks = _ranks(logits, counts)
         chosen = chosen[ranks < most]
         texts = [texts[row] for row in chosen.tolist()]
         parents = [None if ranks[row] else parents[row] for row in chosen.tolist()]
-    found = read_texts(network, network.encode_spelt(texts, parents), reduced=reduced)
+    numbers: Sequence[Numbers]
+    if isinstance(network.content, TextCnn):  # It reads the same tokens.
+        numbers = network.content.encode_codes([codes[row] for row in chosen.tolist()])
+    else:
+        numbers = network.encode_spelt(texts, parents)
+    found = read_texts(network, numbers, reduced=reduced)
     share = network.reading.ngram_share
     logits[chosen] = (1 - share) * found + share * logits[chosen]
     return logits
@@ -99,8 +107,9 @@ def read_texts(network: Classifier, texts: Sequence[Numbers], *, reduced: bool) 
 
 def _groups(texts: Sequence[Numbers], budget: int) -> Iterator[list[int]]:
     rows: list[int] = []
-    for row in sorted(range(len(texts)), key=lambda row: len(texts[row])):
-        if rows and (len(rows) + 1) * len(texts[row]) > budget:
+    lengths = list(map(len, texts))
+    for row in sorted(range(len(texts)), key=lengths.__getitem__):
+        if rows and (len(rows) + 1) * lengths[row] > budget:
             yield rows
             rows = []
         rows.append(row)

@@ -3,7 +3,8 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from deadpan.features.ngrams import NgramModel
+from deadpan.features.ngrams import NgramModel, ngram_keys, tf_idf
+from deadpan.features.token_codes import token_codes
 from deadpan.model.training.ngram_fitting import fit_ngrams
 from tests.harness import invented
 
@@ -26,9 +27,23 @@ def test_it_agrees_with_scikit_learn(model):
     vectorizer = TfidfVectorizer(analyzer=words_and_pairs, binary=True, smooth_idf=False, min_df=2)
     features = vectorizer.fit_transform(TEXTS)
     reference = LogisticRegression(C=1 / 0.67, tol=1e-8).fit(features, LABELS)
-    assert model.logits(TEXTS) == pytest.approx(reference.decision_function(features), abs=0.02)
+    assert model.logits(token_codes(TEXTS)) == pytest.approx(
+        reference.decision_function(features), abs=0.02
+    )
 
 
 def test_a_text_scores_the_same_in_any_batch(model):
-    texts = [TEXTS[0], "", "qzxv", TEXTS[1]]
+    texts = token_codes([TEXTS[0], "", "qzxv", TEXTS[1]])
     assert model.logits(texts) == pytest.approx([model.logits([text])[0] for text in texts])
+
+
+@pytest.mark.parametrize("kept", [slice(None), slice(1), slice(-1, None), slice(40, -40, 3)])
+@pytest.mark.parametrize("count", [1, 300])
+def test_just_the_known_ngrams_are_found(kept, count):
+    known = np.unique(ngram_keys(token_codes(TEXTS))[0])[kept]
+    codes = token_codes(TEXTS[:count])
+    keys, owners = ngram_keys(codes)
+    rows, columns, _ = tf_idf(codes, known, np.ones(len(known), np.float32))
+    is_known = np.isin(keys, known)
+    assert known[columns].tolist() == keys[is_known].tolist()
+    assert rows.tolist() == owners[is_known].tolist()

@@ -10,6 +10,7 @@ from scipy.special import expit
 from deadpan.features.arrays import Floats, Integers
 from deadpan.features.ngrams import ngram_keys, tf_idf
 from deadpan.features.parts import Parts
+from deadpan.features.token_codes import token_codes
 
 _FEWEST_TEXTS = 2  # An n-gram that is in fewer texts is left out.
 _PENALTY = 0.67  # On the squared weights, beside the sum of the texts' losses.
@@ -22,14 +23,15 @@ def fit_ngrams(
 
     Given an `earlier` fit, the penalty pulls the weights toward that one's and not toward zero.
     """
-    keys, counts = np.unique(ngram_keys(texts)[0], return_counts=True)
+    codes = token_codes(texts)
+    keys, counts = np.unique(ngram_keys(codes)[0], return_counts=True)
     common = counts >= min(_FEWEST_TEXTS, counts.max())
     keys = keys[common]
     rarities = (1 + np.log(len(texts) / counts[common])).astype(np.float16)
     start: Floats = np.zeros(len(keys) + 1)
     if earlier:
         keys, rarities, start = _extended(earlier, keys)
-    rows, columns, values = tf_idf(texts, keys, rarities.astype(np.float32))
+    rows, columns, values = tf_idf(codes, keys, rarities.astype(np.float32))
     features = csr_array((values, (rows, columns)), (len(texts), len(keys)))
 
     def loss_and_gradient(unknowns: Floats) -> tuple[float, Floats]:

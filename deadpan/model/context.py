@@ -5,12 +5,12 @@ Training, evaluation and serving all build context here, so none of them can pee
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from deadpan.features.arrays import Floats
-from deadpan.features.documents import Key, Kind, record
+from deadpan.features.documents import Counts, Key, Kind, record
 from deadpan.model.document import Document, Documents, Snapshot
 from deadpan.model.embedder import Embedder
 from deadpan.model.utterance import Utterance
@@ -29,6 +29,26 @@ class Context:
     """The newest vector made for each document, worth keeping for the next batch."""
 
 
+@dataclass(slots=True)
+class _Growing:
+    """A document's counts as the batch's comments join it, and those comments' texts."""
+
+    comments: int = 0
+    judged: int = 0
+    marked: int = 0
+    arrived: list[str] = field(default_factory=list)
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(self.comments, self.judged, self.marked)
+
+    def add(self, text: str, counts: Counts) -> None:
+        self.comments += counts.comments
+        self.judged += counts.judged
+        self.marked += counts.marked
+        self.arrived.append(text)
+
+
 def build_context(
     batch: Sequence[Utterance], documents: Documents, embedders: Mapping[Kind, Embedder]
 ) -> Context:
@@ -40,27 +60,27 @@ def prepare_context(
     batch: Sequence[Utterance], documents: Documents, embedders: Mapping[Kind, Embedder]
 ) -> Callable[[], Context]:
     """Read all that is needed of `documents`. What is left is arithmetic, for any thread."""
-    keys = {key for utterance in batch for key in utterance.keys}
-    stored = defaultdict(Document, documents.read(keys))
-    counts = {key: stored[key].counts for key in keys}
-    arrived: dict[Key, list[str]] = defaultdict(list)
+    keys = [utterance.keys for utterance in batch]
+    stored = defaultdict(Document, documents.read({key for own in keys for key in own}))
+    growing = defaultdict(_Growing, {key: _Growing(*d.counts) for key, d in stored.items()})
     readers: dict[Kind, dict[tuple[Key, int], list[int]]] = defaultdict(lambda: defaultdict(list))
     lengths: dict[Kind, list[int]] = defaultdict(lambda: [0] * len(batch))
     records = np.zeros(len(batch), np.float32)
 
-    for row, utterance in enumerate(batch):
-        own_keys = utterance.keys
-        for key in own_keys:
-            length = lengths[key.kind][row] = counts[key].comments
-            if length and key.kind in embedders:
+    for row, (utterance, own_keys) in enumerate(zip(batch, keys, strict=True)):
+        own = [growing[key] for key in own_keys]
+        for key, document in zip(own_keys, own, strict=True):
+            if not (length := document.comments):
+                continue
+            lengths[key.kind][row] = length
+            if key.kind in embedders:
                 readers[key.kind][key, embedders[key.kind].window.refresh_point(length)].append(row)
             if key.kind == "user":
-                records[row] = record(counts[key], counts[own_keys[0]])
+                records[row] = record(document.counts, own[0].counts)
         if utterance.joins:
             text, added = utterance.cleaned.text, utterance.counts
-            for key in own_keys:
-                counts[key] = counts[key].plus(added)
-                arrived[key].append(text)
+            for document in own:
+                document.add(text, added)
 
     vectors: dict[Kind, Floats] = defaultdict(lambda: np.zeros((len(batch), 0), np.float32))
     stale: dict[Kind, dict[tuple[Key, int], list[str]]] = {}
@@ -74,7 +94,7 @@ def prepare_context(
             else:
                 points.append((key, point))
         if points:
-            texts = _texts_at(points, embedder.window.comments, documents, stored, arrived)
+            texts = _texts_at(points, embedder.window.comments, documents, stored, growing)
             stale[kind] = dict(zip(points, texts, strict=True))
 
     def finish() -> Context:
@@ -95,7 +115,7 @@ def _texts_at(
     window: int,
     documents: Documents,
     stored: Mapping[Key, Document],
-    arrived: Mapping[Key, list[str]],
+    growing: Mapping[Key, _Growing],
 ) -> list[list[str]]:
     """For each document and length, the last `window` comments that it had at that length."""
     wanted: dict[Key, int] = {}
@@ -107,7 +127,7 @@ def _texts_at(
 
     windows = []
     for key, point in points:
-        known = [*older.get(key, ()), *arrived.get(key, ())]
+        known = [*older.get(key, ()), *growing[key].arrived]
         end = point - stored[key].counts.comments + len(older.get(key, ()))
         # Empty only if the comments were erased between our two reads.
         windows.append(known[max(0, end - window) : max(0, end)] or [""])

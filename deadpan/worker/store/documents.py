@@ -132,7 +132,7 @@ def _by_kind(keys: Iterable[Key]) -> dict[Any, list[str]]:
     return names
 
 
-# Each batch runs the statements below. For a small one, building them would take the longer.
+# Each batch runs the statements below. Building one can take longer than running it.
 
 
 @cache

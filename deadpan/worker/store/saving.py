@@ -12,7 +12,7 @@ from deadpan.errors import Outage
 from deadpan.messages.comment import spellings
 from deadpan.messages.names import network_of
 from deadpan.messages.verdict import Source, Verdict
-from deadpan.model.utterance import tally
+from deadpan.model.utterance import Mark, tally
 from deadpan.worker.batch import Arrival, Judged, Outcome, Step
 from deadpan.worker.service import metrics
 from deadpan.worker.store.bulk import insert_new, one_of
@@ -64,15 +64,13 @@ def save(database: Database, scored: Scored) -> list[Result]:
         # Asked again here, where no erasure can be running: one may have ended since step 1.
         buried = find_buried(database, connection, [a.comment for a in scored.arrivals])
         entries = [entry for entry in scored.entries if entry.arrival.id not in buried]
-        new = insert_new(connection, comments, _rows(database, connection, entries))
+        rows = _rows(database, connection, entries)
+        new = insert_new(connection, comments, rows)
         inserted = {entry.arrival.id: entry for entry in entries if entry.arrival.id in new}
         results = _results(connection, scored, buried, dict(inserted))
 
-        stored = ((arrival.comment, marked) for arrival, marked, _ in inserted.values())
-        marks = [
-            (c.author_key, c.subreddit_key, mark, network_of(c.platform)) for c, mark in stored
-        ]
-        add_counts(connection, tally(marks))
+        marks = {row["id"]: _mark(row) for row in rows if row["id"] in new}
+        add_counts(connection, tally(marks.values()))
         _refuse_twins(connection, inserted)
         # A vector may have read a comment of this batch that turned out not to be ours to store.
         if len(inserted) == len(scored.entries):
@@ -95,6 +93,10 @@ def _rows(
             if row["parent_id"] in forgotten:
                 row["parent_text"] = None
     return rows
+
+
+def _mark(row: dict[str, Any]) -> Mark:
+    return row["author_key"], row["subreddit_key"], row["marked"], network_of(row["platform"])
 
 
 def _refuse_twins(connection: Connection, inserted: Collection[str]) -> None:

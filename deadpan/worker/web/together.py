@@ -15,14 +15,14 @@ _MOST_PAUSES = 10
 class Together(Generic[T, R]):
     """`work` gives one result for each item.
 
-    If the last pass served several threads, as many are probably on their way. The next pass
-    starts once they are there, or `pause` seconds go by with no newcomer, or after `_MOST_PAUSES`
-    such pauses.
+    If the last pass served several threads, they will probably ask again. The next pass starts
+    once as many have, or `pause` seconds go by with no newcomer, or after `_MOST_PAUSES` pauses.
     """
 
     def __init__(self, work: Callable[[Sequence[T]], Sequence[R]], pause: float = 0) -> None:
         self._work, self._pause = work, pause
-        self._last_served = 0
+        self._expected = 0
+        """How many requests the next pass hopes for."""
         self._all_here = threading.Event()
         self._waiting: deque[tuple[Sequence[T], Future[list[R]]]] = deque()
         self._changed = threading.Condition()
@@ -32,7 +32,7 @@ class Together(Generic[T, R]):
         """Blocks until these items are done, by this thread or another."""
         ours: Future[list[R]] = Future()
         self._waiting.append((items, ours))
-        if len(self._waiting) >= self._last_served:
+        if len(self._waiting) >= self._expected:
             self._all_here.set()
         while True:
             with self._changed:
@@ -54,20 +54,20 @@ class Together(Generic[T, R]):
                 return
 
     def _serve_waiting(self) -> None:
-        if self._pause and self._last_served > 1:
+        if self._pause and self._expected:
             self._wait_for_company()
         requests: list[tuple[Sequence[T], Future[list[R]]]] = []
         everything: list[T] = []
         while self._waiting and len(everything) < _MOST_ITEMS:
             requests.append(self._waiting.popleft())
             everything += requests[-1][0]
-        self._last_served = len(requests)
-        self._all_here.clear()
         try:
             results = iter(self._work(everything))
         except Exception as error:
             for _, future in requests:
                 future.set_exception(error)
             return
+        self._all_here.clear()
+        self._expected = len(self._waiting) + len(requests) if len(requests) > 1 else 0
         for items, future in requests:
             future.set_result([next(results) for _ in items])

@@ -27,7 +27,7 @@ def after_a_pass_for_two(pause):
     return doubling, passes
 
 
-def test_a_pass_waits_for_as_many_threads_as_the_last_one_served_and_no_longer():
+def test_a_pass_waits_until_as_many_have_asked_again_and_no_longer():
     doubling, passes = after_a_pass_for_two(pause=3600)
     with ThreadPoolExecutor(1) as thread:
         first = thread.submit(doubling.run, [5])

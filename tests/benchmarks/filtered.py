@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from tests.benchmarks import runs
 from tests.benchmarks.rounds import interleaved, print_rounds
 from tests.benchmarks.workload import multiplied, recent_comments
 
-LINES = 1_000_000
+LINES = 4_000_000  # Several times as many as the skimming process may be ahead.
 WANTED, SHARE = "boardgames", 0.01
 
 
@@ -31,11 +32,14 @@ def filtered(data, folder):
         assert int(subprocess.check_output(["sh", "-c", command, dump])) >= chosen.sum()
         return LINES / (time.perf_counter() - began)
 
-    def replay(**options):
-        return runs.replay(dump, "-r", WANTED, **options).rate() / chosen.mean()
-
-    tree = runs.released(folder)
+    replay = partial(runs.replay, dump, "-r", WANTED)
     measures = {"`replay -r`": replay, "`zstd -dc \\| grep`": grep}
-    measures["Release 0.1"] = lambda: replay(tree=tree)
-    ours, *others = measures
-    print_rounds("Lines a second", interleaved(measures), [(ours, other) for other in others])
+    measures["Release 0.1"] = partial(replay, tree=runs.released(folder))
+    ours, bare, old = measures
+    results = interleaved(measures)
+
+    whole = f"{ours}, with start-up"
+    rates = {name: [run.rate() / chosen.mean() for run in results[name]] for name in (ours, old)}
+    rates[whole] = [LINES / run.whole_seconds for run in results[ours]]
+    rates[bare] = results[bare]
+    print_rounds("Lines a second", rates, [(ours, bare), (whole, bare), (ours, old)])

@@ -14,9 +14,11 @@ from xopen import xopen
 from deadpan.errors import UserError
 from deadpan.messages.parsing import MAX_LINE
 from deadpan.worker.files.skimming import Skimmer
+from deadpan.worker.files.skimming_process import SkimmingProcess
 
 STANDARD_INPUT = Path("-")
 _HEAD_CHARACTERS = 8000
+_WORTH_A_PROCESS = 50_000_000  # Bytes on disk. It takes a second to start.
 _MARK = "\N{BYTE ORDER MARK}"
 
 
@@ -36,6 +38,7 @@ class LineFile:
         self._read_so_far = hashlib.sha256()
         self._ahead: list[str] = []
         self._pieces = self._read()
+        self._process: SkimmingProcess | None = None
         self.skimming = False
         self.has_byte_order_mark = False
         """Known once something has been read."""
@@ -44,6 +47,8 @@ class LineFile:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if self._process:
+            self._process.close()
         if self._path != STANDARD_INPUT:
             self._raw.close()
 
@@ -82,8 +87,14 @@ class LineFile:
 
         Call it once something has been read. A pipe's lines all count towards `place`, so stay.
         """
-        if self.size is not None and names and all(name and name.isascii() for name in names):
-            self._skimmer.names, self.skimming = [name.encode() for name in names], True
+        if self.size is None or not names or not all(name and name.isascii() for name in names):
+            return
+        self.skimming = True
+        if self.size < _WORTH_A_PROCESS:
+            self._skimmer.names = [name.encode() for name in names]
+        else:
+            self._process = SkimmingProcess(self._raw, self._skimmer.passed, names)
+            self._skimmer.stream = self._process
 
     def pieces(self) -> Iterator[str]:
         """The whole text: a line at a time, or a part of one if it is longer than `MAX_LINE`."""
@@ -118,6 +129,8 @@ class LineFile:
                     piece = piece[1:] + ("" if piece.endswith(("\n", "\r")) else text.read(1))
                 count += 1
                 yield piece
+        except UserError:
+            raise
         except Exception as error:  # Each decompressor has an error type of its own.
             raise UserError(
                 f"{self.name} is cut short or damaged after line {count:,} ({error}): download it "

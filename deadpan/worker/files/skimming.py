@@ -19,7 +19,9 @@ class Skimmer(io.BufferedIOBase):
     """A stream that, once it has `names`, empties most lines that hold none of them."""
 
     def __init__(self, stream: Any) -> None:
-        self._stream = stream
+        self.stream = stream
+        self.passed = 0
+        """How many bytes went through as they were, before there were names."""
         self._ready = io.BytesIO()
         self.names: Sequence[bytes] = ()
 
@@ -30,8 +32,10 @@ class Skimmer(io.BufferedIOBase):
         if ready := self._ready.read(size):
             return ready
         if not self.names:
-            return bytes(self._stream.read1(size))
-        self._ready = io.BytesIO(skim(self._stream.read1(_BLOCK_BYTES), self.names))
+            whole = bytes(self.stream.read1(size))
+            self.passed += len(whole)
+            return whole
+        self._ready = io.BytesIO(skim(self.stream.read1(_BLOCK_BYTES), self.names))
         return self._ready.read(size)
 
 

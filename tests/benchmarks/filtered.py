@@ -11,7 +11,7 @@ from tests.benchmarks import runs
 from tests.benchmarks.rounds import interleaved, print_rounds
 from tests.benchmarks.workload import multiplied, recent_comments
 
-LINES = 4_000_000  # Several times as many as the skimming process may be ahead.
+LINES = 4_000_000  # In a shorter dump, lines read ahead before the clock starts would matter.
 WANTED, SHARE = "boardgames", 0.01
 
 

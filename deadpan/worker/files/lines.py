@@ -18,7 +18,8 @@ from deadpan.worker.files.skimming_process import SkimmingProcess
 
 STANDARD_INPUT = Path("-")
 _HEAD_CHARACTERS = 8000
-_WORTH_A_PROCESS = 50_000_000  # Bytes on disk. It takes a second to start.
+# A skimming process takes a second to start, so only a file of this many bytes gets one.
+_WORTH_A_PROCESS = 50_000_000
 _MARK = "\N{BYTE ORDER MARK}"
 
 
@@ -85,7 +86,8 @@ class LineFile:
     def skim(self, names: Sequence[str]) -> None:
         """From here on, a line that holds none of `names` may come as an empty one.
 
-        Call it once something has been read. A pipe's lines all count towards `place`, so stay.
+        Call it once something has been read. A pipe is never skimmed, because `place` is a hash
+        of all its lines so far.
         """
         if self.size is None or not names or not all(name and name.isascii() for name in names):
             return

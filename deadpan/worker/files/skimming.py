@@ -21,7 +21,7 @@ class Skimmer(io.BufferedIOBase):
     def __init__(self, stream: Any) -> None:
         self.stream = stream
         self.passed = 0
-        """How many bytes went through as they were, before there were names."""
+        """How many bytes were read from `stream`, unskimmed, before `names` was set."""
         self._ready = io.BytesIO()
         self.names: Sequence[bytes] = ()
 

@@ -16,13 +16,17 @@ from xopen import xopen
 from deadpan.errors import UserError
 from deadpan.worker.files.skimming import Skimmer
 
-_DAMAGED = 3
+_DAMAGED = 3  # The process's exit status if the file can't be decompressed.
 _PIECE_BYTES = 2**15
-_PIECES_AHEAD = 512  # At most 16 MB, which is about a batch of a dump's rows.
+_PIECES_AHEAD = 512  # The process reads up to 16 MB ahead, about one batch of a dump's rows.
 
 
 class SkimmingProcess:
-    """The skimmed text of `file`, from its byte `start` on. It takes over the file's position."""
+    """The skimmed text of `file`, without the first `start` bytes of its decompressed text.
+
+    The process shares the file's position, so `file.tell()` shows how far it has read. Nothing
+    else may read from `file` meanwhile.
+    """
 
     def __init__(self, file: BinaryIO, start: int, names: Sequence[str]) -> None:
         self._name = file.name
@@ -33,12 +37,12 @@ class SkimmingProcess:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is for us, who finish the batch in hand.
+            start_new_session=True,  # Ctrl-C must not end it while we finish a batch.
         )
         self._text = cast(BinaryIO, self._process.stdout)
 
     def read1(self, size: int) -> bytes:
-        """At the end of what could be read, raises `OSError` if the file is damaged."""
+        """Waits for text. Raises `OSError` at damage, and `UserError` if the process died."""
         if text := self._text.read(size):
             return text
         said = cast(BinaryIO, self._process.stderr).read().decode(errors="replace")
@@ -58,7 +62,7 @@ class SkimmingProcess:
 
 
 def _skimmed(path: str, start: int, names: Sequence[str]) -> Iterator[bytes]:
-    # Standard input is the file, but its name tells how it is compressed.
+    # We read standard input, but name it `path`, since xopen tells the format by the extension.
     with open(path, "rb", opener=lambda path, flags: sys.stdin.fileno()) as file:
         file.seek(0)
         skimmer = Skimmer(xopen(file, "rb", threads=0))
@@ -70,6 +74,7 @@ def _skimmed(path: str, start: int, names: Sequence[str]) -> Iterator[bytes]:
 
 
 def _main(path: str, start: str, *names: str) -> int:
+    """One thread reads ahead, since writing blocks while the other process scores a batch."""
     ahead: Queue[bytes | Exception] = Queue(_PIECES_AHEAD)
 
     def read() -> None:

@@ -43,7 +43,7 @@ def either_process(request, monkeypatch):
 
 @pytest.fixture
 def started(monkeypatch):
-    """The skimming processes, which any file is now large enough to get."""
+    """Gives a file of any size a skimming process, and lists those that were started."""
     processes = []
 
     class Noted(subprocess.Popen):

@@ -49,7 +49,7 @@ def test_sigterm_in_the_middle_of_a_batch_drains_it(ledger, services, crashing):
 )
 def test_a_worker_frozen_past_its_session_and_woken(ledger, services, crashing, point):
     ledger.feed(600)
-    frozen = crashing(point, "work", signal="SIGSTOP").wait_ready()
+    frozen = crashing(point, "work", signal="SIGSTOP")
     wait_until(lambda: _is_frozen(frozen), "the worker has frozen")
     other = services.start("work")
     ledger.check()

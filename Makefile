@@ -3,7 +3,7 @@ DATA ?= $(or $(DEADPAN_TEST_DATA),../shared/data)
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo test lint check-install check-lowest stack soak docs reproduce bench bench-gpu
+.PHONY: setup demo test lint check-install check-lowest stack soak docs models reproduce bench bench-gpu
 
 setup: $(READY)
 
@@ -40,6 +40,9 @@ soak: $(READY)
 
 docs: $(READY)
 	$(BIN)/python -m docs.generate
+
+models: $(READY)
+	PATH="$(abspath $(BIN)):$$PATH" recipes/models.sh $(DATA)
 
 reproduce: $(READY)
 	$(BIN)/python -m experiments.paper $(DATA)

@@ -9,6 +9,7 @@ import numpy as np
 
 from deadpan.model.evaluation.figures import headline_figures
 from deadpan.model.evaluation.protocol import score_after
+from deadpan.model.recipe import Recipe
 from deadpan.model.scorer import Scorer
 from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.run import Training
@@ -29,7 +30,9 @@ VALIDATION_SHARE = 0.06
 
 def main(data: Path) -> None:
     known, test = (read_examples(data / f"headlines/{part}.jsonl.gz") for part in ("train", "test"))
-    training = Training(Corpus.split(known, VALIDATION_SHARE, seed=0), Stages(STAGES))
+    training = Training(
+        Corpus.split(known, Recipe(validation_share=VALIDATION_SHARE)), Stages(STAGES)
+    )
     print_table(
         "News Headlines",
         ["Head", "Validation accuracy", "Accuracy", "AUC", "Weights", "Headlines a second"],

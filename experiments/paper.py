@@ -42,7 +42,7 @@ def main(data: Path) -> None:
     labels = np.array([example.label for example in test])
     runs = defaultdict(list)
     for seed in SEEDS:
-        corpus = Corpus.split(known, Recipe().validation_share, seed)
+        corpus = Corpus.split(known, Recipe(seed=seed))
         for name, scores in score_all(Training(corpus, Stages(STAGES), essays=essays), seed, test):
             print(f"Seed {seed}: {name}", file=sys.stderr, flush=True)
             runs[name].append(headline_figures(labels, scores, 0.5))

@@ -1,7 +1,7 @@
 """The model card's figures: `python -m experiments.shipped DATA [BUNDLE]`.
 
 The scorer follows the settings, so DEADPAN_SCREEN and DEADPAN_PRECISION apply. A slow model with no
-screen reads every third row of `main-test`, and every third unmarked one of `stream/test`.
+screen reads every third row of `main-test`.
 """
 
 import sys
@@ -14,7 +14,7 @@ import numpy as np
 
 from deadpan.features.cleaning import clean
 from deadpan.features.identity import names_a_group
-from deadpan.model.evaluation.figures import bootstrap, headline_figures, precision
+from deadpan.model.evaluation.figures import bootstrap, headline_figures
 from deadpan.model.evaluation.protocol import score_after, thin
 from deadpan.model.scorer import Scorer
 from deadpan.model.training.corpus import by_time
@@ -24,11 +24,11 @@ from deadpan.worker.files.comments import read_examples, read_history
 from deadpan.worker.loading import load_scorer
 from deadpan.worker.settings import load_settings
 from experiments.abuse import print_abuse_table
+from experiments.graded import GradedTest
 from experiments.identity import print_identity_tables
 from experiments.tables import print_table
 
 HISTORIES = {"main-test": "train", "pol-test": "pol-train", "context-test": "train"}
-MARKED_SHARE = 240 / 175_517  # In the threads that `stream/test` was cut from.
 STREAM_FIGURES = ("auc", "recall_at_1pct_fpr", "flag_recall", "flag_false_positive_rate")
 PARENTS = ("They tipped the waiter one cent.", "They gave their whole fortune to the hospital.")
 
@@ -38,8 +38,9 @@ def main(data: Path, model: str = "cascade") -> None:
     scorer = load_scorer(settings)
     scorer.remember_readings()
     step = 3 if scorer.slow and not settings.screen else 1
+    GradedTest(scorer, data).print_tables()
     print_table(
-        f"{scorer.id}, threshold {scorer.threshold}", ["", ""], stream_rows(scorer, data, step)
+        f"Markers, at the threshold {scorer.threshold}", ["", ""], stream_rows(scorer, data)
     )
 
     tests = {name: read_examples(data / f"sarc/{name}.csv.gz") for name in HISTORIES}
@@ -59,26 +60,13 @@ def main(data: Path, model: str = "cascade") -> None:
     print_table("Dated training rows", ["After one that is", "Sarcastic"], next_labels(data))
 
 
-def stream_rows(scorer: Scorer, data: Path, step: int) -> Iterator[list[str]]:
-    everything = read_examples(data / "stream/test.csv.gz")
-    examples = [e for e in everything if e.label] + [e for e in everything if not e.label][::step]
+def stream_rows(scorer: Scorer, data: Path) -> Iterator[list[str]]:
+    examples = read_examples(data / "stream/test.csv.gz")
     labels = np.array([example.label for example in examples])
-    scores = _without_history(scorer, examples)
-
-    def measure(labels: np.ndarray, scores: np.ndarray) -> dict:
-        return headline_figures(labels, scores, scorer.threshold)
-
-    figures, intervals = measure(labels, scores), bootstrap(labels, scores, measure)
+    given = labels, _without_history(scorer, examples), scorer.threshold, np.ones(len(labels))
+    figures, intervals = headline_figures(*given), bootstrap(*given)
     for name in STREAM_FIGURES:
         yield [name, "{} ({} to {})".format(figures[name], *intervals[name])]
-    rates = figures["flag_recall"], figures["flag_false_positive_rate"]
-    for share in (MARKED_SHARE, 0.02, 0.25):
-        yield [f"Flags that are right, if {share:.2%} are", f"{precision(*rates, share):.1%}"]
-
-    flagged = (scores >= scorer.threshold)[~labels]
-    words = np.array([len(e.utterance.cleaned.text.split()) for e in examples])[~labels]
-    for name, chosen in (("under 20 words", words < 20), ("over 50", words > 50)):
-        yield [f"Flagged, of {chosen.sum()} unmarked {name}", f"{flagged[chosen].mean():.2%}"]
     warm = [
         replace(row, marked=None) for row in read_history(data / "stream/warm.csv.gz", Threads())
     ]

@@ -42,6 +42,9 @@ class ContentNetwork(nn.Module):
         """Like `for_scoring`, but multiply in 8 bits on the CPU if that is quicker."""
         self.for_scoring()
 
+    def quantize_for_training(self) -> None:
+        """Multiply by frozen weights in 8 bits on the CPU, if there are any."""
+
     def skip_unknown_words(self) -> None:
         """From now on, pass over unknown words. A network that reads subwords knows them all."""
 

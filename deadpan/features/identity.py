@@ -40,4 +40,4 @@ def swap_identity_terms(text: str, chance: random.Random) -> str:
         other = chance.choice(_GROUP_OF.get(term.lower(), GROUPS[1]))
         return other.upper() if term.isupper() else other.title() if term.istitle() else other
 
-    return _TERM.sub(swap, text)
+    return _TERM.sub(swap, text) if names_a_group(text) else text

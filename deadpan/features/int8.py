@@ -1,9 +1,11 @@
-"""A linear layer that multiplies in 8-bit integers, on an x86 CPU."""
+"""Linear layers that multiply in 8-bit integers, on an x86 CPU."""
+
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from deadpan.features.arrays import Floats
 from deadpan.features.compiling import compiled
@@ -45,6 +47,32 @@ class Int8Linear:
         return products
 
 
+class FrozenInt8Linear(nn.Module):
+    """A frozen layer that passes gradients back to its input, in 8 bits both ways."""
+
+    def __init__(self, linear: nn.Linear, input_sizes: Tensor | None = None) -> None:
+        super().__init__()
+        self.multiply = Int8Linear(linear.weight, linear.bias, input_sizes)
+        transposed = linear.weight.T.contiguous()
+        self.multiply_back = Int8Linear(transposed, torch.zeros(linear.in_features))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        tokens = inputs.flatten(0, -2)
+        outputs: Tensor = _FrozenProduct.apply(tokens, self)
+        return outputs.view(*inputs.shape[:-1], -1)
+
+
+class _FrozenProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, tokens: Tensor, layer: FrozenInt8Linear) -> Tensor:
+        context.layer = layer
+        return layer.multiply(tokens.detach().contiguous())
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return context.layer.multiply_back(gradients[0].contiguous()), None
+
+
 @compiled
 def _round_rows(tokens: Floats, smoothing: Floats) -> tuple[NDArray[np.uint8], Floats]:
     """Each row in 8 bits, and the scale that gives it back."""
@@ -59,7 +87,7 @@ def _round_rows(tokens: Floats, smoothing: Floats) -> tuple[NDArray[np.uint8], F
         for column in range(len(bits)):
             largest = max(largest, bits[column])
         bits[0] = largest
-        scales[row] = max(sizes[0], 1e-9) / _LARGEST_INPUT
+        scales[row] = max(sizes[0], 1e-30) / _LARGEST_INPUT
         step = np.float32(1) / scales[row]
         for column in range(len(sizes)):
             value = tokens[row, column] * smoothing[column] * step

@@ -23,11 +23,12 @@ def input_sizes(network: nn.Module, run_sample: Callable[[], object]) -> Sizes:
     def measure(layer: nn.Module, inputs: tuple[Tensor]) -> None:
         sizes[layer] = inputs[0].abs().flatten(0, -2).amax(0)
 
-    for layer in network.modules():
-        if isinstance(layer, nn.Linear):
-            layer.register_forward_pre_hook(measure)
+    layers = [layer for layer in network.modules() if isinstance(layer, nn.Linear)]
+    hooks = [layer.register_forward_pre_hook(measure) for layer in layers]
     with torch.no_grad():
         run_sample()
+    for hook in hooks:
+        hook.remove()
     return sizes
 
 

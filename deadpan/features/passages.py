@@ -11,7 +11,6 @@ from deadpan.features.cleaning import MASK, unmask
 from deadpan.features.compiling import compiled
 from deadpan.features.token_codes import end_to_end, spaces
 
-JOIN_UP_TO_WORDS = 24
 MAX_WORDS = 60
 MAX_PASSAGES = 16
 
@@ -27,14 +26,12 @@ class Passage(NamedTuple):
     text: str
 
 
-def split_passages(masked: str) -> list[Passage]:
-    """Cut masked text into 1 to `MAX_PASSAGES` passages; past that, keep its two ends."""
-    return split_all([masked])[0]
+def split_passages(texts: Sequence[str], join_up_to: int) -> list[list[Passage]]:
+    """Cut each masked text into 1 to `MAX_PASSAGES` passages; past that, keep its two ends.
 
-
-def split_all(texts: Sequence[str]) -> list[list[Passage]]:
-    """`split_passages` for each text, which is far quicker than one at a time."""
-    counts, all_spans = _all_spans(*end_to_end(texts), spaces())
+    Sentences are joined while they have no more than `join_up_to` words together.
+    """
+    counts, all_spans = _all_spans(*end_to_end(texts), spaces(), join_up_to)
     spans = iter(all_spans.tolist())
     return [
         [Passage(start, end, unmask(masked[start:end])) for start, end in islice(spans, count)]
@@ -43,13 +40,15 @@ def split_all(texts: Sequence[str]) -> list[list[Passage]]:
 
 
 @compiled
-def _all_spans(points: Integers, edges: Integers, is_space: Booleans) -> tuple[Integers, Integers]:
+def _all_spans(
+    points: Integers, edges: Integers, is_space: Booleans, join_up_to: int
+) -> tuple[Integers, Integers]:
     """How many passages each text has, and `[passages, 2]`: where they start and end in it."""
     counts = np.zeros(len(edges) - 1, np.int64)
     kept = np.zeros((len(counts) * MAX_PASSAGES, 2), np.int64)
     total = 0
     for text in range(len(counts)):
-        spans = _spans(points[edges[text] : edges[text + 1]], is_space)
+        spans = _spans(points[edges[text] : edges[text + 1]], is_space, join_up_to)
         if len(spans) > MAX_PASSAGES:
             spans = spans[: MAX_PASSAGES // 2] + spans[-MAX_PASSAGES // 2 :]
         for number, span in enumerate(spans):
@@ -60,8 +59,7 @@ def _all_spans(points: Integers, edges: Integers, is_space: Booleans) -> tuple[I
 
 
 @compiled
-def _spans(points: Integers, is_space: Booleans) -> list[tuple[int, int]]:
-    """Sentences are joined while they have no more than `JOIN_UP_TO_WORDS` words together."""
+def _spans(points: Integers, is_space: Booleans, join_up_to: int) -> list[tuple[int, int]]:
     spans = []
     start = end = words = place = 0
     while place < len(points):
@@ -70,7 +68,7 @@ def _spans(points: Integers, is_space: Booleans) -> list[tuple[int, int]]:
             continue
         sentence_end, length = _sentence(points, is_space, place)
         if length:
-            if words and words + length > JOIN_UP_TO_WORDS:
+            if words and words + length > join_up_to:
                 spans.append((start, end))
                 words = 0
             if not words:

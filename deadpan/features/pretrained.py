@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from deadpan.features.base_model import SAMPLE, Pin, load_base
 from deadpan.features.content import ContentNetwork, Numbers, masked_mean
+from deadpan.features.int8 import FrozenInt8Linear
 from deadpan.features.packed import PackedLayer, can_pack, input_sizes
 
 
@@ -80,6 +81,15 @@ class PretrainedEncoder(ContentNetwork):
         self._packed = [PackedLayer(layer, sizes) for layer in self.base.encoder.layer]
         self.one_core_a_pass = True
         del self.base.encoder
+
+    def quantize_for_training(self) -> None:
+        sizes = input_sizes(self.base, lambda: self([self.encode(SAMPLE)]))
+        for name, module in list(self.base.named_modules()):
+            if isinstance(module, nn.Linear) and not module.weight.requires_grad:
+                narrows = module.in_features > module.out_features  # See `PackedLayer`.
+                smoothing = None if narrows else sizes[module]
+                self.base.set_submodule(name, FrozenInt8Linear(module, smoothing))
+        self.one_core_a_pass = True
 
     def _fold_adapters(self) -> None:
         for name, module in list(self.base.named_modules()):

@@ -119,6 +119,22 @@ def parse_label(fields: Mapping[str, Any]) -> bool | None:
     return None if written == "" else parse_yes_or_no(written, "label")
 
 
+def parse_grade(fields: Mapping[str, Any]) -> int | None:
+    """From 0, for a comment that means what it says, to 4 for clear sarcasm. None if ungraded."""
+    grade = _number(fields, "grade")
+    if grade is not None and grade not in range(5):
+        raise BadComment(f"grade {grade:g} is not a whole number from 0 to 4")
+    return None if grade is None else int(grade)
+
+
+def parse_sample_weight(fields: Mapping[str, Any]) -> float:
+    """How many comments a row stands for, where some kinds were sampled more than others."""
+    weight = _number(fields, "sample_weight")
+    if weight is not None and not 0 < weight < math.inf:
+        raise BadComment(f"sample_weight {weight:g} is not a number above 0")
+    return weight or 1.0
+
+
 def parse_yes_or_no(written: object, what: str) -> bool:
     word = str(written).strip().lower()
     with suppress(ValueError):
@@ -161,6 +177,14 @@ def _first_given(fields: Mapping[str, Any], names: Sequence[str]) -> str | None:
         if _given(fields.get(name)):
             return name
     return None
+
+
+def _number(fields: Mapping[str, Any], name: str) -> float | None:
+    written = str(fields[name]).strip() if _given(fields.get(name)) else ""
+    try:
+        return float(written.replace(",", ".")) if written else None
+    except ValueError:
+        raise BadComment(f"{name} {written[:40]!r} is not a number") from None
 
 
 def _whole(value: object) -> object:

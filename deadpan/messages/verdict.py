@@ -61,7 +61,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     model: Annotated[str, Meta(description="The bundle's name and the start of its hash.")]
     score: Annotated[
         float,
-        Meta(description="0 to 1, calibrated on balanced data: not the chance for a live comment."),
+        Meta(description="0 to 1, as if half of all comments were sarcastic. See `probability`."),
     ]
     threshold: Annotated[float, Meta(description="The threshold in force for this subreddit.")]
     marker: Annotated[bool, Meta(description="The author closed a statement with `/s`.")]
@@ -90,6 +90,13 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     platform: Annotated[
         str, Meta(description="Where the comment was read. A Reddit bot must skip the others.")
     ] = REDDIT
+    probability: Annotated[
+        float | None,
+        Meta(
+            description="The chance that a reader would call it sarcastic, leaving any marker "
+            "aside. Null from a bundle that was not calibrated on grades."
+        ),
+    ] = None
 
     @property
     def subreddit_key(self) -> str | None:

@@ -14,8 +14,9 @@ from deadpan.errors import UserError
 from deadpan.features.parts import Parts
 from deadpan.model.recipe import Recipe
 
-FORMAT = 2
+FORMAT = 3
 SHIPPED = Path(__file__).with_name("bundles")
+SCREEN_FOLDER = "screen"
 _MANIFEST, _WEIGHTS, _VOCABULARIES = "manifest.json", "weights.safetensors", "vocabularies.json"
 
 
@@ -27,6 +28,8 @@ class Calibration(msgspec.Struct, frozen=True):
     threshold: float
     group_damping: float = 1.0
     """Scales log-odds above zero where a comment names a group of people."""
+    probability: tuple[float, float] | None = None
+    """The slope and offset from a score's log-odds to a probability's. Only grades give them."""
 
 
 class Screen(msgspec.Struct, frozen=True):
@@ -36,7 +39,7 @@ class Screen(msgspec.Struct, frozen=True):
     bundle_id: str
     cutoff: float
     threshold: float
-    """The pair's threshold, which keeps the false positive rate that this bundle has alone."""
+    """The pair's threshold, set by the same rule as this bundle's own."""
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -53,6 +56,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 class Bundle:
     manifest: Manifest
     parts: Parts
+    folder: Path | None = None
+    """Where it lies, unless it has only just been trained."""
 
     @property
     def id(self) -> str:
@@ -70,6 +75,7 @@ class Bundle:
 
 
 def save_bundle(folder: Path, manifest: Manifest, parts: Parts) -> Bundle:
+    """Write the bundle's three files, and give it its id."""
     files = {
         _WEIGHTS: safetensors.numpy.save({k: a.copy(order="C") for k, a in parts.arrays.items()}),
         _VOCABULARIES: msgspec.json.encode(parts.values, order="sorted"),
@@ -80,7 +86,7 @@ def save_bundle(folder: Path, manifest: Manifest, parts: Parts) -> Bundle:
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
-    return Bundle(manifest, parts)
+    return Bundle(manifest, parts, folder)
 
 
 def load_bundle(name_or_folder: str | Path) -> Bundle:
@@ -96,30 +102,34 @@ def load_bundle(name_or_folder: str | Path) -> Bundle:
         written = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=dict[str, Any])
         if written["format"] > FORMAT:
             raise UserError(f"The bundle {folder} is of a newer format: upgrade deadpan.")
-        manifest = msgspec.convert(written, Manifest)
         files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, _VOCABULARIES)}
-        if _content_hash(written, files) != manifest.content_hash:
+        if _content_hash(written, files) != written["content_hash"]:
             raise ValueError("its files don't match its hash")
+        for key in ("teacher", "teacher_weight"):  # Formats 1 and 2 have these; no score uses them.
+            written["recipe"]["fitting"].pop(key, None)
+        manifest = msgspec.convert(written, Manifest)
         arrays = safetensors.numpy.load(files[_WEIGHTS])
-        return Bundle(manifest, Parts(arrays, msgspec.json.decode(files[_VOCABULARIES])))
+        return Bundle(manifest, Parts(arrays, msgspec.json.decode(files[_VOCABULARIES])), folder)
     except (OSError, KeyError, TypeError, ValueError, SafetensorError) as error:
         raise UserError(f"The bundle {folder} is damaged ({error}): copy it again.") from error
 
 
-def load_screen(bundle: Bundle) -> tuple[Screen, Bundle]:
-    """`bundle`'s screen, and the very bundle that it was calibrated with.
+def load_screen(bundle: Bundle) -> Bundle | None:
+    """The very bundle that `bundle`'s screen was calibrated with, or None if that is gone.
 
-    A shipped bundle that a release has replaced is still shipped, under its id.
+    `train` puts a copy inside the bundle's folder. Before format 3, a bundle only named it.
     """
-    if screen := bundle.manifest.screen:
-        name = screen.bundle_id if screen.bundle_id in _shipped_names() else screen.name
-        cheap = load_bundle(name)
-        if cheap.id == screen.bundle_id:
-            return screen, cheap
-    raise UserError(
-        f"{bundle.id} has no screen, or one made for another release: unset DEADPAN_SCREEN, or "
-        "use --model accurate."
-    )
+    screen = bundle.manifest.screen
+    if not screen:
+        raise UserError(
+            f"{bundle.id} has no screen: unset DEADPAN_SCREEN, or use --model accurate."
+        )
+    for folder in (bundle.folder and bundle.folder / SCREEN_FOLDER, SHIPPED / screen.name):
+        if folder and (folder / _MANIFEST).is_file():
+            cheap = load_bundle(folder)
+            if cheap.id == screen.bundle_id:
+                return cheap
+    return None
 
 
 def _shipped_names() -> list[str]:

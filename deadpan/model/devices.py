@@ -25,7 +25,7 @@ def choose_device(wanted: str) -> torch.device:
 def trains_reduced(precision: str, device: torch.device) -> bool:
     """A CPU without bfloat16 instructions emulates them, far slower than it does float32."""
     native = any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
-    return precision == "bfloat16" and (device.type == "cuda" or native)
+    return precision != "float32" and (device.type == "cuda" or native)
 
 
 def supports_int8(device: torch.device) -> bool:

@@ -8,11 +8,12 @@ import torch
 
 from deadpan.features.arrays import Floats, Integers
 from deadpan.features.content import Numbers
-from deadpan.features.passages import Passage, split_all
+from deadpan.features.passages import Passage, split_passages
 from deadpan.features.text_cnn import TextCnn
 from deadpan.features.token_codes import token_codes
 from deadpan.model.cores import side_by_side
 from deadpan.model.network import Classifier
+from deadpan.model.recipe import ReadingSettings
 from deadpan.model.utterance import Utterance
 
 # By device, for a quick network and a slow one. Small groups waste less on padding.
@@ -27,29 +28,47 @@ class Readings(NamedTuple):
     """The passage with the highest logit."""
 
 
-def read_comments(network: Classifier, batch: Sequence[Utterance], *, reduced: bool) -> Floats:
-    """`[comments]` text logits."""
-    return read_by_passage(network, batch, reduced=reduced).logits
-
-
 def read_by_passage(network: Classifier, batch: Sequence[Utterance], *, reduced: bool) -> Readings:
-    """A comment's logit is the log of a power mean of its passages' odds.
-
-    The highest odds would grow with a comment's length; a mean does not.
-    """
+    """Read each comment's passages, and join their logits as the network's settings say."""
     if not batch:
         return Readings(np.zeros(0), [])
-    by_comment = split_all([utterance.cleaned.masked for utterance in batch])
+    by_comment = _split(network, batch)
     passages = [passage for own in by_comment for passage in own]
     parents = [said.parent for said, own in zip(batch, by_comment, strict=True) for _ in own]
     counts = np.array([len(own) for own in by_comment])
     texts = [passage.text for passage in passages]
     logits = read_passages(network, texts, parents, counts, reduced=reduced)
     strongest = [passages[row] for row in np.flatnonzero(_ranks(logits, counts) == 0).tolist()]
+    joined = join_passages(torch.from_numpy(logits), counts, network.reading)
+    return Readings(joined.numpy(), strongest)
 
-    power = network.reading.passage_power
-    totals = np.logaddexp.reduceat(power * logits, counts.cumsum() - counts)
-    return Readings((totals - np.log(counts)) / power, strongest)
+
+def join_passages(
+    logits: torch.Tensor, counts: Integers, settings: ReadingSettings
+) -> torch.Tensor:
+    """From `[passages]` logits to `[comments]`. `counts` says how many each comment has."""
+    lengths = torch.as_tensor(counts, device=logits.device)
+    real = torch.arange(counts.max(), device=logits.device) < lengths[:, None]
+    table = logits.new_full(real.shape, -torch.inf).masked_scatter(real, logits)
+    totals = (settings.passage_power * table).logsumexp(1)
+    return (totals - settings.length_discount * lengths.to(logits).log()) / settings.passage_power
+
+
+def passages_to_read(network: Classifier, batch: Sequence[Utterance]) -> list[list[str]]:
+    """For each comment, the passages that scoring would give the content network, best first."""
+    by_comment = [[passage.text for passage in own] for own in _split(network, batch)]
+    most = network.reading.passages_read
+    if most and network.ngrams:
+        for texts in by_comment:
+            if len(texts) > 1:
+                logits = network.ngrams.logits(token_codes(network.spelt(texts)))
+                texts[:] = [texts[row] for row in np.argsort(-logits)]
+    return [texts[:most] for texts in by_comment]
+
+
+def _split(network: Classifier, batch: Sequence[Utterance]) -> list[list[Passage]]:
+    texts = [utterance.cleaned.masked for utterance in batch]
+    return split_passages(texts, network.reading.passage_words)
 
 
 def read_passages(

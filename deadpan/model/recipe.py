@@ -26,8 +26,13 @@ class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class ReadingSettings(_Table, frozen=True):
     """How a comment's text becomes one logit. The defaults are how bundles of format 1 read."""
 
+    passage_words: Annotated[int, Meta(ge=1, le=60)] = 24
+    """Sentences are joined into one passage while they have no more words than this."""
     passage_power: Positive = 5.0
     """A comment's odds are this power mean of its passages' odds; 1 is the plain mean."""
+    length_discount: float = 1.0
+    """The mean divides by the number of passages to this power. With 0 it is a sum, so that plain
+    passages take nothing from a sarcastic one."""
     plain_text: bool = False
     """Straighten quotes, drop emoji and undo alternating case, which SARC doesn't have."""
     skip_unknown_words: bool = False
@@ -53,7 +58,7 @@ class StreamSettings(_Table, frozen=True):
     teacher: str | None = None
     """A bundle, by name or folder, that scores passages of the dump for this one to learn from."""
     top_passages: Count = 20_000
-    """How many of them are those that the starting bundle, or else `cascade`, ranks highest."""
+    """How many of them are those that the teacher's linear term ranks highest."""
     other_passages: Annotated[int, Meta(ge=0)] = 20_000
     """How many more are drawn at random."""
     batch_size: Count = 128
@@ -99,14 +104,26 @@ class FittingSettings(_Table, frozen=True):
     schedule: Literal["linear", "vaswani"] = "linear"
     warm_up: Share = 0.05
     weight_decay: NotNegative = 0.01
-    patience: Count = 12
-    precision: Literal["float32", "bfloat16"] = "float32"
-    """A CPU without bfloat16 instructions trains in float32 whatever this says."""
+    patience: Annotated[int, Meta(ge=0)] = 12
+    """With 0, no epoch is validated and the last is kept."""
+    precision: Literal["float32", "bfloat16", "int8"] = "float32"
+    """A CPU without bfloat16 instructions trains in float32 instead. `int8` is for the frozen
+    weights of a pretrained network on an x86 CPU, and means `bfloat16` elsewhere."""
     parent_dropout: Share = 0.3
     swap_identity_terms: bool = False
-    teacher: str | None = None
-    """The recipe, beside this one, of a network to distil."""
-    teacher_weight: Share = 0.6
+
+
+class GradeSettings(_Table, frozen=True):
+    """What is done with rows that have a grade and no label."""
+
+    validation_share: Annotated[float, Meta(gt=0, lt=1)] = 0.1
+    """The share of their threads that is held out."""
+    literal_share: Annotated[float, Meta(gt=0, le=1)] = 1.0
+    """The share of the rows graded 0 that each epoch reads. They are many, and teach least."""
+    labelled_share: Annotated[float, Meta(gt=0, le=1)] = 1.0
+    """The share of the labelled rows that each epoch reads beside them."""
+    precision: Annotated[float, Meta(gt=0, lt=1)] = 0.8
+    """The threshold is set where this share of the held-out flags is right."""
 
 
 class Recipe(_Table, frozen=True):
@@ -115,7 +132,7 @@ class Recipe(_Table, frozen=True):
     validation_share: Annotated[float, Meta(gt=0, lt=1)] = 0.1
     false_positive_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.01
     screen: str | None = None
-    """A shipped bundle, trained on the same rows, that may choose what this one reads."""
+    """A bundle, by name or folder, that may choose what this one reads."""
     screen_pass_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.1
     """The share of sincere validation rows that the screen lets through."""
     content: ContentSettings = CnnSettings()
@@ -124,6 +141,7 @@ class Recipe(_Table, frozen=True):
     fitting: FittingSettings = FittingSettings()
     reading: ReadingSettings = ReadingSettings()
     stream: StreamSettings = StreamSettings()
+    grades: GradeSettings = GradeSettings()
     language: Annotated[str, Meta(pattern="^[a-z]{2}$")] | None = None
     """Such as `en`. A comment that is clearly in another language is not flagged for its score."""
 
@@ -139,23 +157,28 @@ def fine_tuning_recipe(original: Recipe, wanted: Recipe | None) -> Recipe:
     """`wanted`, or else a short and gentle fit, with the shape and the guards of `original`."""
     replace = msgspec.structs.replace
     if wanted is None:
+        slow = isinstance(original.content, PretrainedSettings)
         fitting = replace(
             original.fitting,
-            epochs=1.0 if isinstance(original.content, PretrainedSettings) else 3.0,
+            epochs=1.0 if slow else 3.0,
             learning_rate=original.fitting.learning_rate / 4,
-            teacher=None,
+            patience=FittingSettings().patience,
         )
         wanted = Recipe(
             name=f"{original.name[:34]}-tuned",
             false_positive_rate=original.false_positive_rate,
             fitting=fitting,
-            stream=StreamSettings(validation_rows=original.stream.validation_rows),
+            stream=StreamSettings(validation_rows=6000 if slow else 20_000),
         )
     screened = wanted if wanted.screen else original
     swap = wanted.fitting.swap_identity_terms or original.fitting.swap_identity_terms
+    content = original.content
+    if isinstance(content, PretrainedSettings) and isinstance(wanted.content, PretrainedSettings):
+        lengths = wanted.content
+        content = replace(content, tokens=lengths.tokens, parent_tokens=lengths.parent_tokens)
     return replace(
         wanted,
-        content=original.content,
+        content=content,
         documents=original.documents,
         context=replace(
             original.context, authors_of_dated_rows=wanted.context.authors_of_dated_rows

@@ -1,5 +1,6 @@
 """A bundle, ready to score."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -23,8 +24,9 @@ from deadpan.model.embedder import load_embedders
 from deadpan.model.memory import MemoryDocuments
 from deadpan.model.network import Classifier
 from deadpan.model.reading import Readings, read_by_passage, read_passages
-from deadpan.model.utterance import Utterance, quoting
+from deadpan.model.utterance import Utterance
 
+log = logging.getLogger(__name__)
 Precision = Literal["auto", "float32", "half", "int8"]
 _BESIDE = ThreadPoolExecutor(thread_name_prefix="context")
 
@@ -35,6 +37,8 @@ class Scores:
     terms: Floats
     """`[comments, signals]`: what each signal added to the log-odds."""
     context: Context
+    probabilities: Floats
+    """NaN where the bundle has no calibration at the natural rate."""
     strongest: Mapping[int, Passage] = field(default_factory=dict)
     """By row, the passage that the scorer's `first_reader` found the most sarcastic."""
 
@@ -69,9 +73,21 @@ class Scorer:
         self._readings: dict[tuple[str, str | None], tuple[float, Passage]] | None = None
         self._screen: Scorer | None = None
         if screened:
-            screen, cheap = load_screen(bundle)
-            self._screen, self._cutoff = Scorer(cheap, device), screen.cutoff
-            self.id, self.threshold = f"{bundle.id}+{screen.name}", screen.threshold
+            self._use_screen()
+
+    def _use_screen(self) -> None:
+        cheap, screen = load_screen(self.bundle), self.bundle.manifest.screen
+        assert screen
+        if not cheap:
+            log.warning(
+                "%s is no longer shipped, so %s runs unscreened, which is slower. To screen it "
+                "again, fine-tune today's accurate.",
+                screen.bundle_id,
+                self.id,
+            )
+            return
+        self._screen, self._cutoff = Scorer(cheap, self.device), screen.cutoff
+        self.id, self.threshold = f"{self.id}+{screen.name}", screen.threshold
 
     @property
     def first_reader(self) -> "Scorer":
@@ -89,27 +105,15 @@ class Scorer:
         # Text and context need nothing of each other, and much of both is compiled.
         context = _BESIDE.submit(prepare_context(batch, documents, self.embedders))
         logits, strongest = self.first_reader._read(list(compress(batch, only)))
-        scores = self.first_reader.judge(batch, context.result(), only, logits)
+        scores = self.first_reader._join(batch, context.result(), only, logits)
         if self._screen:
             passed = only & (scores.scores >= self._cutoff)
-            self.overrule(self._screen, batch, scores, passed)
+            readings = self._read(list(compress(batch, passed))).logits
+            ours = self._join(batch, scores.context, passed, readings)
+            scores.scores[passed], scores.terms[passed] = ours.scores[passed], ours.terms[passed]
+            scores.probabilities[passed] = ours.probabilities[passed]
         rows = np.flatnonzero(only).tolist()
         return replace(scores, strongest=dict(zip(rows, strongest, strict=True)))
-
-    def overrule(
-        self, screen: "Scorer", batch: Sequence[Utterance], scores: Scores, passed: Booleans
-    ) -> None:
-        """Replace the screen's `scores`, in the rows that `passed`.
-
-        Of a long comment we read only the passage that the screen found strongest, and take off
-        what the screen took off for the other passages.
-        """
-        whole = list(compress(batch, passed))
-        of_whole, strongest = screen._read(whole)
-        tops = [quoting(passage.text, u) for passage, u in zip(strongest, whole, strict=True)]
-        readings = self.read(tops) + of_whole - screen.read(tops)
-        ours = self.judge(batch, scores.context, passed, readings)
-        scores.scores[passed], scores.terms[passed] = ours.scores[passed], ours.terms[passed]
 
     def score_and_remember(
         self, batch: Sequence[Utterance], documents: MemoryDocuments, only: Booleans | None = None
@@ -119,10 +123,10 @@ class Scorer:
         documents.keep(scores.context.snapshots)
         return scores
 
-    def judge(
+    def _join(
         self, batch: Sequence[Utterance], context: Context, only: Booleans, readings: Floats
     ) -> Scores:
-        """Join the context with what `read` gave for the rows in `only`."""
+        """Join the context with the text logits of the rows in `only`."""
         terms = np.column_stack([np.zeros(len(batch)), self._context_terms(context)])
         terms[only, 0] = readings
         if not np.isfinite(terms).all():
@@ -130,17 +134,19 @@ class Scorer:
                 f"{self.id} gave a score that is not a number, so the batch was left untouched: "
                 "try --device cpu and DEADPAN_PRECISION=float32, or train the bundle again."
             )
+        calibration = self.bundle.manifest.calibration
         for row in np.flatnonzero(only & (terms.sum(axis=1) > 0)).tolist():
             if names_a_group(batch[row].cleaned.text):
-                terms[row] *= self.bundle.manifest.calibration.group_damping
-        return Scores(np.exp(-np.logaddexp(0, -terms.sum(axis=1))), terms, context)
-
-    def read(self, batch: Sequence[Utterance]) -> Floats:
-        """The log-odds that each comment's text has with no context."""
-        return self._read(batch).logits
+                terms[row] *= calibration.group_damping
+        odds = terms.sum(axis=1)
+        probabilities = np.full(len(batch), np.nan)
+        if calibration.probability:
+            slope, offset = calibration.probability
+            probabilities = _sigmoid(slope * odds + offset)
+        return Scores(_sigmoid(odds), terms, context, probabilities)
 
     def read_passages(self, texts: Sequence[str], parents: Sequence[str | None]) -> Floats:
-        """Like `read`, for one or more cleaned texts that each fit in a passage."""
+        """The log-odds, with no context, of one or more cleaned texts that each fit a passage."""
         counts = np.ones(len(texts), int)
         logits = read_passages(self._network, texts, parents, counts, reduced=self._reduced)
         return self._calibrated(logits)
@@ -173,6 +179,10 @@ class Scorer:
         columns = context.user, context.subreddit, context.record
         logits = self._network.context_logits(*map(torch.from_numpy, columns))
         return np.asarray(logits.numpy() * self.bundle.manifest.calibration.weights[1:])
+
+
+def _sigmoid(odds: Floats) -> Floats:
+    return np.asarray(np.exp(-np.logaddexp(0, -odds)))
 
 
 def open_scorer(

@@ -4,8 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
-from deadpan.features.cleaning import Cleaned, as_cleaned
+from deadpan.features.cleaning import Cleaned
 from deadpan.features.documents import EVERYONE, Counts, Key
+
+UNSURE = 2
+"""The grade of a comment that could as well be sarcastic as not. No figure counts such a one."""
 
 Mark = tuple[str | None, str | None, bool | None, *tuple[str, ...]]
 """A comment's author, its subreddit, whether it is marked and, unless on Reddit, its network."""
@@ -37,20 +40,21 @@ class Utterance:
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """An utterance whose truth is known."""
+    """An utterance whose truth is known, from its author's marker or from a reader's grade."""
 
     utterance: Utterance
     label: bool
     created_utc: int | None = None
+    grade: int | None = None
+    """From 0 to 4. The label is true above `UNSURE`."""
+    weight: float = 1.0
+    """How many comments this one stands for."""
+    id: str | None = None
+    thread: str | None = None
 
     def as_history(self) -> Utterance:
-        """With its label counting as a marker would."""
-        return replace(self.utterance, marked=self.label)
-
-
-def quoting(masked: str, utterance: Utterance) -> Utterance:
-    """A part of an utterance's text, to be read alone as an answer to the same parent."""
-    return Utterance(as_cleaned(masked), parent=utterance.parent)
+        """With its label counting as a marker would. A grade is a reader's, so it doesn't count."""
+        return replace(self.utterance, marked=self.label) if self.grade is None else self.utterance
 
 
 def document_keys(author: str | None, subreddit: str | None, network: str = "") -> list[Key]:

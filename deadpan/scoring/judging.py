@@ -1,6 +1,7 @@
 """From one comment's score to its verdict, under its subreddit's policy."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 
 from deadpan.features.arrays import Floats
@@ -34,6 +35,7 @@ def make_verdict(
     """
     threshold = threshold_of(policy, scorer)
     score = round(float(scores.scores[row]), 6)
+    probability = round(float(scores.probabilities[row]), 6)
     cleaned, language = utterance.cleaned, scorer.bundle.manifest.recipe.language
     tone = tone_of(comment.body, cleaned)
 
@@ -62,7 +64,8 @@ def make_verdict(
     elif foreign:
         reason = "Not flagged: the comment is not in the model's language"
     elif flagged and evidence:
-        reason = reason_for_score(score, cleaned.masked, evidence.spans, scores.terms[row].tolist())
+        terms = scores.terms[row].tolist()
+        reason = reason_for_score(score, threshold, cleaned.masked, evidence.spans, terms)
     else:
         reason = "Not flagged: the score is under the threshold"
     return Verdict(
@@ -78,6 +81,7 @@ def make_verdict(
         source=source,
         model=scorer.id,
         score=score,
+        probability=None if math.isnan(probability) else probability,
         threshold=threshold,
         marker=cleaned.marker,
         tone=tone,

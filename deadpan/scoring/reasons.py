@@ -4,6 +4,7 @@ It names the kind of cue and where it is, and never quotes the comment. The mode
 these kinds: they only describe the phrase that weighed most with it.
 """
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -11,7 +12,6 @@ from deadpan.features.cleaning import unmask
 from deadpan.messages.verdict import EvidenceSpan
 
 MAX_REASON = 100
-_WORTH_NAMING = 0.3  # In log-odds: a smaller share is left out of the reason.
 _WORDS_AT_AN_EDGE = 1  # A phrase with no more words before it opens the comment.
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\s*")
 
@@ -33,21 +33,31 @@ _PATTERNS = {kind: re.compile(rf"(?<!\w)(?:{words})(?!\w)") for kind, words in _
 
 
 def reason_for_score(
-    score: float, masked: str, spans: Sequence[EvidenceSpan], terms: Sequence[float]
+    score: float,
+    threshold: float,
+    masked: str,
+    spans: Sequence[EvidenceSpan],
+    terms: Sequence[float],
 ) -> str:
-    """`terms` is what the text, the user's vector, the subreddit and the record each added."""
+    """`terms` is what the text, the user's vector, the subreddit and the record each added.
+
+    Context is named only where the flag depends on it: its largest terms, until they are enough.
+    """
     text, user, subreddit, record = terms
-    shares = {
-        _wording(masked, spans): text,
+    context = {
         "the author's habit of /s": record,
         "the author's usual style": user,
         "the subreddit's usual tone": subreddit,
     }
-    first, *others = sorted(shares, key=lambda ground: -shares[ground])
+    grounds, odds = {_wording(masked, spans): text}, text
+    for ground in sorted(context, key=lambda ground: -context[ground]):
+        if context[ground] > 0 and (1 + math.tanh(odds / 2)) / 2 < threshold:
+            grounds[ground] = context[ground]
+            odds += context[ground]
+    first, *others = sorted(grounds, key=lambda ground: -grounds[ground])
     reason = f"Likely sarcasm (score {score:.2f}): {first}"
     for ground in others:
-        longer = f"{reason}; {ground}"
-        if shares[ground] >= _WORTH_NAMING and len(longer) <= MAX_REASON:
+        if len(longer := f"{reason}; {ground}") <= MAX_REASON:
             reason = longer
     return reason
 

@@ -18,6 +18,7 @@ _OF_VERDICT = {
     **dict.fromkeys(("score", "threshold"), float),
     **dict.fromkeys(("flagged", "marker"), bool),
     **dict.fromkeys(("tone", "reason", "model", "platform"), str),
+    "probability": float,
 }
 LAYOUT = Layout(_OF_VERDICT | {"body": str, "parent_text": str})
 

@@ -15,7 +15,12 @@ from deadpan.scoring.totals import Group, Period
 from deadpan.worker.jobs.summarizing import CAVEAT, Summarized
 from deadpan.worker.output import printable
 
-FIGURES = {"flag_rate": "Flagged", "marker_rate": "Marked with /s", "mean_score": "Mean score"}
+FIGURES = {
+    "sarcasm_rate": "Sarcastic, estimated",
+    "flag_rate": "Flagged",
+    "marker_rate": "Marked with /s",
+    "mean_score": "Mean score",
+}
 _BLUE = "#2563a8"
 _SUBREDDITS_DRAWN = 12
 _ROWS_LISTED = 2000
@@ -26,21 +31,26 @@ def in_words(groups: Sequence[Group], period: Period, *, together: bool) -> list
     rows = [["Subreddit", period.title(), "Comments", *FIGURES.values()]]
     for group in groups:
         name = "all" if together else printable(group.subreddit or "no name")
-        counts = {"flag_rate": group.flags, "marker_rate": group.markers}
-        figures = []
-        for figure in FIGURES:
-            value, low, high = group.interval(figure)
-            if figure in counts:
-                figures.append(f"{counts[figure]:,}, {value:.2%} ({low:.2%} to {high:.2%})")
-            else:
-                figures.append(f"{value:.3f} ({low:.3f} to {high:.3f})")
+        figures = [_in_words(group, figure) for figure in FIGURES]
         rows.append([name, group.period or "no date", f"{group.comments:,}", *figures])
     return [[row[0], *row[2:]] for row in rows] if period == Period.SUBREDDIT else rows
 
 
+def _in_words(group: Group, figure: str) -> str:
+    if not (interval := group.interval(figure)):
+        return "none"
+    form = {"mean_score": ".3f", "sarcasm_rate": ".1%"}.get(figure, ".2%")
+    value, low, high = (format(number, form) for number in interval)
+    count = {"flag_rate": f"{group.flags:,}, ", "marker_rate": f"{group.markers:,}, "}
+    return f"{count.get(figure, '')}{value} ({low} to {high})"
+
+
 def render_summary(summarized: Summarized, *, together: bool) -> str:
     summary, source, notes = summarized
-    intervals = "Bands, bars and brackets are 95% intervals, which take comments to be independent."
+    intervals = (
+        "Bands, bars and brackets are 95% intervals. That of the estimate allows for threads, and "
+        "the others take comments to be independent."
+    )
     about = f"<p><strong>{CAVEAT}</strong></p><p>{escape(' '.join([*notes, intervals]))}</p>"
     sections = {"How to read this": about}
     wholes = sorted(summary.groups(by_period=False), key=lambda group: -group.comments)
@@ -49,11 +59,9 @@ def render_summary(summarized: Summarized, *, together: bool) -> str:
     groups = summary.groups(by_subreddit=not together)
 
     if dated := [group for group in summary.groups(by_subreddit=False) if group.period]:
-        plots = {name: _svg(partial(_over_time, dated, figure)) for figure, name in FIGURES.items()}
-        sections[f"All comments, by {summary.period}"] = html_plots(plots)
+        sections[f"All comments, by {summary.period}"] = _each_figure(_over_time, dated)
     if len(largest) > 1 or (largest and not dated):
-        plots = {name: _svg(partial(_side_by_side, largest, f)) for f, name in FIGURES.items()}
-        sections[which.capitalize()] = html_plots(plots)
+        sections[which.capitalize()] = _each_figure(_side_by_side, largest)
     if dated and len(largest) > 1:
         plots = {}
         for whole in largest:
@@ -67,6 +75,15 @@ def render_summary(summarized: Summarized, *, together: bool) -> str:
     )
     sections["Figures"] = html_table(heads, rows) + (more if len(rows) < len(groups) else "")
     return html_page(f"Sarcasm flags in {printable(source)}", sections)
+
+
+def _each_figure(plot: Callable[[Sequence[Group], str, Any], None], groups: Sequence[Group]) -> str:
+    """A plot of each figure, for the groups that have it."""
+    plots = {}
+    for figure, name in FIGURES.items():
+        if known := [group for group in groups if group.interval(figure)]:
+            plots[name] = _svg(partial(plot, known, figure))
+    return html_plots(plots)
 
 
 def _name(group: Group) -> str:

@@ -33,7 +33,7 @@ def measure(scorer, rows):
         return f"{len(rows) / median(seconds):,.0f}"
 
     scores = score_after(scorer, [], rows).scores
-    return scores, rate(lambda: score_after(scorer, [], rows)), rate(lambda: scorer.read(rows))
+    return scores, rate(lambda: score_after(scorer, [], rows)), rate(lambda: scorer._read(rows))
 
 
 def compare(rows, device):

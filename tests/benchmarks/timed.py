@@ -21,7 +21,7 @@ def constant(scorer, batch, documents, only):
 
     zeros, counts = np.zeros(len(batch)), [0] * len(batch)
     context = Context(zeros, zeros, zeros, counts, counts, {})
-    return Scores(zeros, np.zeros((len(batch), 4)), context)
+    return Scores(zeros, np.zeros((len(batch), 4)), context, zeros)
 
 
 def run(report, arguments):

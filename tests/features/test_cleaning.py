@@ -13,6 +13,10 @@ ANY_BODY = (st.text() | MARKDOWN).map(lambda text: text.replace(MASK, ""))
 PROSE = st.lists(st.text("bcdefg", min_size=1), min_size=1).map(" ".join)
 
 
+def passages_of(masked):
+    return split_passages([masked], 24)[0]
+
+
 @pytest.mark.parametrize(
     ("body", "text"),
     [
@@ -68,14 +72,14 @@ def test_offsets_into_the_body_still_hold(body):
 def test_the_model_sees_the_same_with_and_without_a_marker(prose):
     plain, marked = clean(prose), clean(f"{prose} /s")
     assert (plain.marker, marked.marker) == (False, True)
-    assert [p.text for p in split_passages(marked.masked)] == [
-        p.text for p in split_passages(plain.masked)
+    assert [p.text for p in passages_of(marked.masked)] == [
+        p.text for p in passages_of(plain.masked)
     ]
 
 
 @given(ANY_BODY)
 def test_passages_are_few_short_and_in_order(body):
-    passages = split_passages(clean(body).masked)
+    passages = passages_of(clean(body).masked)
     edges = [edge for passage in passages for edge in (passage.start, passage.end)]
     assert 1 <= len(passages) <= MAX_PASSAGES
     assert edges == sorted(edges) and edges[-1] <= len(body)
@@ -84,7 +88,7 @@ def test_passages_are_few_short_and_in_order(body):
 
 def test_a_very_long_comment_keeps_its_two_ends():
     body = " ".join(f"Sentence {n} has {'many ' * 20}words." for n in range(100))
-    passages = split_passages(body)
+    passages = passages_of(body)
     assert passages[0].text.startswith("Sentence 0 ")
     assert passages[-1].text.startswith("Sentence 99 ")
 
@@ -99,4 +103,4 @@ def test_the_longest_body_of_one_awkward_unit_is_read(unit):
     cleaned = clean(body)
     assert len(cleaned.masked) == len(body)
     assert len(tokenize(cleaned.text)) <= len(body)
-    assert len(split_passages(cleaned.masked)) <= MAX_PASSAGES
+    assert len(passages_of(cleaned.masked)) <= MAX_PASSAGES

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deadpan.features.cleaning import MASK, unmask
-from deadpan.features.passages import split_all, split_passages
+from deadpan.features.passages import split_passages
 
 SENTENCE = re.compile(r"(?:\S++(?<![.!?])[^\S\n]++(?=\S)){0,59}\S++")
 PIECES = ["word ", "many words go here " * 8, "é", ".", "?", " ", "\n", "\t", "\xa0", "\x1c", MASK]
@@ -27,7 +27,7 @@ def plain_spans(masked):
 def test_the_compiled_loop_cuts_where_a_regular_expression_does(masked):
     spans = plain_spans(masked)
     expected = spans if len(spans) <= 16 else spans[:8] + spans[-8:]
-    assert [passage[:2] for passage in split_passages(masked)] == expected
+    assert [passage[:2] for passage in split_passages([masked], 24)[0]] == expected
 
 
 @given(TEXTS)
@@ -37,4 +37,4 @@ def test_unmasking_leaves_one_space_between_words(masked):
 
 @given(st.lists(TEXTS, max_size=5))
 def test_texts_cut_together_are_cut_as_if_alone(texts):
-    assert split_all(texts) == [split_passages(masked) for masked in texts]
+    assert split_passages(texts, 24) == [split_passages([masked], 24)[0] for masked in texts]

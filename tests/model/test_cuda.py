@@ -5,7 +5,7 @@ import torch
 
 from deadpan.model.bundle import load_bundle, save_bundle
 from deadpan.model.evaluation.protocol import score_after
-from deadpan.model.recipe import fine_tuning_recipe
+from deadpan.model.recipe import Recipe, fine_tuning_recipe
 from deadpan.model.scorer import Scorer
 from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.run import Training
@@ -30,7 +30,7 @@ def test_scores_are_within_a_hundredth_of_the_cpus(name, reduced):
 @pytest.mark.parametrize("name", ["cascade", "accurate"])
 def test_a_bundle_fine_tuned_on_the_gpu_scores_alike_on_the_cpu(name, tmp_path):
     examples = read_examples(invented.write(tmp_path / "rows", invented.labelled(1000)))
-    corpus, start = Corpus.split(examples, 0.2, seed=0), load_bundle(name)
+    corpus, start = Corpus.split(examples, Recipe(validation_share=0.2)), load_bundle(name)
     training = Training(corpus, Stages(tmp_path), GPU, start_from=start)
     trained = training.train(fine_tuning_recipe(start.manifest.recipe, None))
     tuned = save_bundle(tmp_path / "tuned", trained.manifest, trained.parts)

@@ -3,13 +3,12 @@
 import random
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from deadpan.model.bundle import load_bundle
 from deadpan.model.recipe import Recipe, fine_tuning_recipe
-from deadpan.model.training.calibration import calibrate
 from tests.harness import invented
+from tests.harness.released import FOLDER
 
 CATCHPHRASE = "as the zorbleck intended"
 BOTH = "--model", "cascade", "--model", "mine"
@@ -61,17 +60,20 @@ def test_a_dump_trains_a_model_from_nothing(deadpan):
     assert "Of 4,000 comments" in log and "is better than cascade" in log
 
 
-def test_the_starting_model_is_kept_where_it_wins(deadpan):
-    rows = invented.labelled(400)
+def test_no_bundle_is_written_where_the_starting_model_wins(deadpan):
     chance = random.Random(1)
-    noise = invented.write("noise", [row | {"label": chance.randrange(2)} for row in rows])
+    rows = [row | {"label": chance.randrange(2)} for row in invented.labelled(400)]
     validation = invented.write("validation", invented.labelled(100, seed=1))
     Path("harsh.toml").write_text("[fitting]\nlearning_rate = 0.02")
     options = "--from", "cascade", "--validation", validation, "--recipe", "harsh.toml"
-    assert "keeps the starting model" in deadpan("train", noise, *options, "--out", "mine").err
-    [found] = deadpan("compare", validation, *BOTH).rows
-    assert found["differences"]["auc"] == {"value": 0, "low": 0, "high": 0}
-    [found] = deadpan("compare", noise, *BOTH).rows
+    error = deadpan("train", invented.write("noise", rows), *options, "--out", "mine", status=1).err
+    assert "no bundle was written" in error and not Path("mine").exists()
+
+
+def test_compare_gives_no_conclusion_on_rows_that_a_model_was_trained_on(deadpan):
+    rows = invented.write("rows", invented.labelled(300))
+    deadpan("train", rows, "--out", "mine")
+    [found] = deadpan("compare", rows, *BOTH).rows
     assert "trained on this file" in found["notes"][0] and found["conclusion"] == "can't tell"
 
 
@@ -81,15 +83,11 @@ def test_fine_tuning_keeps_the_screen_and_the_guards():
         recipe = fine_tuning_recipe(shipped.recipe, wanted)
         assert recipe.screen == "cascade" and recipe.fitting.epochs >= 1
         assert recipe.fitting.swap_identity_terms and recipe.language == "en"
-    labels = np.arange(40) % 2 == 0
-    logits = np.column_stack([labels + np.linspace(-1, 1, 40), np.zeros((40, 3))])
-    found, _ = calibrate(logits, labels, np.zeros(40, bool), 0.01, shipped.calibration)
-    assert found.group_damping == shipped.calibration.group_damping < 1
 
 
 def test_compares_figures_are_evaluates(deadpan):
     rows = invented.write("rows", invented.labelled(300))
-    [both] = deadpan("compare", rows, "--model", "cascade-aa93e9db", "--model", "cascade").rows
+    [both] = deadpan("compare", rows, "--model", FOLDER / "bundle", "--model", "cascade").rows
     [alone] = deadpan("evaluate", rows).rows
     ours = both["models"][1]["figures"]
     assert (ours["auc"], ours["recall_at_1pct"]) == (alone["auc"], alone["recall_at_1pct_fpr"])

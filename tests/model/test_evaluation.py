@@ -7,8 +7,8 @@ from sklearn import metrics
 from deadpan.features.cleaning import clean
 from deadpan.model.evaluation.figures import headline_figures
 from deadpan.model.evaluation.protocol import thin
-from deadpan.model.threshold import threshold_for
-from deadpan.model.training.calibration import calibrate
+from deadpan.model.threshold import threshold_for, threshold_for_precision
+from deadpan.model.training.calibration import fit_damping, fit_vector_weights
 from deadpan.model.utterance import Utterance
 from tests.harness import invented
 
@@ -22,6 +22,8 @@ def test_figures_agree_with_scikit_learn_on_scores_that_are_calibrated():
         "accuracy": metrics.accuracy_score(labels, scores >= 0.5),
         "f1": metrics.f1_score(labels, scores >= 0.5),
         "auc": metrics.roc_auc_score(labels, scores),
+        "average_precision": metrics.average_precision_score(labels, scores),
+        "flag_precision": metrics.precision_score(labels, scores >= 0.9),
         "flag_recall": metrics.recall_score(labels, scores >= 0.9),
         "flag_precision_at_2pct": metrics.precision_score(
             labels,
@@ -39,20 +41,45 @@ def test_a_threshold_lets_through_no_more_than_its_rate():
     assert np.sum(scores >= threshold_for(scores, 0.01)) == 10
 
 
-def test_calibration_flags_sincere_rows_that_name_a_group_as_seldom_as_others():
+def test_a_weight_counts_as_that_many_copies_of_its_row():
     chance = np.random.default_rng(0)
-    labels, naming = chance.random(40_000) < 0.5, chance.random(40_000) < 0.2
-    logits = np.zeros((40_000, 4))
-    logits[:, 0] = chance.normal(labels + 0.6 * naming)
+    scores, copies = chance.random(500).round(2), chance.integers(1, 9, 500)
+    labels = chance.random(500) < scores
+    weighted = headline_figures(labels, scores, 0.9, copies.astype(float))
+    assert weighted == headline_figures(labels.repeat(copies), scores.repeat(copies), 0.9)
+    assert threshold_for(scores, 0.1, copies) == threshold_for(scores.repeat(copies), 0.1)
 
-    def false_rates(told):
-        calibration, scores = calibrate(logits, labels, told, 0.01)
-        return [np.mean(scores[~labels & g] >= calibration.threshold) for g in (naming, ~naming)]
 
-    theirs, usual = false_rates(np.zeros_like(naming))
-    assert theirs > 3 * usual
-    theirs, usual = false_rates(naming)
-    assert theirs == pytest.approx(usual, abs=0.001)
+def test_a_threshold_for_precision_is_the_lowest_that_reaches_it():
+    scores, weights = np.linspace(0.99, 0.5, 50), np.ones(50)
+    labels = np.arange(50) < 20
+    assert np.sum(scores >= threshold_for_precision(scores, labels, weights, 0.8)) == 25
+    heavy_sincere = np.where(labels, 1, 5.0)
+    assert np.sum(scores >= threshold_for_precision(scores, labels, heavy_sincere, 0.8)) == 21
+    assert threshold_for_precision(scores, np.arange(50) < 5, weights, 0.8) is None
+
+
+def test_damping_flags_sincere_rows_that_name_a_group_as_seldom_as_others():
+    chance = np.random.default_rng(0)
+    naming = chance.random(20_000) < 0.2
+    odds = chance.normal(0.6 * naming)
+    threshold = np.quantile(odds[~naming], 0.99)
+    damping = fit_damping(odds, naming, np.ones(20_000), 0.01)
+    assert np.mean(odds[naming] >= threshold) > 0.03
+    assert np.mean(damping * odds[naming] >= threshold) == pytest.approx(0.01, abs=0.001)
+
+
+def test_vectors_get_weight_only_if_they_help_on_other_threads():
+    chance = np.random.default_rng(0)
+    threads = np.arange(8000) // 20
+    odds, vectors = chance.normal(size=8000), chance.normal(size=(400, 3))[threads]
+
+    def fit(logits):
+        labels = chance.random(8000) < 1 / (1 + np.exp(-logits))
+        return fit_vector_weights(odds, vectors, labels, np.ones(8000), threads)
+
+    assert fit(2 * odds + 0.6 * vectors[:, 0] - 2) == pytest.approx([0.3, 0, 0], abs=0.08)
+    assert fit(2 * odds - 2) == pytest.approx([0, 0, 0], abs=0.01)
 
 
 def test_thinning_drops_only_sarcastic_rows():

@@ -1,6 +1,7 @@
 """Floors under the shipped bundles' figures, on real comments. The model card has the figures."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from deadpan import Detector, load
 from deadpan.features.cleaning import clean
 from deadpan.features.pretrained import PretrainedEncoder
-from deadpan.model.bundle import Bundle, load_bundle, load_screen
+from deadpan.model.bundle import load_bundle, save_bundle
 from deadpan.model.devices import supports_int8
 from deadpan.model.evaluation.figures import headline_figures
 from deadpan.model.evaluation.protocol import score_after
@@ -100,16 +101,22 @@ def test_accurate_scores_alike_alone_and_in_a_batch_and_leaves_torchs_threads_as
 
 def test_accurate_reads_two_passages_of_a_long_comment_and_the_parent_once(passages_read):
     scorer = Scorer(load_bundle("accurate"))
-    long = Utterance(clean(f"{PLAIN} {PLAIN} {JIBE} {PLAIN} {PLAIN}"), parent="It broke.")
+    plain = " ".join([PLAIN] * 3)
+    long = Utterance(clean(f"{plain} {plain} {JIBE} {plain}"), parent="It broke.")
     score_after(scorer, [], [long, Utterance(clean(PLAIN), parent="Any news?")])
-    assert passages_read == [(PLAIN, None), (JIBE, "It broke."), (PLAIN, "Any news?")]
+    jibe = f"{JIBE} {PLAIN} {PLAIN}"
+    assert passages_read == [(plain, None), (jibe, "It broke."), (PLAIN, "Any news?")]
 
 
-def test_a_bundle_that_the_released_cascade_screens_still_finds_it():
+def test_a_bundle_whose_screen_is_no_longer_shipped_runs_unscreened(deadpan, environment):
     accurate = load_bundle("accurate")
-    pinned = replace(accurate.manifest.screen, bundle_id="cascade-aa93e9db")
-    _, screen = load_screen(Bundle(replace(accurate.manifest, screen=pinned), accurate.parts))
-    assert screen.id == "cascade-aa93e9db" != load_bundle("cascade").id
+    pinned = replace(accurate.manifest.screen, bundle_id="cascade-790d7319")
+    save_bundle(Path("mine"), replace(accurate.manifest, screen=pinned), accurate.parts)
+    [alone] = deadpan("score", "--text", PLAIN, "--model", "mine").rows
+    environment(screen="true")
+    found = deadpan("score", "--text", PLAIN, "--model", "mine")
+    assert (found.rows[0]["score"], found.rows[0]["model"]) == (alone["score"], accurate.id)
+    assert "runs unscreened" in found.err
 
 
 def test_accurate_reads_the_parent_and_does_without_one(deadpan):
@@ -133,12 +140,10 @@ def test_a_screened_accurate_reads_only_what_passes_the_cutoff(deadpan, environm
     assert scores("accurate") == pytest.approx(np.where(passed, slow, quick), abs=1e-4)
 
 
-def test_a_screened_accurate_reads_one_passage_of_a_long_comment(passages_read):
+def test_a_screened_accurate_leaves_plain_comments_to_the_screen(passages_read):
     scorer = Scorer(load_bundle("accurate"), screened=True)
-    bodies = JIBE, f"{PLAIN} {JIBE} {PLAIN}", PLAIN
-    short, long, _ = score_after(scorer, [], [Utterance(clean(body)) for body in bodies]).scores
-    assert passages_read == [(JIBE, None), (JIBE, None)]
-    assert short > long > 0.5
+    score_after(scorer, [], [Utterance(clean(body)) for body in (JIBE, PLAIN)])
+    assert passages_read == [(JIBE, None)]
 
 
 def test_a_missing_base_model_is_named(deadpan, environment, tmp_path):

@@ -7,7 +7,8 @@ import pytest
 
 from deadpan.features.cleaning import clean
 from deadpan.model.bundle import load_bundle
-from deadpan.model.recipe import StreamSettings
+from deadpan.model.recipe import Recipe, StreamSettings
+from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.stream import Stream
 from deadpan.model.utterance import Example, Utterance
 from tests.harness import invented
@@ -69,10 +70,15 @@ def test_mistakes_are_named(train):
     assert "needs 200 unmarked comments" in error and "spares 100" in error
 
 
-def test_no_passage_of_a_validation_comment_is_taught():
-    rows = [Example(Utterance(clean(f"Text {n % 150}")), n % 10 == 0) for n in range(200)]
-    stream = Stream.split(rows, StreamSettings(validation_rows=40), seed=0)
-    assert (stream.labels.sum(), len(stream.labels)) == (20, 60)
-    assert stream.passages and not {row.cleaned.text for row in stream.validation} & {
-        *stream.passages
-    }
+def test_no_passage_of_a_validation_comment_or_a_held_out_thread_is_taught():
+    def comment(n, **more):
+        return Example(Utterance(clean(f"Text {n % 150}")), n % 10 == 0, thread=f"t{n % 7}", **more)
+
+    recipe = Recipe(stream=StreamSettings(validation_rows=40))
+    graded = [comment(n, grade=4 * (n % 10 == 0)) for n in (0, 7, 1, 10)]
+    corpus = Corpus.with_validation(graded[2:], graded[:2])
+    stream = Stream.split([comment(n) for n in range(150)], corpus, recipe)
+    assert [example.label for example in stream.validation] == [True] * 15 + [False] * 40
+    unseen = {e.utterance.cleaned.text for e in stream.validation}
+    unseen |= {f"Text {n}" for n in range(0, 150, 7)}
+    assert set(stream.passages) == {f"Text {n}" for n in range(150)} - unseen

@@ -1,12 +1,15 @@
 import csv
+import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
+import torch
 
 from deadpan.features.cleaning import clean
+from deadpan.features.int8 import FrozenInt8Linear
 from deadpan.model.bundle import load_bundle
-from deadpan.model.recipe import read_recipe
+from deadpan.model.devices import supports_int8
+from deadpan.model.recipe import Recipe, read_recipe
 from deadpan.model.training import fitting
 from deadpan.model.training.corpus import Corpus
 from deadpan.model.utterance import Example, Utterance
@@ -137,13 +140,32 @@ def test_a_validation_file_takes_the_place_of_a_share(train):
     assert "600 rows to train on, 90 to validate on" in train(recipe(), "--validation", other).err
 
 
-def test_a_teacher_changes_what_is_learnt(train, accuracy):
-    recipe(ENCODER, path="teacher.toml")
-    train(recipe(), out="untaught")
-    train(recipe(fitting='teacher = "teacher.toml"'))
-    taught, untaught = (load_bundle(name).parts.arrays for name in ("tiny", "untaught"))
-    assert not np.array_equal(taught["network.text.weight"], untaught["network.text.weight"])
-    assert accuracy("tiny") > 0.95
+def test_a_bundle_carries_its_screen(train, deadpan, environment):
+    train(recipe(), out="quick")
+    Path("slow.toml").write_text('screen = "quick"\n' + Path(recipe(ENCODER)).read_text())
+    train("slow.toml", out="slow")
+    shutil.rmtree("quick")
+    environment(screen="true")
+    [verdict] = deadpan("score", "--text", "The bus is late.", "--model", "slow").rows
+    assert verdict["model"] == f"{load_bundle('slow').id}+tiny"
+
+
+def test_a_bundle_from_labelled_rows_gets_the_guards_by_default(deadpan):
+    deadpan("train", invented.write("rows", invented.labelled(300)), "--out", "mine")
+    recipe = load_bundle("mine").manifest.recipe
+    assert recipe.fitting.swap_identity_terms and recipe.language == "en"
+
+
+def test_a_frozen_int8_layer_gives_nearly_the_outputs_and_gradients_of_float32():
+    if not supports_int8(torch.device("cpu")):
+        pytest.skip("int8 needs an x86 CPU")
+    torch.manual_seed(0)
+    exact = torch.nn.Linear(64, 32).requires_grad_(False)
+    inputs, upstream = torch.randn(3, 5, 64, requires_grad=True), 1e-9 * torch.randn(3, 5, 32)
+    outputs = [layer(inputs) for layer in (exact, FrozenInt8Linear(exact))]
+    gradients = [torch.autograd.grad(output, inputs, upstream)[0] for output in outputs]
+    for expected, found in (outputs, gradients):
+        assert 0 < (found - expected).norm() < 0.02 * expected.norm()
 
 
 def test_the_stream_can_be_exported_learnt_from_and_switched_to(deadpan, either_store):
@@ -169,7 +191,7 @@ def test_the_stream_can_be_exported_learnt_from_and_switched_to(deadpan, either_
 
 def test_repeats_of_a_text_stay_on_one_side_of_the_split():
     rows = [Example(Utterance(clean(f"Text {n % 50}")), n % 3 == 0) for n in range(500)]
-    corpus = Corpus.split(rows, 0.3, seed=0)
+    corpus = Corpus.split(rows, Recipe(validation_share=0.3))
     held_out = {corpus.stream[row].cleaned.text for row in corpus.validation}
     assert held_out and not held_out & set(corpus.training_texts())
 

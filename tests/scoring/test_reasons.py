@@ -19,7 +19,7 @@ ONLY_TEXT = (2.5, 0, 0, 0)
 
 def reason(text, phrase, terms=ONLY_TEXT):
     start = text.index(phrase)
-    return reason_for_score(0.93, text, [EvidenceSpan(start, start + len(phrase), 1)], terms)
+    return reason_for_score(0.93, 0.9, text, [EvidenceSpan(start, start + len(phrase), 1)], terms)
 
 
 @pytest.mark.parametrize(
@@ -52,10 +52,11 @@ def test_a_reason_names_the_kind_of_cue_and_its_place(text, phrase, grounds):
     assert reason(text, phrase).startswith(f"Likely sarcasm (score 0.93): {grounds}")
 
 
-def test_a_habit_is_named_when_it_weighs_and_first_when_it_weighs_most():
-    said = "Wow, a roof.", "Wow, a roof."
-    assert "habit" not in reason(*said, (2, 0, 0, 0.1))
-    assert reason(*said, (2, 0, 0, 0.5)).endswith("words; the author's habit of /s")
+def test_context_is_named_only_where_the_flag_depends_on_it():
+    said = "Wow, a roof.", "Wow, a roof."  # The threshold's log-odds are 2.2.
+    assert reason(*said, (2.3, 0, 1, 0.5)).endswith("an exclamation in the opening words")
+    assert reason(*said, (2, 0, 0.3, 0.5)).endswith("words; the author's habit of /s")
+    assert reason(*said, (2.15, 0, 0.1, -0.01)).endswith("words; the subreddit's usual tone")
     assert "0.93): the author's habit of /s; an exclamation" in reason(*said, (1, 0, 0, 1.5))
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import compress
 from typing import Literal
 
 import msgspec
@@ -12,8 +13,9 @@ from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats, Integers
 from deadpan.features.cleaning import clean
 from deadpan.features.identity import names_a_group
+from deadpan.model.evaluation.figures import Curve, score_levels
 from deadpan.model.evaluation.groups import sentences_about
-from deadpan.model.evaluation.protocol import score_after
+from deadpan.model.evaluation.protocol import score_after, truths
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Example, Utterance
 
@@ -31,6 +33,7 @@ class Model(msgspec.Struct):
     id: str
     threshold: float
     figures: dict[str, float]
+    flag_precision: float | None
     flag_recall: float
     flag_false_positive_rate: float
     flagged_naming_a_group: float | None
@@ -66,20 +69,46 @@ class Comparison(msgspec.Struct):
 
 def compare_models(
     first: Scorer, second: Scorer, examples: Sequence[Example], history: Sequence[Utterance] = ()
-) -> tuple[Comparison, Floats]:
-    """Also gives the `[2, rows]` scores. No label is read while scoring."""
-    labels = np.array([example.label for example in examples], bool)
+) -> tuple[Comparison, list[Curve]]:
+    """Also gives each model's curve. No label is read while scoring."""
+    labels, weights, sure = truths(examples)
+    labels, weights = labels[sure], weights[sure]
     if min(labels.sum(), (~labels).sum()) < FEWEST_OF_EACH:
         raise UserError(
             f"There are {labels.sum()} sarcastic rows and {(~labels).sum()} others, and a "
             f"comparison needs {FEWEST_OF_EACH} of each: give a larger file."
         )
-    rows = [example.utterance for example in examples]
-    naming = ~labels & np.array([names_a_group(row.cleaned.text) for row in rows])
-    (one, ones), (other, others) = (_run(s, history, rows, labels, naming) for s in (first, second))
-    scores = np.array([ones, others])
+    rows, counted = [example.utterance for example in examples], list(compress(examples, sure))
+    naming = ~labels & np.array([names_a_group(e.utterance.cleaned.text) for e in counted])
 
-    resampled = _resample(labels, scores)
+    def run(scorer: Scorer) -> tuple[Model, Floats]:
+        # The invented sentences go first, so that compiling and warming up aren't timed.
+        invented = score_after(scorer, [], [Utterance(clean(text)) for text in sentences_about()])
+        began = time.perf_counter()
+        scores = score_after(scorer, history, rows).scores[sure]
+        seconds = time.perf_counter() - began
+        flagged = scores >= scorer.threshold
+        figures = _figures(Curve.of(labels, score_levels(scores), weights))
+        model = Model(
+            id=scorer.id,
+            threshold=scorer.threshold,
+            figures={name: round(figure, 4) for name, figure in figures.items()},
+            flag_precision=_share(labels[flagged], weights[flagged]) if flagged.any() else None,
+            flag_recall=_share(flagged[labels], weights[labels]),
+            flag_false_positive_rate=_share(flagged[~labels], weights[~labels]),
+            flagged_naming_a_group=_share(flagged[naming], weights[naming])
+            if naming.any()
+            else None,
+            flagged_invented_about_groups=_share(invented.scores >= scorer.threshold),
+            comments_a_second=round(len(rows) / seconds),
+        )
+        return model, scores
+
+    (one, ones), (other, others) = run(first), run(second)
+    scores = np.array([ones, others])
+    levels = [score_levels(own) for own in scores]
+
+    resampled = _resample(labels, levels, weights)
     differences = {}
     for column, name in enumerate(one.figures):
         low, high = np.percentile(resampled[:, 1, column] - resampled[:, 0, column], [2.5, 97.5])
@@ -87,70 +116,32 @@ def compare_models(
         differences[name] = Difference(*(round(float(number), 4) for number in found))
     beats_chance = bool(np.percentile(resampled[:, 1, 0], 2.5) > 0.5)
     comparison = Comparison(
-        rows=len(rows),
+        rows=len(counted),
         sarcastic=int(labels.sum()),
         naming_a_group=int(naming.sum()),
         models=(one, other),
         differences=differences,
-        disagreements=_disagreements(examples, scores),
+        disagreements=_disagreements(counted, scores),
         conclusion=_conclude(differences, beats_chance),
     )
-    return comparison, scores
+    return comparison, [Curve.of(labels, own, weights) for own in levels]
 
 
-def _run(
-    scorer: Scorer,
-    history: Sequence[Utterance],
-    rows: Sequence[Utterance],
-    labels: Booleans,
-    naming: Booleans,
-) -> tuple[Model, Floats]:
-    # The invented sentences go first, so that compiling and warming up aren't timed.
-    invented = score_after(scorer, [], [Utterance(clean(text)) for text in sentences_about()])
-    began = time.perf_counter()
-    scores = score_after(scorer, history, rows).scores
-    seconds = time.perf_counter() - began
-    flagged = scores >= scorer.threshold
-    figures = _figures(labels, _levels(scores), np.ones(len(rows)))
-    model = Model(
-        id=scorer.id,
-        threshold=scorer.threshold,
-        figures={n: round(f, 4) for n, f in zip(["auc", *FLAG_RATES], figures, strict=True)},
-        flag_recall=_share(flagged[labels]),
-        flag_false_positive_rate=_share(flagged[~labels]),
-        flagged_naming_a_group=_share(flagged[naming]) if naming.any() else None,
-        flagged_invented_about_groups=_share(invented.scores >= scorer.threshold),
-        comments_a_second=round(len(rows) / seconds),
-    )
-    return model, scores
-
-
-def _resample(labels: Booleans, scores: Floats) -> Floats:
+def _resample(labels: Booleans, levels: Sequence[Integers], weights: Floats) -> Floats:
     """`[resamples, 2, figures]`. Both models get the same draw, of as many rows of each label."""
     chance = np.random.default_rng(0)
     classes = np.flatnonzero(labels), np.flatnonzero(~labels)
-    levels = [_levels(own) for own in scores]
     resampled = []
     for _ in range(RESAMPLES):
         drawn = np.concatenate([chance.choice(rows, len(rows)) for rows in classes])
-        counts = np.bincount(drawn, minlength=len(labels)).astype(float)
-        resampled.append([_figures(labels, own, counts) for own in levels])
+        counts = np.bincount(drawn, minlength=len(labels)) * weights
+        resampled.append([[*_figures(Curve.of(labels, own, counts)).values()] for own in levels])
     return np.array(resampled)
 
 
-def _levels(scores: Floats) -> Integers:
-    """Each row's place among the distinct scores, the highest being 0."""
-    return np.unique(-scores, return_inverse=True)[1]
-
-
-def _figures(labels: Booleans, levels: Integers, counts: Floats) -> list[float]:
-    """The AUC and then the recalls, with each row counted `counts` times."""
-    found, false = (
-        np.append(0, np.bincount(levels, counts * x).cumsum()) for x in (labels, ~labels)
-    )
-    recalls, false_rates = found / found[-1], false / false[-1]
-    places = false_rates.searchsorted(list(FLAG_RATES.values()), side="right") - 1
-    return [float(np.trapezoid(recalls, false_rates)), *recalls[places].tolist()]
+def _figures(curve: Curve) -> dict[str, float]:
+    recalls = {name: curve.recall_at(rate) for name, rate in FLAG_RATES.items()}
+    return {"auc": curve.auc, "average_precision": curve.average_precision, **recalls}
 
 
 def _conclude(differences: dict[str, Difference], beats_chance: bool) -> Conclusion:
@@ -177,5 +168,5 @@ def _disagreements(examples: Sequence[Example], scores: Floats) -> list[Disagree
     return found
 
 
-def _share(hits: Booleans) -> float:
-    return round(float(hits.mean()), 4)
+def _share(hits: Booleans, weights: Floats | None = None) -> float:
+    return round(float(np.average(hits, weights=weights)), 4)

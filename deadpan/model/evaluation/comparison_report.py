@@ -1,13 +1,14 @@
 """A comparison in words and rows, and as one HTML page."""
 
 import io
+from collections.abc import Sequence
 from html import escape
 
-from deadpan.features.arrays import Booleans, Floats
 from deadpan.model.evaluation.comparison import FLAG_RATES, RESAMPLES, Comparison, Model
+from deadpan.model.evaluation.figures import Curve
 from deadpan.model.evaluation.page import html_page, html_plots, html_table
 
-_NAMES = {"auc": "AUC"} | {
+_NAMES = {"auc": "AUC", "average_precision": "Average precision"} | {
     name: f"Recall, flagging {rate:.1%} of sincere rows" for name, rate in FLAG_RATES.items()
 }
 _CHARACTERS_SHOWN = 200
@@ -50,21 +51,22 @@ def disagreement_rows(comparison: Comparison) -> list[list[str]]:
     return rows
 
 
-def render_comparison(comparison: Comparison, labels: Booleans, scores: Floats) -> str:
+def render_comparison(comparison: Comparison, curves: Sequence[Curve]) -> str:
     (heads, *figures), (titles, *texts) = figure_rows(comparison), disagreement_rows(comparison)
     sections = {
         "Method": f"<p>{escape(method(comparison))}</p>",
         "Figures": html_table(heads, figures),
-        "Plot": html_plots({"Recall against false flags": _curves(comparison, labels, scores)}),
+        "Plot": html_plots({"Recall against false flags": _curves(comparison, curves)}),
         "Where they disagree most": html_table(titles, texts),
     }
     return html_page(conclusion(comparison), sections)
 
 
 def _at_its_threshold(model: Model, naming_a_group: int) -> dict[str, str]:
-    naming = model.flagged_naming_a_group
+    naming, precision = model.flagged_naming_a_group, model.flag_precision
     return {
         "Threshold": f"{model.threshold:g}",
+        "Flags that are right": "none" if precision is None else f"{precision:.1%}",
         "Flagged, of sarcastic rows": f"{model.flag_recall:.1%}",
         "Flagged, of sincere rows": f"{model.flag_false_positive_rate:.2%}",
         f"Flagged, of {naming_a_group:,} that name a group": ""
@@ -75,16 +77,14 @@ def _at_its_threshold(model: Model, naming_a_group: int) -> dict[str, str]:
     }
 
 
-def _curves(comparison: Comparison, labels: Booleans, scores: Floats) -> bytes:
+def _curves(comparison: Comparison, curves: Sequence[Curve]) -> bytes:
     from matplotlib.figure import Figure
-    from sklearn.metrics import roc_curve
 
     figure = Figure(figsize=(4.4, 4), layout="constrained")
     axes = figure.subplots()
     axes.spines[["top", "right"]].set_visible(False)
-    for model, own in zip(comparison.models, scores, strict=True):
-        false_rates, recalls, _ = roc_curve(labels, own)
-        axes.plot(false_rates, recalls, label=model.id)
+    for model, (right, wrong) in zip(comparison.models, curves, strict=True):
+        axes.plot(wrong / wrong[-1], right / right[-1], label=model.id)
     axes.set(xscale="log", xlim=(0.001, 1), xlabel="Share of sincere rows flagged", ylabel="Recall")
     axes.legend(frameon=False, loc="upper left")
     svg = io.BytesIO()

@@ -1,11 +1,10 @@
 """Figures from labels and scores. One that needs both classes is None without them."""
 
-from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import numpy as np
-from sklearn.metrics import roc_curve
 
-from deadpan.features.arrays import Booleans, Floats
+from deadpan.features.arrays import Booleans, Floats, Integers
 
 PREVALENCES = (0.02, 0.25)
 CALIBRATION_BINS = 10
@@ -13,17 +12,29 @@ RESAMPLES = 200
 Figures = dict[str, float | None]
 
 
-def headline_figures(labels: Booleans, scores: Floats, threshold: float) -> Figures:
-    """Accuracy and F1 take 0.5 as the boundary; the flag figures take `threshold`."""
-    said = scores >= 0.5
+def headline_figures(
+    labels: Booleans, scores: Floats, threshold: float, weights: Floats | None = None
+) -> Figures:
+    """Accuracy and F1 take 0.5 as the boundary; the flag figures take `threshold`.
+
+    `weights` says how many comments each row stands for.
+    """
+    counts = np.ones(len(labels)) if weights is None else weights
+
+    def share(hits: Booleans, among: Booleans) -> float | None:
+        return _ratio(counts[hits & among].sum(), counts[among].sum())
+
+    said, flagged = scores >= 0.5, scores >= threshold
     figures: Figures = {
-        "accuracy": _share(said == labels),
-        "f1": _ratio(2 * np.sum(said & labels), said.sum() + labels.sum()),
+        "accuracy": share(said == labels, np.ones_like(labels)),
+        "f1": _ratio(2 * counts[said & labels].sum(), counts[said].sum() + counts[labels].sum()),
         "auc": None,
+        "average_precision": None,
         "recall_at_1pct_fpr": None,
         "calibration_error": None,
-        "flag_recall": (recall := _share(scores[labels] >= threshold)),
-        "flag_false_positive_rate": (false_rate := _share(scores[~labels] >= threshold)),
+        "flag_precision": share(labels, flagged),
+        "flag_recall": (recall := share(flagged, labels)),
+        "flag_false_positive_rate": (false_rate := share(flagged, ~labels)),
     }
     for prevalence in PREVALENCES:
         figures[f"flag_precision_at_{prevalence * 100:.0f}pct"] = (
@@ -32,12 +43,44 @@ def headline_figures(labels: Booleans, scores: Floats, threshold: float) -> Figu
             else precision(recall, false_rate, prevalence)
         )
     if labels.any() and not labels.all():
-        false_rates, recalls, _ = roc_curve(labels, scores, drop_intermediate=False)
-        predicted, observed, shares = reliability(labels, scores)
-        figures["auc"] = float(np.trapezoid(recalls, false_rates))
-        figures["recall_at_1pct_fpr"] = float(recalls[false_rates <= 0.01].max())
+        curve = Curve.of(labels, score_levels(scores), counts)
+        predicted, observed, shares = reliability(labels, scores, counts)
+        figures["auc"], figures["average_precision"] = curve.auc, curve.average_precision
+        figures["recall_at_1pct_fpr"] = curve.recall_at(0.01)
         figures["calibration_error"] = float(shares @ abs(predicted - observed))
     return {name: None if value is None else round(value, 4) for name, value in figures.items()}
+
+
+def score_levels(scores: Floats) -> Integers:
+    """Each row's place among the distinct scores, the highest being 0."""
+    return np.unique(-scores, return_inverse=True)[1]
+
+
+class Curve(NamedTuple):
+    """How many right and wrong flags there are, from none, as the threshold falls."""
+
+    right: Floats
+    wrong: Floats
+
+    @classmethod
+    def of(cls, labels: Booleans, levels: Integers, counts: Floats) -> Self:
+        """Each row counts `counts` times."""
+        return cls(
+            *(np.append(0, np.bincount(levels, counts * x).cumsum()) for x in (labels, ~labels))
+        )
+
+    @property
+    def auc(self) -> float:
+        return float(np.trapezoid(self.right / self.right[-1], self.wrong / self.wrong[-1]))
+
+    @property
+    def average_precision(self) -> float:
+        precisions = self.right / np.maximum(self.right + self.wrong, 1e-300)
+        return float(np.diff(self.right) @ precisions[1:] / self.right[-1])
+
+    def recall_at(self, false_positive_rate: float) -> float:
+        place = (self.wrong / self.wrong[-1]).searchsorted(false_positive_rate, side="right") - 1
+        return float(self.right[place] / self.right[-1])
 
 
 def precision(recall: float, false_rate: float, prevalence: float) -> float | None:
@@ -45,12 +88,12 @@ def precision(recall: float, false_rate: float, prevalence: float) -> float | No
     return _ratio(recall * prevalence, recall * prevalence + false_rate * (1 - prevalence))
 
 
-def reliability(labels: Booleans, scores: Floats) -> tuple[Floats, Floats, Floats]:
+def reliability(labels: Booleans, scores: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
     """For each bin of scores that has rows: mean score, share sarcastic, and share of the rows.
 
     The two classes are given equal weight, since that is what scores are calibrated for.
     """
-    weights = np.where(labels, 0.5 / labels.sum(), 0.5 / (~labels).sum())
+    weights = counts * np.where(labels, 0.5 / counts[labels].sum(), 0.5 / counts[~labels].sum())
     bins = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     shares, scored, sarcastic = (np.bincount(bins, weights * x) for x in (1, scores, labels))
     used = shares > 0
@@ -58,14 +101,12 @@ def reliability(labels: Booleans, scores: Floats) -> tuple[Floats, Floats, Float
 
 
 def bootstrap(
-    labels: Booleans,
-    scores: Floats,
-    measure: Callable[[Booleans, Floats], Figures],
+    labels: Booleans, scores: Floats, threshold: float, weights: Floats
 ) -> dict[str, tuple[float, float] | None]:
-    """95% percentile intervals over rows drawn with replacement, the same on every run."""
+    """95% intervals of the headline figures, over rows drawn with replacement, from one seed."""
     chance = np.random.default_rng(0)
     draws = (chance.integers(len(labels), size=len(labels)) for _ in range(RESAMPLES))
-    samples = [measure(labels[rows], scores[rows]) for rows in draws]
+    samples = [headline_figures(labels[r], scores[r], threshold, weights[r]) for r in draws]
     intervals: dict[str, tuple[float, float] | None] = {}
     for name in samples[0]:
         values = [value for sample in samples if (value := sample[name]) is not None]
@@ -74,10 +115,6 @@ def bootstrap(
             low, high = np.percentile(values, [2.5, 97.5]).round(4).tolist()
             intervals[name] = (low, high)
     return intervals
-
-
-def _share(hits: Booleans) -> float | None:
-    return _ratio(hits.sum(), len(hits))
 
 
 def _ratio(part: float | np.integer, whole: float | np.integer) -> float | None:

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.metrics import confusion_matrix, roc_curve
 
+from deadpan.features.arrays import Floats
 from deadpan.model.evaluation.figures import PREVALENCES, reliability
 from deadpan.model.evaluation.protocol import Evaluation
 
@@ -37,8 +38,14 @@ def draw_plots(evaluation: Evaluation) -> dict[str, bytes]:
     return drawings
 
 
+def _rates(evaluation: Evaluation) -> tuple[Floats, Floats]:
+    """The false positive rates and the recalls, as the threshold falls."""
+    curve = roc_curve(evaluation.labels, evaluation.run.scores, sample_weight=evaluation.weights)
+    return curve[0], curve[1]
+
+
 def _roc(axes: Axes, evaluation: Evaluation) -> None:
-    false_rates, recalls, _ = roc_curve(evaluation.labels, evaluation.run.scores)
+    false_rates, recalls = _rates(evaluation)
     figures = evaluation.figures
     axes.plot([0, 1], [0, 1], ":", color=_GREY, label="Chance")
     axes.plot(false_rates, recalls, color=_BLUE, label=f"AUC {figures['auc']:.3f}")
@@ -49,8 +56,8 @@ def _roc(axes: Axes, evaluation: Evaluation) -> None:
 
 
 def _precision(axes: Axes, evaluation: Evaluation) -> None:
-    false_rates, recalls, _ = (c[1:] for c in roc_curve(evaluation.labels, evaluation.run.scores))
-    shares = (evaluation.labels.mean(), *reversed(PREVALENCES))
+    false_rates, recalls = (rates[1:] for rates in _rates(evaluation))
+    shares = (evaluation.sarcastic_share, *reversed(PREVALENCES))
     for share, colour in zip(shares, (_GREY, _BLUE, _ORANGE), strict=True):
         right = recalls * share
         precisions = right / (right + false_rates * (1 - share))
@@ -60,7 +67,9 @@ def _precision(axes: Axes, evaluation: Evaluation) -> None:
 
 
 def _reliability(axes: Axes, evaluation: Evaluation) -> None:
-    predicted, observed, _ = reliability(evaluation.labels, evaluation.run.scores)
+    predicted, observed, _ = reliability(
+        evaluation.labels, evaluation.run.scores, evaluation.weights
+    )
     axes.plot([0, 1], [0, 1], ":", color=_GREY)
     axes.plot(predicted, observed, "o-", color=_BLUE)
     axes.set(xlabel="Mean score in the bin", ylabel="Share sarcastic, classes weighted equally")

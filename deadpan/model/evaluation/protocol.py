@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats
-from deadpan.model.evaluation.figures import Figures, bootstrap, headline_figures
+from deadpan.model.evaluation.figures import bootstrap, headline_figures
 from deadpan.model.memory import MemoryDocuments
 from deadpan.model.progress import in_batches
 from deadpan.model.scorer import Scorer
-from deadpan.model.utterance import Example, Utterance
+from deadpan.model.utterance import UNSURE, Example, Utterance
 
 THINNED_TO = 0.02
 
@@ -23,56 +24,74 @@ class Run:
 
     scores: Floats
     user_vectors: Floats
+    probabilities: Floats
+
+    def of(self, rows: Booleans) -> "Run":
+        return Run(self.scores[rows], self.user_vectors[rows], self.probabilities[rows])
 
 
 @dataclass(frozen=True)
 class Evaluation:
     labels: Booleans
+    weights: Floats
     run: Run
     threshold: float
     figures: dict[str, Any]
     """All that `evaluate --json` prints, but the protocol."""
 
+    @property
+    def sarcastic_share(self) -> float:
+        return float(np.average(self.labels, weights=self.weights))
+
 
 def evaluate_bundle(
     scorer: Scorer, examples: Sequence[Example], history: Sequence[Utterance] | None
 ) -> Evaluation:
-    """No test label is read until every row has been scored."""
+    """No test label is read until every row has been scored. Unsure rows are only context."""
     rows = [example.utterance for example in examples]
     scorer.remember_readings()
     run = score_after(scorer, history or [], rows)
-    labels = np.array([example.label for example in examples])
-
-    def measure(labels: Booleans, scores: Floats) -> Figures:
-        return headline_figures(labels, scores, scorer.threshold)
+    labels, weights, sure = truths(examples)
 
     def with_intervals(chosen: Booleans, scores: Floats) -> dict[str, Any]:
         if not chosen.any():
             return {"rows": 0}
-        pair = labels[chosen], scores[chosen]
-        return {"rows": int(chosen.sum()), **measure(*pair), "intervals": bootstrap(*pair, measure)}
+        given = labels[chosen], scores[chosen], scorer.threshold, weights[chosen]
+        figures = headline_figures(*given)
+        return {"rows": int(chosen.sum()), **figures, "intervals": bootstrap(*given)}
 
-    everyone = np.ones(len(rows), bool)
-    figures = with_intervals(everyone, run.scores)
+    figures = with_intervals(sure, run.scores)
     if history is not None:
         known = {utterance.author for utterance in history if utterance.author}
         seen = np.array([row.author in known for row in rows])
-        figures["seen_authors"] = with_intervals(seen, run.scores)
-        figures["unseen_authors"] = with_intervals(~seen, run.scores)
+        figures["seen_authors"] = with_intervals(sure & seen, run.scores)
+        figures["unseen_authors"] = with_intervals(sure & ~seen, run.scores)
         for name, other in (("no_history", []), ("thinned_history", thin(history))):
-            figures[name] = with_intervals(everyone, score_after(scorer, other, rows).scores)
-    return Evaluation(labels, run, scorer.threshold, figures)
+            figures[name] = with_intervals(sure, score_after(scorer, other, rows).scores)
+    return Evaluation(labels[sure], weights[sure], run.of(sure), scorer.threshold, figures)
+
+
+def truths(examples: Sequence[Example]) -> tuple[Booleans, Floats, Booleans]:
+    """Each example's label, its weight, and whether it is sure enough to count in a figure."""
+    sure = np.array([example.grade != UNSURE for example in examples], bool)
+    if not sure.any():
+        raise UserError(
+            f"Every row has the grade {UNSURE}, which counts in no figure: give others."
+        )
+    labels = np.array([example.label for example in examples])
+    return labels, np.array([example.weight for example in examples]), sure
 
 
 def score_after(scorer: Scorer, history: Sequence[Utterance], rows: Sequence[Utterance]) -> Run:
     documents = MemoryDocuments(scorer.embedders)
     documents.add(history)
-    scores, vectors = [], []
+    scores, vectors, probabilities = [], [], []
     for batch in in_batches(rows, "Scoring"):
         scored = scorer.score_and_remember(batch, documents)
         scores.append(scored.scores)
         vectors.append(scored.context.user.astype(np.float16))
-    return Run(np.concatenate(scores), np.concatenate(vectors))
+        probabilities.append(scored.probabilities)
+    return Run(np.concatenate(scores), np.concatenate(vectors), np.concatenate(probabilities))
 
 
 def thin(history: Sequence[Utterance], rate: float = THINNED_TO) -> list[Utterance]:

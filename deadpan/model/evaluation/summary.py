@@ -8,8 +8,10 @@ FIGURE_NAMES = {
     "accuracy": "Accuracy",
     "f1": "F1",
     "auc": "AUC",
+    "average_precision": "Average precision",
     "recall_at_1pct_fpr": "Recall at 1% false positives",
     "calibration_error": "Calibration error",
+    "flag_precision": "Flags: precision",
     "flag_recall": "Flags: recall",
     "flag_false_positive_rate": "Flags: false positive rate",
     "flag_precision_at_2pct": "Flags: precision if 2% are sarcastic",
@@ -31,9 +33,12 @@ def protocol_lines(protocol: dict[str, Any]) -> list[str]:
             f"First, {protocol['history_rows']:,} rows of {protocol['history']} filled the "
             "documents, their labels counting as /s markers."
         )
+    unsure = ""
+    if protocol["unsure_rows"]:
+        unsure = f" That and all figures leave out the {protocol['unsure_rows']:,} graded 2."
     return [
         f"{protocol['model']} scored {protocol['rows']:,} rows of {protocol['file']}, of which "
-        f"{100 * protocol['sarcastic_share']:.3g}% are sarcastic.",
+        f"{100 * protocol['sarcastic_share']:.3g}% are sarcastic.{unsure}",
         history,
         "Rows were scored in file order. Each saw the text of those before it, and no test label.",
         f"Accuracy and F1 split scores at 0.5; flags split them at {protocol['threshold']}.",

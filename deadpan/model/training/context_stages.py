@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,6 +20,7 @@ from deadpan.model.progress import in_batches
 from deadpan.model.recipe import Recipe
 from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.stages import Stages, fingerprint
+from deadpan.model.utterance import Utterance
 
 log = logging.getLogger(__name__)
 _KINDS: tuple[Kind, ...] = ("user", "subreddit")
@@ -54,7 +55,7 @@ def train_context(
             models[kind] = Parts.nest(
                 paragraphs=paragraphs, personality=personality() if both_views else None
             )
-    views = replay_context(corpus, recipe, stages, Parts.nest(**models))
+    views = replay_context(corpus.stream, recipe, stages, Parts.nest(**models))
 
     kept: dict[str, Parts] = {}
     vectors: dict[str, Floats] = {}
@@ -77,14 +78,16 @@ def train_context(
     )
 
 
-def replay_context(corpus: Corpus, recipe: Recipe, stages: Stages, parts: Parts) -> TrainedContext:
+def replay_context(
+    stream: Sequence[Utterance], recipe: Recipe, stages: Stages, parts: Parts
+) -> TrainedContext:
     """Every row's context under the embedders in `parts`, built as a worker would build it."""
 
     def replay() -> Parts:
         embedders = load_embedders(parts, recipe.documents)
         documents = MemoryDocuments(embedders)
         columns = defaultdict(list)
-        for batch in in_batches(corpus.stream, "Context"):
+        for batch in in_batches(stream, "Context"):
             context = build_context(batch, documents, embedders)
             documents.add(batch)
             documents.keep(context.snapshots)
@@ -93,7 +96,8 @@ def replay_context(corpus: Corpus, recipe: Recipe, stages: Stages, parts: Parts)
         return Parts({name: np.concatenate(column) for name, column in columns.items()})
 
     weights = {name: array.tobytes() for name, array in parts.arrays.items()}
-    inputs = fingerprint((corpus.fingerprint, recipe.documents, weights))
+    said = [(row.cleaned.text, row.author, row.subreddit, row.marked) for row in stream]
+    inputs = fingerprint((said, recipe.documents, weights))
     rows = stages.run("context", inputs, replay).arrays
     record = rows["record"] * recipe.context.record
     return TrainedContext(parts, rows["user"], rows["subreddit"], record, inputs)

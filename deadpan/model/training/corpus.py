@@ -2,48 +2,57 @@
 
 import hashlib
 import zlib
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats, Integers
-from deadpan.model.utterance import Example, Utterance
+from deadpan.model.recipe import Recipe
+from deadpan.model.utterance import UNSURE, Example, Utterance
+
+_FEWEST_IN_A_STRATUM = 5
+_GRADE_TARGETS = 0.0, 0.08, 0.45, 0.8, 1.0
+"""For each grade, the chance of sarcasm that a network is taught."""
 
 
 @dataclass(frozen=True)
 class Corpus:
     """One stream of comments, of which some teach and the rest are held out for validation."""
 
+    examples: list[Example]
     stream: list[Utterance]
-    labels: Booleans
+    """Each example as it joins the documents."""
     held_out: Booleans
-    dated: Booleans
 
     @classmethod
-    def split(cls, examples: Sequence[Example], share: float, seed: int) -> Self:
-        """Hold out `share` of the rows, by their text, so that repeats stay on one side."""
+    def split(cls, examples: Sequence[Example], recipe: Recipe) -> Self:
+        """Hold out graded rows by thread, and the others by text, so that repeats stay together."""
+
+        def is_held_out(example: Example) -> bool:
+            group, share = example.utterance.cleaned.text.lower(), recipe.validation_share
+            if example.grade is not None:
+                group, share = example.thread or group, recipe.grades.validation_share
+            return zlib.crc32(f"{recipe.seed} {group}".encode()) < share * 2**32
+
         ordered = by_time(examples)
-        texts = (f"{seed} {example.utterance.cleaned.text.lower()}" for example in ordered)
-        return cls(
-            [example.as_history() for example in ordered],
-            np.array([example.label for example in ordered], bool),
-            np.array([zlib.crc32(text.encode()) < share * 2**32 for text in texts], bool),
-            np.array([example.created_utc is not None for example in ordered], bool),
-        )
+        stream = [example.as_history() for example in ordered]
+        held_out = list(map(is_held_out, ordered))
+        return cls(_post_stratified(ordered, held_out), stream, np.array(held_out, bool))
 
     @classmethod
     def with_validation(cls, examples: Sequence[Example], validation: Sequence[Example]) -> Self:
         """The validation rows come last, as a test file would, and their labels stay hidden."""
         ordered = by_time(examples)
         return cls(
+            [*ordered, *validation],
             [e.as_history() for e in ordered] + [e.utterance for e in validation],
-            np.array([example.label for example in (*ordered, *validation)], bool),
             np.arange(len(ordered) + len(validation)) >= len(ordered),
-            np.array([e.created_utc is not None for e in (*ordered, *validation)], bool),
         )
 
     def __post_init__(self) -> None:
@@ -55,28 +64,70 @@ class Corpus:
                 )
 
     @cached_property
+    def labels(self) -> Booleans:
+        return np.array([example.label for example in self.examples], bool)
+
+    @cached_property
+    def grades(self) -> Integers:
+        """-1 for a row that has a label instead."""
+        return np.array([-1 if e.grade is None else e.grade for e in self.examples], int)
+
+    @cached_property
+    def graded(self) -> Booleans:
+        return self.grades >= 0
+
+    @cached_property
+    def targets(self) -> Floats:
+        return np.where(self.graded, np.take(_GRADE_TARGETS, self.grades), self.labels)
+
+    @cached_property
+    def dated(self) -> Booleans:
+        return np.array([example.created_utc is not None for example in self.examples], bool)
+
+    @cached_property
     def training(self) -> Integers:
         return np.flatnonzero(~self.held_out)
 
     @cached_property
     def validation(self) -> Integers:
-        return np.flatnonzero(self.held_out)
+        return np.flatnonzero(self.held_out & (self.grades != UNSURE))
 
-    @property
-    def balancing_weights(self) -> Floats:
-        """A weight for each row. Sarcastic rows may be rare; scores assume that half of all are."""
-        rate = float(self.labels[self.training].mean())
-        return np.where(self.labels, 0.5 / rate, 0.5 / (1 - rate))
+    @cached_property
+    def loss_weights(self) -> Floats:
+        """Labels are balanced, as scores assume that half of all rows are sarcastic."""
+        labels = self.labels[~self.graded & ~self.held_out]
+        rate = float(labels.mean()) if len(set(labels)) == 2 else 0.5
+        return np.where(self.graded, 1.0, np.where(self.labels, 0.5 / rate, 0.5 / (1 - rate)))
 
     def training_texts(self) -> list[str]:
         return [self.stream[row].cleaned.text for row in self.training]
 
     @cached_property
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(self.labels.tobytes() + self.held_out.tobytes())
+        digest = hashlib.sha256(self.targets.tobytes() + self.held_out.tobytes())
         for row in self.stream:
             digest.update(repr((row.cleaned.text, row.author, row.subreddit, row.parent)).encode())
         return digest.hexdigest()
+
+
+def _post_stratified(examples: Sequence[Example], held_out: Sequence[bool]) -> list[Example]:
+    """Reweigh the held-out graded rows, so that each kind has the share that it has of all.
+
+    A kind is a weight and a label. Otherwise a few heavy rows would decide the natural rate.
+    """
+
+    def stratum(example: Example) -> tuple[float, bool] | None:
+        return None if example.grade in (None, UNSURE) else (example.weight, example.label)
+
+    of_all = Counter(filter(None, map(stratum, examples)))
+    of_held_out = Counter(filter(None, map(stratum, compress(examples, held_out))))
+    reweighed = list(examples)
+    for row in np.flatnonzero(held_out).tolist():
+        kind = stratum(examples[row])
+        if kind and of_held_out[kind] >= _FEWEST_IN_A_STRATUM:
+            factor = of_all[kind] / of_all.total() * of_held_out.total() / of_held_out[kind]
+            reweighed[row] = replace(examples[row], weight=examples[row].weight * factor)
+    return reweighed
 
 
 def by_time(examples: Sequence[Example]) -> list[Example]:

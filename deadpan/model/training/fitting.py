@@ -2,7 +2,6 @@
 
 import logging
 import math
-import random
 import time
 from pathlib import Path
 from typing import Any
@@ -12,41 +11,34 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
-from deadpan.features.arrays import Floats, Integers
-from deadpan.features.content import Numbers
-from deadpan.features.identity import names_a_group, swap_identity_terms
 from deadpan.features.parts import Parts
-from deadpan.model.devices import trains_reduced
+from deadpan.model.cores import side_by_side
+from deadpan.model.devices import supports_int8, trains_reduced
 from deadpan.model.network import Classifier
 from deadpan.model.progress import progress
-from deadpan.model.reading import read_texts
+from deadpan.model.reading import join_passages, read_texts
 from deadpan.model.recipe import FittingSettings, Recipe
+from deadpan.model.training.batches import Batch, Batches, at_natural_rate
 from deadpan.model.training.context_stages import TrainedContext
-from deadpan.model.training.corpus import Corpus
-from deadpan.model.training.stream import Lessons
 
 log = logging.getLogger(__name__)
 CHECKPOINT_SECONDS = 120
-_BATCHES_SORTED_TOGETHER = 50
-_TOO_EARLY_TO_TEACH = 0.15  # Of the first epoch.
+_PARTS_OF_A_BATCH = 4  # Where each core runs a pass of its own.
 
 
 class Fitting:
     """One run of AdamW over a corpus, keeping the epoch with the lowest validation loss."""
 
     def __init__(
-        self,
-        network: Classifier,
-        corpus: Corpus,
-        context: TrainedContext,
-        recipe: Recipe,
-        teacher_logits: Floats | None = None,
-        lessons: Lessons | None = None,
+        self, network: Classifier, batches: Batches, context: TrainedContext, recipe: Recipe
     ) -> None:
-        self.network, self.corpus, self.context, self.recipe = network, corpus, context, recipe
-        self.settings = recipe.fitting
-        self.teacher_logits, self.lessons = teacher_logits, lessons
-        self.reduced = trains_reduced(self.settings.precision, network.content.device)
+        self.network, self.batches, self.context, self.recipe = network, batches, context, recipe
+        self.corpus, self.settings = batches.corpus, recipe.fitting
+        device = network.content.device
+        int8 = self.settings.precision == "int8" and supports_int8(device)
+        self.reduced = not int8 and trains_reduced(self.settings.precision, device)
+        if int8:
+            network.content.quantize_for_training()
         if self.reduced:
             network.reduce_frozen_weights()
         self.weights = {n: w for n, w in network.named_parameters() if w.requires_grad}
@@ -62,133 +54,84 @@ class Fitting:
             weight_decay=self.settings.weight_decay,
             fused=True,
         )
-        self.row_weights = corpus.balancing_weights
-        self.texts = network.encode_all(
-            [row.cleaned.text for row in corpus.stream], [row.parent for row in corpus.stream]
-        )
-        self.state: dict[str, Any] = {
-            "step": 0,
-            "losses": [],
-            "best": None,
-            "first_sight": torch.full((len(corpus.stream),), math.nan),
-        }
+        self.state: dict[str, Any] = {"step": 0, "losses": [], "best": None}
 
     def run(self, checkpoint: Path) -> Parts:
-        """Returns `network`, and `first_sight`: each row's text logit before it was learnt from.
-
-        Those logits cost nothing and are out of sample, which makes them good for distilling.
-        """
+        """Returns the trained network. It goes on from `checkpoint`, if that exists."""
         self._resume(checkpoint)
-        per_epoch = math.ceil(len(self.corpus.training) / self.settings.batch_size)
+        per_epoch = self.batches.per_epoch
         total = math.ceil(per_epoch * self.settings.epochs)
         saved_at = time.monotonic()
         while self.state["step"] < total and not self._out_of_patience():
             epoch, done = divmod(self.state["step"], per_epoch)
-            texts, batches = self._plan(epoch)
+            batches = self.batches.of_epoch(epoch)[done : total - epoch * per_epoch]
             self.network.train()
-            for rows in progress(batches[done : total - epoch * per_epoch], f"Epoch {epoch + 1}"):
+            for batch in progress(batches, f"Epoch {epoch + 1}"):
                 if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                     self._save(checkpoint)
                     saved_at = time.monotonic()
                 self.state["step"] += 1
-                logits = self._step([texts[row] for row in rows], rows, total)
-                if epoch == 0 and self.state["step"] > _TOO_EARLY_TO_TEACH * min(per_epoch, total):
-                    self.state["first_sight"][rows] = logits
-            self._close_epoch(choose=total > per_epoch)
-        network = Parts(
-            {name: weights.numpy() for name, weights in self.state["best"].items()},
-            self.network.content.values(),
-        )
-        run = Parts({"first_sight": self.state["first_sight"].numpy()})
-        return Parts.nest(network=network, run=run)
+                self._step(batch, total)
+            self._close_epoch(choose=total > per_epoch and self.settings.patience > 0)
+        arrays = {name: weights.numpy() for name, weights in self.state["best"].items()}
+        return Parts(arrays, self.network.content.values())
 
-    def _plan(self, epoch: int) -> tuple[list[Numbers], list[Integers]]:
-        """This epoch's reading of each row, and batches of rows of like length."""
-        chance = random.Random(f"{self.recipe.seed} {epoch}")
-        content, texts = self.network.content, list(self.texts)
-        rows = self.corpus.training.tolist()
-        for row in rows:
-            text, parent = self.corpus.stream[row].cleaned.text, self.corpus.stream[row].parent
-            swap = self.settings.swap_identity_terms and names_a_group(text)
-            drop = (
-                content.reads_parent and parent and chance.random() < self.settings.parent_dropout
-            )
-            if swap or drop:
-                text = swap_identity_terms(text, chance) if swap else text
-                [texts[row]] = self.network.encode_all([text], [None if drop else parent])
-        chance.shuffle(rows)
-        size = self.settings.batch_size
-        pool = size * _BATCHES_SORTED_TOGETHER
-        for start in range(0, len(rows), pool):
-            rows[start : start + pool] = sorted(
-                rows[start : start + pool], key=lambda r: len(texts[r])
-            )
-        batches = [np.array(rows[start : start + size]) for start in range(0, len(rows), size)]
-        chance.shuffle(batches)
-        return texts, batches
-
-    def _step(self, texts: list[Numbers], rows: Integers, total: int) -> Tensor:
+    def _step(self, batch: Batch, total: int) -> None:
         torch.manual_seed(self.recipe.seed * 1_000_003 + self.state["step"])  # Resumes exactly.
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * rate_share(self.settings, self.state["step"], total)
-        text = self.network.text_logits(texts, reduced=self.reduced)
-        terms = self._context_logits(rows)
-        known = torch.rand(len(rows), 2, device=terms.device) >= self.recipe.context.dropout
-        # Hiding an author hides both their vector and their record.
-        loss = self._loss(text + (terms * known[:, [0, 1, 0]]).sum(1), rows)
-        if self.teacher_logits is not None:
-            taught = self._tensor(self.teacher_logits[rows])
-            share = self.settings.teacher_weight * taught.isfinite()
-            lesson = log_loss(text, taught.nan_to_num().sigmoid(), reduction="none")
-            loss = (1 - share) * loss + share * lesson
-        self.optimizer.zero_grad()
-        torch.autograd.backward(loss.mean() + self._lessons_loss())
-        torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0)
-        self.optimizer.step()
-        return text.detach().cpu()
+        weights = list(self.weights.values())
 
-    def _lessons_loss(self) -> Tensor | float:
-        """How far the network is from its teacher, on a few passages of the stream."""
-        if not self.lessons:
-            return 0.0
-        chance = random.Random(f"{self.recipe.seed} lessons {self.state['step']}")
-        rows = chance.choices(range(len(self.lessons.texts)), k=self.recipe.stream.batch_size)
-        texts = [self.lessons.texts[row] for row in rows]
-        if self.settings.swap_identity_terms:
-            texts = [swap_identity_terms(t, chance) if names_a_group(t) else t for t in texts]
-        encoded = self.network.encode_all(texts, [None] * len(texts))
-        logits = self.network.text_logits(encoded, reduced=self.reduced)
-        taught = self._tensor(self.lessons.logits[rows]).sigmoid()
-        return self.recipe.stream.weight * log_loss(logits, taught)
+        def gradients(part: Batch) -> tuple[Tensor, ...]:
+            loss = self._training_loss(part) * len(part.rows) / len(batch.rows)
+            return torch.autograd.grad(loss, weights)
+
+        parts = _PARTS_OF_A_BATCH if self.network.content.one_core_a_pass else 1
+        found = side_by_side(gradients, batch.split(parts))
+        for weight, first, *others in zip(weights, *found, strict=True):
+            weight.grad = sum(others, first)
+        torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        self.optimizer.step()
+
+    def _training_loss(self, batch: Batch) -> Tensor:
+        own = batch.texts
+        logits = self.network.text_logits([*own, *batch.teacher_texts], reduced=self.reduced)
+        loss, taught = self._loss(logits[: len(own)], batch), logits[len(own) :]
+        if batch.teacher_texts:
+            targets = at_natural_rate(self._tensor(batch.teacher_logits)).sigmoid()
+            loss += self.recipe.stream.weight * log_loss(at_natural_rate(taught), targets)
+        return loss
+
+    def _loss(self, passage_logits: Tensor, batch: Batch) -> Tensor:
+        """A label trains the text and the context together, and a grade trains the text alone."""
+        rows = batch.rows
+        text = join_passages(passage_logits, batch.counts, self.network.reading)
+        columns = self.context.user, self.context.subreddit, self.context.record
+        terms = self.network.context_logits(*(self._tensor(column[rows]) for column in columns))
+        # Hiding an author hides both their vector and their record.
+        known = self._tensor(batch.known[:, [0, 1, 0]])
+        graded = at_natural_rate(text) - math.log(self.recipe.grades.literal_share)
+        is_graded = self._tensor(self.corpus.graded[rows]).bool()
+        logits = torch.where(is_graded, graded, text + (terms * known).sum(1))
+        targets, weights = self.corpus.targets[rows], self.corpus.loss_weights[rows]
+        return log_loss(logits, self._tensor(targets), self._tensor(weights))
 
     def _close_epoch(self, *, choose: bool) -> None:
         loss = 0.0
         if choose:
-            rows = self.corpus.validation
-            texts = [self.texts[row] for row in rows]
-            text = self._tensor(read_texts(self.network.eval(), texts, reduced=self.reduced))
-            logits = text + self._context_logits(rows).detach().sum(1)
-            loss = self._loss(logits, rows).mean().item()
-            right = np.mean((logits > 0).cpu().numpy() == self.corpus.labels[rows])
-            log.info("Validation loss %.4f, accuracy %.4f.", loss, right)
-        if not self.state["losses"] or loss < min(self.state["losses"]):
+            batch = self.batches.validation
+            logits = read_texts(self.network.eval(), batch.texts, reduced=self.reduced)
+            loss = self._loss(self._tensor(logits), batch).item()
+            log.info("Validation loss %.4f.", loss)
+        if loss <= min(self.state["losses"], default=loss):
             self.state["best"] = {n: w.detach().cpu().half() for n, w in self.weights.items()}
         self.state["losses"].append(loss)
 
     def _out_of_patience(self) -> bool:
         losses = self.state["losses"]
-        return bool(losses) and len(losses) - 1 - int(np.argmin(losses)) >= self.settings.patience
-
-    def _context_logits(self, rows: Integers) -> Tensor:
-        columns = self.context.user, self.context.subreddit, self.context.record
-        return self.network.context_logits(*(self._tensor(column[rows]) for column in columns))
-
-    def _loss(self, logits: Tensor, rows: Integers) -> Tensor:
-        labels, weights = (
-            self._tensor(self.corpus.labels[rows]),
-            self._tensor(self.row_weights[rows]),
-        )
-        return log_loss(logits, labels, weights, reduction="none")
+        if not losses or not self.settings.patience:
+            return False
+        return len(losses) - 1 - int(np.argmin(losses)) >= self.settings.patience
 
     def _tensor(self, array: Any) -> Tensor:
         return torch.tensor(array, dtype=torch.float32, device=self.network.content.device)

@@ -1,35 +1,39 @@
 """Training, stage by stage."""
 
 import logging
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import torch
+from msgspec.structs import replace
+from sklearn.metrics import roc_auc_score
 
 from deadpan.errors import UserError
-from deadpan.features.identity import names_a_group, swap_identity_terms
+from deadpan.features.arrays import Floats, Integers
+from deadpan.features.ngrams import NgramModel
 from deadpan.features.parts import Parts
 from deadpan.features.plain_text import plain_text
-from deadpan.model.bundle import Bundle, Manifest, load_bundle
-from deadpan.model.evaluation.protocol import score_after
+from deadpan.features.token_codes import token_codes
+from deadpan.model.bundle import Bundle, load_bundle
+from deadpan.model.devices import supports_int8
 from deadpan.model.network import Classifier
-from deadpan.model.recipe import ReadingSettings, Recipe
-from deadpan.model.scorer import Scorer
-from deadpan.model.threshold import rows_needed, threshold_for
+from deadpan.model.progress import in_batches
+from deadpan.model.reading import read_by_passage, read_texts
+from deadpan.model.recipe import Recipe
+from deadpan.model.training.batches import Batches
 from deadpan.model.training.content_stages import file_stamp, start_content, with_word_width
 from deadpan.model.training.context_stages import TrainedContext, replay_context, train_context
 from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.essays import Essay, train_personality
 from deadpan.model.training.fitting import Fitting
-from deadpan.model.training.screening import pair_with_screen
+from deadpan.model.training.ngram_fitting import fit_ngrams
 from deadpan.model.training.stages import Stages, fingerprint
-from deadpan.model.training.stream import Lessons, Stream, teach
-from deadpan.model.training.validation import Trained as Trained
-from deadpan.model.training.validation import Validation
+from deadpan.model.training.stream import Stream, TeacherLabels, label_passages
+from deadpan.model.training.validation import HeldOut, Validation
+from deadpan.model.utterance import Utterance
 
 log = logging.getLogger(__name__)
 
@@ -48,50 +52,34 @@ class Training:
     start_from: Bundle | None = None
     """A bundle to fine-tune. Its vocabulary and its document models stay as they are."""
     stream: Stream | None = None
-    """A raw dump, for a teacher to score and for setting the threshold."""
-    int8: bool = False
-    """Whether networks that only score, as a teacher does, multiply in 8 bits."""
+    """A raw dump, for a teacher to score and for the context of graded rows that it holds."""
 
-    def train(self, recipe: Recipe, teacher: Recipe | None = None) -> Trained:
-        from deadpan.model.evaluation.figures import headline_figures
-
-        self._check_size(recipe.false_positive_rate)
+    def train(self, recipe: Recipe) -> Bundle:
+        """Raises `UserError` if fine-tuning gives a model worse than the one it started from."""
+        if self.stream and not self.corpus.graded.any():
+            self.stream.check_size(recipe.false_positive_rate)
         if self.word_vectors:
             recipe = with_word_width(recipe, self.corpus, self.stages, self.word_vectors)
         context = self.context(recipe)
-        lessons = self._lessons(recipe)
-        inputs, fitted = self._fit(recipe, context, teacher, lessons)
-        network = fitted.child("network")
-        network.arrays |= Parts.nest(ngrams=self._ngrams(recipe, lessons)).arrays
-        validation = Validation(
-            self.corpus, context, self.stages, self.device, self.base_model, self.int8
-        )
-        trained = validation.calibrate(recipe, network, inputs, self.start_from)
-        if self.start_from and recipe.fitting.epochs:
-            trained = validation.better_of(trained, self.start_from)
-        manifest, parts, scores = trained.manifest, trained.parts, trained.validation_scores
-        recipe, calibration = manifest.recipe, manifest.calibration
+        teacher = self._teacher_labels(recipe)
+        network = self._fit(recipe, context, teacher)
+        network.arrays |= Parts.nest(ngrams=self._ngrams(recipe, teacher)).arrays
 
-        labels = self.corpus.labels[self.corpus.validation]
-        figures, screen = {}, None
-        if self.stream:
-            natural = score_after(self._scorer(manifest, parts), [], self.stream.validation).scores
-            threshold = threshold_for(natural[~self.stream.labels], recipe.false_positive_rate)
-            calibration = msgspec.structs.replace(calibration, threshold=threshold)
-            figures["stream"] = headline_figures(self.stream.labels, natural, threshold)
-        figures["validation"] = headline_figures(labels, scores, calibration.threshold)
+        validation = self._validation(recipe, context)
+        earlier = self.start_from.manifest.calibration if self.start_from else None
+        parts = Parts.nest(network=network, context=context.parts)
+        bundle = validation.calibrate(recipe, parts, earlier)
+        if self.start_from and recipe.fitting.epochs:
+            _check_gain(validation, self.start_from, bundle)
+        figures, screen = validation.figures(bundle), None
         if recipe.screen:
-            cheap, slow = load_bundle(recipe.screen), self._scorer(manifest, parts)
-            screen, paired = pair_with_screen(cheap, slow, self.corpus, context, self.stream)
-            name, truth = ("stream", self.stream.labels) if self.stream else ("validation", labels)
-            figures[f"{name}_screened"] = headline_figures(truth, paired, screen.threshold)
-        manifest = Manifest(recipe=recipe, calibration=calibration, screen=screen, figures=figures)
-        return Trained(manifest, parts, scores)
+            screen, figures["screened"] = validation.pair(bundle, load_bundle(recipe.screen))
+        return Bundle(replace(bundle.manifest, screen=screen, figures=figures), bundle.parts)
 
     def context(self, recipe: Recipe) -> TrainedContext:
         if self.start_from:
             parts = self.start_from.parts.child("context")
-            context = replay_context(self.corpus, recipe, self.stages, parts)
+            context = replay_context(self.corpus.stream, recipe, self.stages, parts)
         else:
             context = train_context(
                 self.corpus, recipe, self.stages, lambda: self.personality(recipe)
@@ -107,102 +95,68 @@ class Training:
         inputs = (self.essays, recipe.seed)
         return self.stages.run("personality", inputs, lambda: train_personality(*inputs))
 
-    def _check_size(self, false_positive_rate: float) -> None:
-        sincere = int(np.sum(~self.corpus.labels[self.corpus.validation]))
-        if self.stream:
-            self.stream.check_size(false_positive_rate)
-        elif sincere < rows_needed(false_positive_rate):
-            log.warning(
-                "The threshold will be rough: it is set on %d sincere rows, and one for %.2g%% "
-                "false positives needs %d. Give more rows, or check it with deadpan calibrate.",
-                sincere,
-                100 * false_positive_rate,
-                rows_needed(false_positive_rate),
-            )
-
-    def _scorer(self, manifest: Manifest, parts: Parts) -> Scorer:
-        bundle = Bundle(manifest, parts)
-        return Scorer(bundle, self.device, base_model=self.base_model, int8=self.int8)
-
-    def _network(self, bundle: Bundle, reading: ReadingSettings) -> Classifier:
-        """A finished bundle's classifier, ready to score."""
-        parts, content = bundle.parts.child("network"), bundle.manifest.recipe.content
-        network = Classifier.from_parts(parts, content, self.base_model, reading).to(self.device)
-        network.for_scoring(reduced=False, int8=self.int8)
-        return network
-
-    def _lessons(self, recipe: Recipe) -> Lessons | None:
+    def _teacher_labels(self, recipe: Recipe) -> TeacherLabels | None:
         if not recipe.stream.teacher:
             return None
         if not self.stream:
             raise UserError("The recipe has a teacher under [stream]: give a dump with --stream.")
-        teacher, ranker = (
-            load_bundle(recipe.stream.teacher),
-            self.start_from or load_bundle("cascade"),
-        )
-        ranking = self._network(ranker, ranker.manifest.recipe.reading)
-        texts = self.stream.choose_passages(ranking, recipe.stream, recipe.seed)
-        return teach(teacher, lambda: self._network(teacher, recipe.reading), texts, self.stages)
+        teacher = load_bundle(recipe.stream.teacher)
+        weights = teacher.parts.child("network")
+        if "ngrams.keys" not in weights.arrays:
+            raise UserError(
+                f"{teacher.id} has no linear term to choose passages with: use another."
+            )
+        ranker = NgramModel(weights.child("ngrams"))
+        network = cache(lambda: self._scoring_network(teacher.manifest.recipe, weights))
 
-    def _ngrams(self, recipe: Recipe, lessons: Lessons | None) -> Parts | None:
+        def rank(texts: Sequence[str]) -> Floats:
+            return ranker.logits(token_codes(list(map(plain_text, texts))))
+
+        def read(texts: Sequence[str]) -> Floats:
+            encoded = network().encode_all(texts, [None] * len(texts))
+            return read_texts(network(), encoded, reduced=False)
+
+        texts = self.stream.choose_passages(rank, recipe)
+        return label_passages(_weights_id(weights.child("content")), read, texts, self.stages)
+
+    def _ngrams(self, recipe: Recipe, teacher: TeacherLabels | None) -> Parts | None:
         """The linear term. Fine-tuning starts from the one that it is given."""
-        from deadpan.model.training.ngram_fitting import fit_ngrams
-
         if not recipe.reading.ngram_share:
             return None
         given = self.start_from.parts.child("network.ngrams") if self.start_from else Parts()
         if given.arrays and not recipe.fitting.epochs:
             return given
-        rows, texts = self.corpus.training, self.corpus.training_texts()
-        targets, importance = self.corpus.labels[rows], self.corpus.balancing_weights[rows]
-        if lessons:
-            texts += lessons.texts
-            targets = np.append(targets, 1 / (1 + np.exp(-lessons.logits)))
-            importance = np.append(importance, np.full(len(lessons.texts), recipe.stream.weight))
-        if recipe.fitting.swap_identity_terms:
-            chance = random.Random(recipe.seed)
-            texts = [swap_identity_terms(t, chance) if names_a_group(t) else t for t in texts]
-        if recipe.reading.plain_text:
-            texts = list(map(plain_text, texts))
-        return fit_ngrams(texts, targets.astype(float), importance, given if given.arrays else None)
+        earlier = given if given.arrays else None
+        inputs = self._inputs(recipe, teacher)
+        return self.stages.run(
+            "ngrams", inputs, lambda: fit_ngrams(self.corpus, recipe, teacher, earlier)
+        )
 
-    def _fit(
-        self,
-        recipe: Recipe,
-        context: TrainedContext,
-        teacher: Recipe | None = None,
-        lessons: Lessons | None = None,
-    ) -> tuple[str, Parts]:
-        """The fitted classifier, and the fingerprint of all that went into it."""
+    def _fit(self, recipe: Recipe, context: TrainedContext, teacher: TeacherLabels | None) -> Parts:
         if not recipe.fitting.epochs:
             if not self.start_from:
                 raise UserError("With epochs = 0 there is no network: give one with --from.")
-            inputs = fingerprint((context.fingerprint, self.start_from.id))
             kept = self.start_from.parts.child("network")
             kept.values |= self._start(recipe, context).content.values()
-            return inputs, Parts.nest(network=kept)
-        taught_by, teacher_logits = None, None
-        if teacher:
-            teacher = msgspec.structs.replace(teacher, seed=recipe.seed)
-            taught_by, taught = self._fit(teacher, self.context(teacher))
-            teacher_logits = taught.arrays["run.first_sight"]
-        start = self.start_from and self.start_from.id
-        settings = (recipe.seed, recipe.content, recipe.context, recipe.fitting, recipe.reading)
-        learnt = lessons and (recipe.stream, lessons.logits.tobytes())
-        inputs = fingerprint(
-            (context.fingerprint, settings, start, taught_by, learnt, file_stamp(self.word_vectors))
-        )
+            return kept
+        inputs = (context.fingerprint, self._inputs(recipe, teacher), file_stamp(self.word_vectors))
         checkpoint = self.stages.path("classifier", inputs).with_suffix(".checkpoint")
 
         def fit() -> Parts:
             network = self._start(recipe, context).to(self.device)
-            return Fitting(network, self.corpus, context, recipe, teacher_logits, lessons).run(
-                checkpoint
-            )
+            batches = Batches(network, self.corpus, recipe, teacher)
+            return Fitting(network, batches, context, recipe).run(checkpoint)
 
         fitted = self.stages.run("classifier", inputs, fit)
         checkpoint.unlink(missing_ok=True)
-        return inputs, fitted
+        return fitted
+
+    def _inputs(self, recipe: Recipe, teacher: TeacherLabels | None) -> str:
+        """The fingerprint of what a fit learns from, and how."""
+        tables = recipe.content, recipe.context, recipe.fitting, recipe.reading, recipe.grades
+        taught = teacher and (recipe.stream, teacher.logits.tobytes())
+        start = self.start_from and self.start_from.id
+        return fingerprint((self.corpus.fingerprint, recipe.seed, tables, taught, start))
 
     def _start(self, recipe: Recipe, context: TrainedContext) -> Classifier:
         torch.manual_seed(recipe.seed)
@@ -215,3 +169,67 @@ class Training:
         return Classifier(
             content, context.user.shape[1], context.subreddit.shape[1], recipe.reading
         )
+
+    def _validation(self, recipe: Recipe, context: TrainedContext) -> Validation:
+        corpus, stream = self.corpus, self.stream
+
+        def held_out(rows: Integers) -> HeldOut | None:
+            if len(set(corpus.labels[rows])) < 2:
+                return None
+            return HeldOut.of([corpus.examples[row] for row in rows], context, rows)
+
+        rows = corpus.validation
+        labelled, graded = held_out(rows[~corpus.graded[rows]]), held_out(rows[corpus.graded[rows]])
+        if not (labelled or graded):
+            raise UserError("The held-out rows don't include both labels: give more rows.")
+        markers = None
+        if stream:
+            markers = HeldOut.of(stream.validation, context, np.full(len(stream.validation), -1))
+        if stream and graded:
+            # Graded rows are a sample, and often no random one. The dump has their true past.
+            places = {comment.id: row for row, comment in enumerate(stream.comments) if comment.id}
+            rows = np.array([places.get(example.id or "", -1) for example in graded.examples])
+            if (rows >= 0).any():
+                utterances = [comment.utterance for comment in stream.comments]
+                in_order = replay_context(utterances, recipe, self.stages, context.parts)
+                graded = HeldOut.of(graded.examples, in_order, rows)
+        return Validation(self._read, labelled, graded, markers)
+
+    def _read(self, recipe: Recipe, weights: Parts, rows: Sequence[Utterance]) -> Floats:
+        """Each row's text logit. It is a stage, so no network reads the same rows twice."""
+
+        def read() -> Parts:
+            network = self._scoring_network(recipe, weights)
+            batches = in_batches(rows, "Validation")
+            logits = [read_by_passage(network, batch, reduced=False).logits for batch in batches]
+            return Parts({"logits": np.concatenate(logits)})
+
+        texts = [(row.cleaned.masked, row.parent) for row in rows]
+        own = [_weights_id(weights.child(name)) for name in ("content", "text", "ngrams")]
+        inputs = own, recipe.content, recipe.reading, texts
+        return self.stages.run("validation", inputs, read).arrays["logits"]
+
+    def _scoring_network(self, recipe: Recipe, weights: Parts) -> Classifier:
+        network = Classifier.from_parts(weights, recipe.content, self.base_model, recipe.reading)
+        int8 = recipe.reading.int8 and supports_int8(self.device)
+        network.to(self.device).for_scoring(reduced=False, int8=int8)
+        return network
+
+
+def _weights_id(parts: Parts) -> str:
+    return fingerprint({name: array.tobytes() for name, array in parts.arrays.items()})
+
+
+def _check_gain(validation: Validation, start: Bundle, tuned: Bundle) -> None:
+    rows = validation.graded or validation.labelled
+    assert rows
+    before, after = (
+        roc_auc_score(rows.labels, validation.log_odds(bundle, rows), sample_weight=rows.weights)
+        for bundle in (start, tuned)
+    )
+    if after < before:
+        raise UserError(
+            f"Fine-tuning lowered the AUC on held-out rows from {before:.3f} to {after:.3f}, so no "
+            f"bundle was written: go on using {start.id}, or give more rows."
+        )
+    log.info("Fine-tuning took the AUC on held-out rows from %.3f to %.3f.", before, after)

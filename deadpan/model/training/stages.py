@@ -23,6 +23,7 @@ class Stages:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._announced: set[Path] = set()
         folder.mkdir(parents=True, exist_ok=True)
 
     def path(self, name: str, inputs: object) -> Path:
@@ -30,10 +31,10 @@ class Stages:
 
     def run(self, name: str, inputs: object, work: Callable[[], Parts]) -> Parts:
         path = self.path(name, inputs)
-        if path.exists():
-            log.info("Stage %s: finished earlier.", name)
-        else:
-            log.info("Stage %s.", name)
+        if path not in self._announced:
+            self._announced.add(path)
+            log.info("Stage %s%s.", name, ": finished earlier" if path.exists() else "")
+        if not path.exists():
             parts = work()
             unfinished = path.with_suffix(".unfinished")
             safetensors.numpy.save_file(

@@ -32,7 +32,7 @@ NOT_BETTER = 3
 
 
 def compare(
-    file: Annotated[Path, typer.Argument(help="Labelled comments, or a raw dump.")],
+    file: Annotated[Path, typer.Argument(help="Labelled or graded comments, or a raw dump.")],
     models: Annotated[
         list[str],
         typer.Option("--model", metavar="NAME_OR_DIR", help="Twice: the old one, then the new."),
@@ -61,8 +61,6 @@ def compare(
     if report:
         check_output(report, [file, history], [".html", ".htm"])
 
-    import numpy as np
-
     from deadpan.model.evaluation import comparison_report
     from deadpan.model.evaluation.comparison import compare_models
     from deadpan.scoring.utterances import Threads
@@ -75,15 +73,14 @@ def compare(
     earlier = list(read_history(history, threads, optional)) if history else []
     bundles = first.bundle, second.bundle
     rows = rows_to_compare(file, bundles, filters, Columns.parse(column), threads)
-    comparison, scores = compare_models(first, second, rows.examples, earlier)
+    comparison, curves = compare_models(first, second, rows.examples, earlier)
     comparison.notes += rows.notes
     if not rows.fair:
         comparison.conclusion = "can't tell"
 
     if report:
-        labels = np.array([example.label for example in rows.examples])
         with replacing(report) as page:
-            page.write(comparison_report.render_comparison(comparison, labels, scores).encode())
+            page.write(comparison_report.render_comparison(comparison, curves).encode())
         log.info("Wrote %s.", report)
     if form.is_table and not as_json:
         _print(comparison)

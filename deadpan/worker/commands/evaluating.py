@@ -23,7 +23,9 @@ log = logging.getLogger(__name__)
 
 
 def evaluate(
-    file: Annotated[Path, typer.Argument(help="Labelled comments: CSV, JSON or Parquet.")],
+    file: Annotated[
+        Path, typer.Argument(help="Labelled or graded comments: CSV, JSON or Parquet.")
+    ],
     history: History = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, on a terminal too.")] = False,
     report: Annotated[
@@ -38,8 +40,8 @@ def evaluate(
     config: Config = None,
     column: ColumnNames = None,
 ) -> None:
-    """Measure a model on a labelled file."""
-    names = [model] if isinstance(model, str) else model or []
+    """Measure a model on a labelled or graded file."""
+    names = model or []
     if len(set(names)) > 1:
         raise UserError("evaluate measures one model. For two, use deadpan compare.")
     settings = load_settings(config, model=names[0] if names else None, device=device)
@@ -67,7 +69,8 @@ def evaluate(
         "threshold": scorer.threshold,
         "file": file.name,
         "rows": len(examples),
-        "sarcastic_share": round(float(evaluation.labels.mean()), 4),
+        "sarcastic_share": round(evaluation.sarcastic_share, 4),
+        "unsure_rows": len(examples) - len(evaluation.labels),
         "history": history and history.name,
         "history_rows": len(earlier or ()),
     }

@@ -31,7 +31,10 @@ from deadpan.worker.policies import Policies
 from deadpan.worker.settings import config_path, load_settings
 
 log = logging.getLogger(__name__)
-_LAYOUT = Layout(get_type_hints(Group) | {"subreddit": str, "period": str})
+_NULLABLE = {"subreddit": str, "period": str} | dict.fromkeys(
+    ("sarcasm_rate", "sarcasm_rate_low", "sarcasm_rate_high"), float
+)
+_LAYOUT = Layout(get_type_hints(Group) | _NULLABLE)
 
 
 class SummaryFormat(StrEnum):
@@ -69,7 +72,7 @@ def summary(
     threshold: Threshold = None,
     config: Config = None,
 ) -> None:
-    """Count comments, markers and flags by subreddit and by day, week or month."""
+    """Estimate the share of sarcasm, and count markers and flags, by subreddit and period."""
     from deadpan.worker.jobs.summarizing import CAVEAT, summarize_file, summarize_store
 
     settings = load_settings(config, model=model, device=device)

@@ -27,7 +27,9 @@ def _file(name: str, about: str) -> typer.models.OptionInfo:
 def train(
     files: Annotated[
         list[Path],
-        typer.Argument(exists=True, dir_okay=False, help="Raw dumps, or labelled comments."),
+        typer.Argument(
+            exists=True, dir_okay=False, help="Raw dumps, or labelled or graded comments."
+        ),
     ],
     out: Annotated[Path, typer.Option("--out", file_okay=False, help="The bundle's folder.")],
     recipe_file: Annotated[Path | None, _file("--recipe", "TOML; CASCADE if left out.")] = None,
@@ -57,7 +59,7 @@ def train(
     device: Device = None,
     config: Config = None,
     stream: Annotated[
-        Path | None, _file("--stream", "A raw dump, to set the threshold on and to distil on.")
+        Path | None, _file("--stream", "A raw dump, to distil on and to validate on.")
     ] = None,
     column: ColumnNames = None,
     subreddit: Subreddits = None,

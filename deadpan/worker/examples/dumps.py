@@ -43,7 +43,7 @@ def has_labels(path: Path, columns: Columns) -> bool:
         looked_at = list(islice(rows, _ROWS_SEARCHED_FOR_A_LABEL))
     for row in looked_at:
         with suppress(BadComment):
-            if any(row.parse().get(name) not in (None, "") for name in LABEL_FIELDS):
+            if any(row.parse().get(name) not in (None, "") for name in (*LABEL_FIELDS, "grade")):
                 return True
     return not looked_at
 

@@ -24,6 +24,8 @@ OUR_NAMES: dict[str, Sequence[str]] = {
     "parent_text": PARENT_TEXT_FIELDS,
     "parent": ["parent"],
     "label": LABEL_FIELDS,
+    "grade": ["grade"],
+    "sample_weight": ["sample_weight"],
     "platform": ["platform"],
 }
 WELL_KNOWN_NAMES: dict[str, Sequence[str]] = {

@@ -10,9 +10,16 @@ from typing import Any, TypeVar
 from deadpan.errors import BadComment, UserError
 from deadpan.features.cleaning import hints_at_tone
 from deadpan.messages.comment import Comment
-from deadpan.messages.parsing import TEXT_FIELDS, BadTime, parse_comment, parse_label
+from deadpan.messages.parsing import (
+    TEXT_FIELDS,
+    BadTime,
+    parse_comment,
+    parse_grade,
+    parse_label,
+    parse_sample_weight,
+)
 from deadpan.messages.times import AmbiguousDate
-from deadpan.model.utterance import Example, Utterance
+from deadpan.model.utterance import UNSURE, Example, Utterance
 from deadpan.scoring.utterances import Threads, to_utterance
 from deadpan.worker.files.columns import DATE_IS_GUESSED, Columns
 from deadpan.worker.files.lines import LineFile
@@ -135,8 +142,16 @@ def read_examples(
 ) -> list[Example]:
     threads, filters = threads or Threads(), filters or Filters()
     examples = [
-        Example(threads.follow([comment])[0], label, comment.created_utc)
-        for comment, label in read_parsed(path, _labelled, columns=columns)
+        Example(
+            threads.follow([comment])[0],
+            label,
+            comment.created_utc,
+            grade,
+            weight,
+            comment.id,
+            comment.link_id,
+        )
+        for comment, label, grade, weight in read_parsed(path, _labelled, columns=columns)
         if filters.admit(comment)
     ]
     if not examples and filters != Filters():
@@ -156,12 +171,18 @@ def read_marked(path: Path, columns: Columns | None = None) -> list[Example]:
         utterance = to_utterance(comment, bodies.get(comment.parent_id or ""))
         marker = utterance.cleaned.marker
         if utterance.cleaned.text and (marker or not hints_at_tone(comment.body)):
-            examples.append(Example(utterance, marker, comment.created_utc))
+            examples.append(Example(utterance, marker, id=comment.id, thread=comment.link_id))
     return examples
 
 
-def _labelled(fields: Fields) -> tuple[Comment, bool]:
+def _labelled(fields: Fields) -> tuple[Comment, bool, int | None, float]:
+    """A row's comment, label, grade and weight. Only a row with no label has its grade read."""
     comment, label = parse_comment(fields), parse_label(fields)
-    if label is None:
-        raise BadComment("no label; a label column holds 1 for sarcasm and 0 for none")
-    return comment, label
+    if label is not None:
+        return comment, label, None, 1.0
+    grade = parse_grade(fields)
+    if grade is None:
+        raise BadComment(
+            "no label; a label column holds 1 for sarcasm and 0 for none, or a grade column 0 to 4"
+        )
+    return comment, grade > UNSURE, grade, parse_sample_weight(fields)

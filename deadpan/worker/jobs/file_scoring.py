@@ -32,7 +32,13 @@ from deadpan.worker.store.scratch import ScratchContext
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-ADDED = {"sarcasm_score": float, "sarcasm_flagged": bool, "sarcasm_note": str}
+ADDED = {
+    "sarcasm_score": float,
+    "sarcasm_flagged": bool,
+    "sarcasm_note": str,
+    "sarcasm_probability": float,
+    "sarcasm_model": str,
+}
 
 
 class ScoredRow(NamedTuple):
@@ -108,6 +114,14 @@ def _score_batch(context: ScratchContext, batch: Sequence[Parsed]) -> Iterator[S
             yield ScoredRow(row, comment, msgspec.structs.replace(verdict, line=row.line), note)
 
 
+def added_columns(verdict: Verdict | None, note: str | None) -> dict[str, Any]:
+    """The values of `ADDED`. A row with no verdict has only a note."""
+    if not verdict:
+        return dict.fromkeys(ADDED) | {"sarcasm_note": note}
+    values = verdict.score, verdict.flagged, note, verdict.probability, verdict.model
+    return dict(zip(ADDED, values, strict=True))
+
+
 def write_scored(out: Path, opened: OpenFile, results: Iterable[ScoredRow]) -> None:
     """Each row as it came, with the columns of `ADDED`."""
     file, header = opened.file, opened.header
@@ -122,8 +136,7 @@ def write_scored(out: Path, opened: OpenFile, results: Iterable[ScoredRow]) -> N
         verdict = result.verdict if state == "scored" else None
         states.update([state, *(["flagged"] if verdict and verdict.flagged else [])])
         notes = [state if state != "scored" else "", result.note, surplus]
-        values = verdict and verdict.score, verdict and verdict.flagged, _joined(notes)
-        return own | dict(zip(ADDED, values, strict=True))
+        return own | added_columns(verdict, _joined(notes))
 
     records = map(record, results)
     if is_parquet(file) and out.suffix.lower() == ".parquet":

@@ -12,7 +12,7 @@ from deadpan.scoring.detector import Detector
 from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.writing import Layout, Record
 from deadpan.worker.filters import Filters
-from deadpan.worker.jobs.file_scoring import ADDED
+from deadpan.worker.jobs.file_scoring import ADDED, added_columns
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.reading import pages, with_parents
 from deadpan.worker.store.rows import to_comment, to_judged
@@ -23,7 +23,7 @@ _OF_COMMENT = {
 }
 LAYOUT = Layout(
     {"id": str, **_OF_COMMENT, "body": str}
-    | {"stored_model": str, "stored_score": float, "stored_flagged": bool, "sarcasm_model": str}
+    | {"stored_model": str, "stored_score": float, "stored_flagged": bool}
     | ADDED
 )
 
@@ -55,10 +55,7 @@ class Change(NamedTuple):
             "stored_model": self.before.model,
             "stored_score": self.before.score,
             "stored_flagged": self.before.flagged,
-            "sarcasm_model": self.after.model,
-            "sarcasm_score": self.after.score,
-            "sarcasm_flagged": self.after.flagged,
-            "sarcasm_note": None,
+            **added_columns(self.after, note=None),
         }
 
 

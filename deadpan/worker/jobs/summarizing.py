@@ -11,6 +11,7 @@ from deadpan.features.cleaning import clean
 from deadpan.messages.comment import Comment
 from deadpan.messages.parsing import parse_yes_or_no
 from deadpan.scoring.totals import SECONDS_A_DAY, Counted, Period, Summary, Totals
+from deadpan.worker.files.row import Row
 from deadpan.worker.files.selection import Parsed
 from deadpan.worker.filters import Filters
 from deadpan.worker.settings import Settings
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 CAVEAT = (
-    "A flag rate is for comparing groups. It is no estimate of how much sarcasm there is: most "
-    "sarcasm goes unflagged, and many flags are wrong."
+    "The share of sarcasm is estimated from the model's probabilities, and its interval leaves out "
+    "how far off those may be for your comments. A flag rate is lower: most sarcasm goes unflagged."
 )
 
 
@@ -71,7 +72,8 @@ def _scored(
     for result in chain.from_iterable(opened.score(detector, size)):
         row, comment, verdict, note = result
         if verdict and isinstance(comment, Comment) and result.state == "scored":
-            yield _counted(comment, Totals.of(verdict.score, verdict.marker, verdict.flagged))
+            totals = Totals.of(verdict.score, verdict.probability, verdict.marker, verdict.flagged)
+            yield _counted(row, comment, totals)
             continue
         left_out[result.state] += 1
         if not verdict:
@@ -87,15 +89,23 @@ def _from_columns(opened: "OpenFile", left_out: Counter[str]) -> Iterator[Counte
             left_out["with no score"] += 1
             continue
         try:
-            score = float(str(fields["sarcasm_score"]).replace(",", "."))
+            score, probability = _fraction(fields["sarcasm_score"]), None
+            if fields.get("sarcasm_probability") not in (None, ""):
+                probability = _fraction(fields["sarcasm_probability"])
             flagged = parse_yes_or_no(fields.get("sarcasm_flagged"), "sarcasm_flagged")
-            if not 0 <= score <= 1:
-                raise ValueError(f"{score} is not a score")
         except (ValueError, BadComment) as cause:
             raise UserError(
                 f"{opened.checker.where(parsed.row)}: {cause}. Give --model to score it again."
             ) from cause
-        yield _counted(parsed.comment, Totals.of(score, clean(parsed.comment.body).marker, flagged))
+        totals = Totals.of(score, probability, clean(parsed.comment.body).marker, flagged)
+        yield _counted(parsed.row, parsed.comment, totals)
+
+
+def _fraction(written: object) -> float:
+    number = float(str(written).replace(",", "."))
+    if not 0 <= number <= 1:
+        raise ValueError(f"{number} is not from 0 to 1")
+    return number
 
 
 def _fields(parsed: Parsed) -> dict[str, Any]:
@@ -105,6 +115,7 @@ def _fields(parsed: Parsed) -> dict[str, Any]:
         return {}
 
 
-def _counted(comment: Comment, totals: Totals) -> Counted:
+def _counted(row: Row, comment: Comment, totals: Totals) -> Counted:
+    """A comment with no thread is one by itself."""
     day = None if comment.created_utc is None else comment.created_utc // SECONDS_A_DAY
-    return comment.subreddit_key, day, totals
+    return comment.subreddit_key, day, comment.link_id or comment.id or str(row.line), totals

@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 
 from deadpan.errors import UserError
-from deadpan.model.bundle import Bundle, load_bundle, save_bundle
-from deadpan.model.devices import choose_device, supports_int8
+from deadpan.model.bundle import SCREEN_FOLDER, Bundle, Manifest, load_bundle, save_bundle
+from deadpan.model.devices import choose_device
 from deadpan.model.evaluation import comparison_report
 from deadpan.model.evaluation.comparison import FEWEST_OF_EACH, compare_models
 from deadpan.model.recipe import FittingSettings, Recipe, fine_tuning_recipe, read_recipe
@@ -55,14 +55,12 @@ class TrainingJob:
 
     def run(self, settings: Settings) -> Bundle:
         """Train and save the bundle. After an interruption, it goes on from where it was."""
-        device = choose_device(settings.device)
         start = load_bundle(self.start_from) if self.start_from else None
         dumps = [path for path in self.files if not has_labels(path, self.columns)]
-        recipe = self._recipe(start, on_dumps=bool(dumps))
-        teacher = self._teacher(recipe)
+        recipe = self._recipe(start)
         scratch = self.stages or self.out.with_name(f"{self.out.name}.stages")
         try:
-            rows = self._rows(recipe, dumps, scratch)
+            return self._train(settings, recipe, start, self._rows(recipe, dumps, scratch), scratch)
         except UserError:
             if not self.stages:  # What was chosen so far holds people's comments.
                 for path in scratch.glob("examples-*"):
@@ -70,45 +68,49 @@ class TrainingJob:
                 with suppress(OSError):
                     scratch.rmdir()
             raise
-        corpus, sources = rows
+
+    def _train(
+        self,
+        settings: Settings,
+        recipe: Recipe,
+        start: Bundle | None,
+        rows: TrainingRows,
+        scratch: Path,
+    ) -> Bundle:
+        corpus, sources = rows.corpus, rows.sources
         essays = read_essays(self.essays) if self.essays else []
         if self.essays:
             sources.append(describe(self.essays, len(essays)))
         stream = None
         if self.stream:
             comments = read_marked(self.stream, replace(self.columns, required=False))
-            stream = Stream.split(comments, recipe.stream, recipe.seed)
+            stream = Stream.split(comments, corpus, recipe)
             sources.append(describe(self.stream, len(comments)))
 
         training = Training(
             corpus,
             Stages(scratch),
-            device,
+            choose_device(settings.device),
             essays,
             self.word_vectors,
             settings.base_model,
             start,
             stream,
-            int8=settings.precision == "int8" and supports_int8(device),
         )
-        trained = training.train(recipe, teacher)
+        trained = training.train(recipe)
 
         inherited = start.manifest.training_data if start else []
         sources = inherited + [source for source in sources if source not in inherited]
         manifest = msgspec.structs.replace(trained.manifest, training_data=sources)
         saved = save_bundle(self.out, manifest, trained.parts)
+        if recipe.screen:  # The bundle carries a copy, so that no later release can take it away.
+            screen = load_bundle(recipe.screen)
+            save_bundle(self.out / SCREEN_FOLDER, screen.manifest, screen.parts)
         if not self.stages:
             shutil.rmtree(scratch)
-        figures = manifest.figures["validation"]
-        log.info(
-            "Wrote %s to %s. On validation rows: accuracy %.3f, AUC %.3f; threshold %.3f.",
-            saved.id,
-            self.out,
-            figures["accuracy"],
-            figures["auc"],
-            manifest.calibration.threshold,
-        )
-        if start or dumps:
+        log.info("Wrote %s to %s.", saved.id, self.out)
+        log.info("%s", _validation_in_words(manifest))
+        if (start or rows.from_dumps) and not corpus.graded.any():
             self._compare(settings, rows)
         return saved
 
@@ -130,16 +132,11 @@ class TrainingJob:
                 log.info("%s: %s, now %s. %s", name, before, after, difference)
         log.info("%s", comparison_report.conclusion(comparison))
 
-    def _recipe(self, start: Bundle | None, *, on_dumps: bool) -> Recipe:
+    def _recipe(self, start: Bundle | None) -> Recipe:
         written = read_recipe(self.recipe_file) if self.recipe_file else None
         recipe = fine_tuning_recipe(start.manifest.recipe, written) if start else written
-        recipe = recipe or (_recipe_for_dumps() if on_dumps else Recipe())
+        recipe = recipe or _default_recipe()
         return recipe if self.seed is None else msgspec.structs.replace(recipe, seed=self.seed)
-
-    def _teacher(self, recipe: Recipe) -> Recipe | None:
-        if not (self.recipe_file and recipe.fitting.teacher):
-            return None
-        return read_recipe(self.recipe_file.parent / recipe.fitting.teacher)
 
     def _rows(self, recipe: Recipe, dumps: Sequence[Path], scratch: Path) -> TrainingRows:
         if dumps and (self.hold_out or self.validation):
@@ -163,7 +160,7 @@ class TrainingJob:
         log.info(
             "%d rows to train on, %d to validate on.", len(corpus.training), len(corpus.validation)
         )
-        return TrainingRows(corpus, sources)
+        return TrainingRows(corpus, sources, bool(dumps))
 
     def _labelled_corpus(self, examples: list[Example], recipe: Recipe) -> Corpus:
         if self.hold_out:
@@ -171,14 +168,30 @@ class TrainingJob:
         if self.validation:
             held_out = read_examples(self.validation, columns=replace(self.columns, required=False))
             return Corpus.with_validation(examples, held_out)
-        return Corpus.split(examples, recipe.validation_share, recipe.seed)
+        return Corpus.split(examples, recipe)
 
 
-def _recipe_for_dumps() -> Recipe:
-    """CASCADE, with the shipped model's way of reading, its guard and its rate of false flags."""
+def _validation_in_words(manifest: Manifest) -> str:
+    threshold = manifest.calibration.threshold
+    if graded := manifest.figures.get("graded"):
+        return (
+            f"On held-out grades: average precision {graded['average_precision']:.3f}. At the "
+            f"threshold {threshold}, {graded['flag_precision'] or 0:.0%} of flags are right, and "
+            f"they find {graded['flag_recall']:.0%} of the sarcasm."
+        )
+    figures = manifest.figures["validation"]
+    return (
+        f"On validation rows: accuracy {figures['accuracy']:.3f}, AUC {figures['auc']:.3f}; "
+        f"threshold {threshold:.3f}."
+    )
+
+
+def _default_recipe() -> Recipe:
+    """CASCADE, with the shipped model's way of reading, its guards and its rate of false flags."""
     shipped = load_bundle("cascade").manifest.recipe
     return Recipe(
         false_positive_rate=shipped.false_positive_rate,
         reading=shipped.reading,
+        language=shipped.language,
         fitting=FittingSettings(swap_identity_terms=True),
     )

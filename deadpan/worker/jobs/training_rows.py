@@ -25,19 +25,20 @@ class TrainingRows(NamedTuple):
     corpus: Corpus
     sources: list[dict[str, Any]]
     """A description of each file, for the manifest."""
+    from_dumps: bool
 
     def validation(self) -> list[Example]:
         """With no label in their own history."""
         corpus = self.corpus
         return [
-            Example(replace(corpus.stream[row], marked=None), bool(corpus.labels[row]))
+            replace(corpus.examples[row], utterance=replace(corpus.stream[row], marked=None))
             for row in corpus.validation
         ]
 
 
 def rows_from_dumps(
     dumps: Dumps, wanted: Wanted, stages: Stages, labelled: Sequence[Example] = ()
-) -> TrainingRows:
+) -> tuple[Corpus, list[dict[str, Any]]]:
     """The `labelled` rows are all trained on, and the dumps' held-out threads validate."""
     if labelled:  # Those are balanced, and so must these be, or the source would tell the label.
         wanted = msgspec.structs.replace(wanted, most_sincere_each=1)
@@ -55,7 +56,7 @@ def rows_from_dumps(
     sources = [_describe(path, len(chosen.training)) for path in dumps.paths]
     if len(sources) == 1:  # With this, `compare` can find the held-out threads again.
         sources[0]["held_out"] = msgspec.json.decode(msgspec.json.encode((dumps.filters, wanted)))
-    return TrainingRows(Corpus.with_validation(training, text_only(chosen.held_out)), sources)
+    return Corpus.with_validation(training, text_only(chosen.held_out)), sources
 
 
 def _describe(path: Path, rows: int) -> dict[str, Any]:

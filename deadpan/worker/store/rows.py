@@ -16,7 +16,7 @@ _SHARED = ("author", "subreddit", "link_id", "parent_id", "created_utc")
 _OF_COMMENT = (*_SHARED, "id", "body", "parent_text", "link_title", "permalink")
 _OF_VERDICT = (
     *_SHARED,
-    *("scored_at", "source", "model", "score", "threshold"),
+    *("scored_at", "source", "model", "score", "probability", "threshold"),
     *("marker", "flagged", "actionable", "reason"),
 )
 
@@ -38,6 +38,7 @@ def to_row(arrival: Arrival, marked: bool | None, verdict: Verdict) -> dict[str,
         "source": verdict.source,
         "model": verdict.model,
         "score": verdict.score,
+        "probability": verdict.probability,
         "threshold": verdict.threshold,
         "marker": verdict.marker,
         "flagged": verdict.flagged,

@@ -14,7 +14,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0006"
+REVISION = "0007"
 metadata = MetaData()
 
 comments = Table(
@@ -62,6 +62,8 @@ comments = Table(
     # Both are null for Reddit, unless the comment brought a link of its own.
     Column("platform", Text),
     Column("permalink", Text),
+    # Null in rows from before revision 0007, and from a bundle that gives none.
+    Column("probability", Double),
     Index("comments_by_id", "id", unique=True),
     Index("comments_by_author", "author_key", "seq"),
     Index("comments_by_subreddit", "subreddit_key", "seq"),

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import deadpan as library
 from tests.harness import invented
 
-ADDED = ["sarcasm_score", "sarcasm_flagged", "sarcasm_note"]
+ADDED = ["sarcasm_score", "sarcasm_flagged", "sarcasm_note", "sarcasm_probability", "sarcasm_model"]
 STUDY = [
     ["Wave", "Said", "Who", "When"],
     ["1", "Oh sure, that will work. /s", "tin_heron", "2024-01-05"],

@@ -17,6 +17,7 @@ export function verdictCard(verdict, body) {
   find(".where", card).textContent = [where, who, when].filter(Boolean).join(" · ");
   find(".reason", card).textContent = verdict.reason.replace(/[.]?$/, ".") +
     (byScore && evidence?.spans.length ? " The highlighted words counted most." : "");
+  find(".probability", card).textContent = likelihood(verdict.probability);
   find(".shares", card).textContent = scoring(verdict);
   showText(find(".body", card), body, byScore ? evidence?.spans : []);
   return card;
@@ -38,6 +39,13 @@ function state({ flagged, actionable, source }) {
   if (!flagged) return "Spot check: not flagged";
   if (source === "backfill") return "From history";
   return actionable ? "Live" : "Live, in shadow mode";
+}
+
+function likelihood(probability) {
+  if (probability == null) return "";
+  const percent = Math.round(100 * probability);
+  const rounded = percent < 1 ? "Under 1" : percent > 99 ? "Over 99" : percent;
+  return `${rounded}% likely to be sarcastic, going by its words and their context.`;
 }
 
 function scoring({ score, threshold, evidence, model }) {

@@ -26,6 +26,7 @@ TEXT_FIELDS = ("body", "comment", "text", "headline")
 LABEL_FIELDS = ("label", "is_sarcastic")
 PARENT_TEXT_FIELDS = ("parent_text", "parent_comment", "link_title")
 
+_TRUTH_FIELDS = (*LABEL_FIELDS, "grade")
 _OUR_SCHEMA = (f"{SCHEMA}", f"{SCHEMA}.0")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _ENTITY = re.compile(r"&(lt|gt|amp|quot|apos|nbsp|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
@@ -105,11 +106,16 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
         parent_id=parent_id or link_id,
         created_utc=_time(fields.get("created_utc")),
         parent_text=parent_text[:MAX_PARENT_TEXT] if parent_text else None,
-        marker_cut=text_field != "body" or fields.get("marker_cut") is True,
+        marker_cut=fields.get("marker_cut") is True or has_truth(fields),
         link_title=title or None,
         platform=platform,
         permalink=_link(fields.get("permalink")),
     )
+
+
+def has_truth(fields: Mapping[str, Any]) -> bool:
+    """Whether this is a data set's row, with a label or a grade."""
+    return any(_given(fields.get(name)) and fields[name] != "" for name in _TRUTH_FIELDS)
 
 
 def parse_label(fields: Mapping[str, Any]) -> bool | None:

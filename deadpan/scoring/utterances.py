@@ -48,7 +48,7 @@ def _utterance(comment: Comment, parent: str | None, *, joins: bool) -> Utteranc
         comment.author_key,
         comment.subreddit_key,
         parent,
-        marked=None if comment.marker_cut and not cleaned.marker else cleaned.marker,
+        marked=None if comment.marker_cut else cleaned.marker,
         joins=joins and not comment.textless,
         network=network_of(comment.platform),
     )

@@ -113,3 +113,12 @@ def test_loading_reads_no_settings_and_leaves_the_process_alone(environment):
     assert state() == before
     assert not verdict.flagged and verdict.evidence
     assert os.listdir() == ["deadpan.toml"]  # noqa: PTH208
+
+
+@pytest.mark.parametrize("name", ["text", "comment", "headline"])
+def test_the_name_of_the_texts_field_changes_no_score(scorer, name):
+    history = invented.stream(400)
+    renamed = [{name if key == "body" else key: v for key, v in row.items()} for row in history]
+    reply = {"body": "What a good plan.", "author": "user_0"}
+    [ours], [theirs] = (Detector(scorer).score([reply], rows) for rows in (history, renamed))
+    assert ours.score == theirs.score

@@ -38,3 +38,8 @@ def test_markers_that_an_earlier_release_missed_are_read_again(exported, databas
     with database.writing() as connection:
         connection.execute(update(comments).values(marker=False, marked=False, tone=None))
     assert exported() == LABELS
+
+
+def test_a_marker_is_still_counted_once_it_is_reviewed(exported, database, deadpan):
+    record_feedback(database, ["t1_c0", "t1_c1"], right=True)
+    assert "2 have a marker" in deadpan("export").err

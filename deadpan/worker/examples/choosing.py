@@ -100,12 +100,14 @@ class Choice(msgspec.Struct):
 
     def _see_marked(self, candidate: Candidate) -> None:
         body = candidate.comment.body
+        may_be_marked = "/" in body or "\\" in body
+        marked = bool(may_be_marked and (cleaned := clean(body)).marker and cleaned.text)
+        self.markers_seen += marked
         if candidate.answer is not None:
             # A comment with a tone, or with talk of one, is never a sincere example.
             if candidate.answer or not hints_at_tone(body):
                 self.answered.append(candidate)
-        elif ("/" in body or "\\" in body) and (cleaned := clean(body)).marker and cleaned.text:
-            self.markers_seen += 1
+        elif marked:
             self.marked.add(candidate.rank(self.wanted.seed), candidate)
 
     def _plan_sincere(self) -> None:

@@ -12,7 +12,7 @@ import msgspec
 
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.comment import Comment
-from deadpan.messages.parsing import LABEL_FIELDS
+from deadpan.messages.parsing import has_truth
 from deadpan.worker.examples.choosing import Choice, Chosen, Step, Wanted
 from deadpan.worker.examples.sampling import Candidate
 from deadpan.worker.files.columns import Columns
@@ -43,7 +43,7 @@ def has_labels(path: Path, columns: Columns) -> bool:
         looked_at = list(islice(rows, _ROWS_SEARCHED_FOR_A_LABEL))
     for row in looked_at:
         with suppress(BadComment):
-            if any(row.parse().get(name) not in (None, "") for name in (*LABEL_FIELDS, "grade")):
+            if has_truth(row.parse()):
                 return True
     return not looked_at
 
@@ -111,7 +111,7 @@ class Dumps:
                 if isinstance(comment, BadComment):
                     rejected += 1
                 elif comment and not comment.textless:
-                    yield row.line, _uncut(comment)
+                    yield row.line, comment
         if rejected and step == Step.SINCERE:
             log.warning(
                 "%s: %d bad rows were passed over. deadpan score names them.", path, rejected
@@ -130,8 +130,3 @@ def _may_be_one(row: Row, ids: set[str]) -> bool:
 def _bare_id(name: str) -> str:
     """What is the same in a file and in a `Comment`, on every platform."""
     return name.strip().rpartition(":")[2].removeprefix("t1_")
-
-
-def _uncut(comment: Comment) -> Comment:
-    """A file that has markers has not had them cut, whatever its text's column is called."""
-    return msgspec.structs.replace(comment, marker_cut=False) if comment.marker_cut else comment

@@ -186,10 +186,7 @@ class ColumnMap:
     def _field(self, ours: str) -> str:
         """The name under which the parser is to find this field."""
         key = self._taken[ours][1]
-        if key in OUR_NAMES[ours]:
-            return key
-        # The parser takes a `comment` for a data set's row, whose marker was cut.
-        return "comment" if ours == "text" and "label" in self._taken else OUR_NAMES[ours][0]
+        return key if key in OUR_NAMES[ours] else OUR_NAMES[ours][0]
 
     def _description(self) -> str:
         taken = [

@@ -4,7 +4,6 @@ The arithmetic is gensim's, less its randomness: a vector starts at zero, and wi
 """
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from deadpan.features.arrays import Floats, Integers, edges_of
 from deadpan.features.compiling import compiled
 from deadpan.features.parts import Parts
 from deadpan.features.registers import Rows, add, as_rows, dot, floats, load, store, times
+from deadpan.features.threads import thread_pool
 from deadpan.features.token_codes import CodeTable, code_of
 from deadpan.features.tokens import END
 
@@ -25,7 +25,6 @@ LAST_RATE = 0.0001
 # gensim trains against this table, and reads it with a step of 83 (not 1000/12), so we must too.
 _SIGMOID = (1 / (1 + np.exp(6 - 12 * np.arange(1000) / 1000))).astype(np.float32)
 _TOKENS_WORTH_A_THREAD = 2000
-_THREADS = ThreadPoolExecutor(thread_name_prefix="doc2vec")
 
 
 class ParagraphModel:
@@ -64,7 +63,7 @@ class ParagraphModel:
 
         threads = min(torch.get_num_threads(), 1 + len(tokens) // _TOKENS_WORTH_A_THREAD)
         cuts = [*starts.searchsorted(np.arange(threads) * len(tokens) / threads), len(documents)]
-        others = _THREADS.map(fit, cuts[1:-1], cuts[2:])
+        others = thread_pool("doc2vec").map(fit, cuts[1:-1], cuts[2:])
         fit(cuts[0], cuts[1])
         list(others)
         return floats(vectors, self.width)

@@ -10,8 +10,8 @@ from deadpan.features.arrays import Floats, Integers
 from deadpan.features.content import Numbers
 from deadpan.features.passages import Passage, split_passages
 from deadpan.features.text_cnn import TextCnn
+from deadpan.features.threads import side_by_side
 from deadpan.features.token_codes import token_codes
-from deadpan.model.cores import side_by_side
 from deadpan.model.network import Classifier
 from deadpan.model.recipe import ReadingSettings
 from deadpan.model.utterance import Utterance

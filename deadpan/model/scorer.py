@@ -1,9 +1,10 @@
 """A bundle, ready to score."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Literal, get_args
@@ -16,6 +17,7 @@ from deadpan.features.arrays import Booleans, Floats
 from deadpan.features.identity import names_a_group
 from deadpan.features.language import language_identifier
 from deadpan.features.passages import Passage
+from deadpan.features.threads import thread_pool
 from deadpan.model.bundle import Bundle, load_bundle, load_screen
 from deadpan.model.context import Context, prepare_context
 from deadpan.model.devices import choose_device, supports_int8
@@ -28,7 +30,6 @@ from deadpan.model.utterance import Utterance
 
 log = logging.getLogger(__name__)
 Precision = Literal["auto", "float32", "half", "int8"]
-_BESIDE = ThreadPoolExecutor(thread_name_prefix="context")
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Scorer:
         self.threshold = bundle.manifest.calibration.threshold
         self.embedders = load_embedders(bundle.parts.child("context"), recipe.documents)
         self._reduced = reduced
+        options = {"reduced": reduced, "screened": screened, "base_model": base_model, "int8": int8}
+        self._remake = partial(Scorer, bundle, device, **options)
         self._network = Classifier.from_parts(
             bundle.parts.child("network"), recipe.content, base_model, recipe.reading
         ).to(self.device)
@@ -74,6 +77,10 @@ class Scorer:
         self._screen: Scorer | None = None
         if screened:
             self._use_screen()
+
+    def __reduce__(self) -> tuple[Callable[[], "Scorer"], tuple[()]]:
+        """Compiled tables and packed weights can't be pickled, so a copy builds them again."""
+        return self._remake, ()
 
     def _use_screen(self) -> None:
         cheap, screen = load_screen(self.bundle), self.bundle.manifest.screen
@@ -103,7 +110,7 @@ class Scorer:
         """
         only = np.ones(len(batch), bool) if only is None else only
         # Text and context need nothing of each other, and much of both is compiled.
-        context = _BESIDE.submit(prepare_context(batch, documents, self.embedders))
+        context = thread_pool("context").submit(prepare_context(batch, documents, self.embedders))
         logits, strongest = self.first_reader._read(list(compress(batch, only)))
         scores = self.first_reader._join(batch, context.result(), only, logits)
         if self._screen:

@@ -1,9 +1,11 @@
 """The one way from comments to verdicts, for the library and for every command."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -39,14 +41,13 @@ class Assessment(NamedTuple):
 
 @dataclass(frozen=True)
 class Detector:
-    """A model and a policy. `deadpan.load` makes one, and threads may share it."""
+    """A model and a policy. `deadpan.load` makes one, which threads and processes may share."""
 
     scorer: Scorer
     policies: PolicySource = field(default_factory=OnePolicy)
     clock: Callable[[], float] = time.time
     explain_all: bool = False
     """Whether every verdict gets evidence, and not only flags."""
-    _turn: threading.Lock = field(default_factory=threading.Lock, init=False, compare=False)
 
     def __repr__(self) -> str:
         return f"<Detector {self.scorer.id} on {self.scorer.device}>"
@@ -113,7 +114,7 @@ class Detector:
             return Assessment([], utterances, {})
         sources = sources or ["adhoc"] * len(comments)
         # One pass at a time is quicker, bounds memory, and keeps a tokenizer to one thread.
-        with self._turn:
+        with _turn(os.getpid()):
             scores = self.scorer.score(utterances, documents, chosen)
             rows = np.flatnonzero(chosen).tolist()
             spans = self._likely_spans(utterances, scores)
@@ -161,6 +162,12 @@ class Detector:
             explain=self.explain_all,
             spans=spans,
         )
+
+
+@cache
+def _turn(process: int) -> threading.Lock:
+    """One lock for each process, since a forked child may inherit a lock that is held."""
+    return threading.Lock()
 
 
 def load(

@@ -122,3 +122,22 @@ def test_the_name_of_the_texts_field_changes_no_score(scorer, name):
     reply = {"body": "What a good plan.", "author": "user_0"}
     [ours], [theirs] = (Detector(scorer).score([reply], rows) for rows in (history, renamed))
     assert ours.score == theirs.score
+
+
+@pytest.mark.parametrize("model", ["cascade", "accurate"])
+def test_a_detector_scores_alike_in_a_forked_child_and_after_pickling(model):
+    program = f"""
+import multiprocessing, os, deadpan, torch
+torch.set_num_threads(2)
+detector = deadpan.load({model!r})
+rows = [{{"body": f"Oh sure, {{n}} more will help. " * 3, "subreddit": "a"}} for n in range(40)]
+def inherited(rows):
+    return detector.score(rows)
+here = [verdict.score for verdict in detector.score(rows)]
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    for work in (inherited, detector.score):
+        there = pool.apply_async(work, [rows]).get(timeout=200)
+        print(max(abs(verdict.score - score) for verdict, score in zip(there, here)) < 1e-4)
+"""
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert ran.stdout.split() == ["True", "True"], ran.stderr

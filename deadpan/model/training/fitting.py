@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
 from deadpan.features.parts import Parts
-from deadpan.model.cores import side_by_side
+from deadpan.features.threads import side_by_side
 from deadpan.model.devices import supports_int8, trains_reduced
 from deadpan.model.network import Classifier
 from deadpan.model.progress import progress

@@ -1,5 +1,6 @@
-"""Running several passes of a network at once, each on one core."""
+"""The threads that scoring shares. A forked child has none of them, and so makes its own."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,11 @@ import torch
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+@cache
+def thread_pool(name: str) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(thread_name_prefix=name)
 
 
 def side_by_side(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
@@ -33,3 +39,12 @@ def _one_core_threads(cores: int) -> ThreadPoolExecutor:
     list(threads.map(keep_to_one_core, range(cores)))
     torch.set_num_threads(cores)  # The last count set is also the one that new threads start with.
     return threads
+
+
+def _after_fork() -> None:
+    thread_pool.cache_clear()
+    _one_core_threads.cache_clear()
+    torch.set_num_threads(1)  # OpenMP would wait for ever for the threads that the parent had.
+
+
+os.register_at_fork(after_in_child=_after_fork)

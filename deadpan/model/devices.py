@@ -12,14 +12,28 @@ log = logging.getLogger(__name__)
 
 def choose_device(wanted: str) -> torch.device:
     """Resolve `auto`, `cpu` or `cuda`."""
-    if wanted == "auto":
-        wanted = "cuda" if torch.cuda.is_available() else "cpu"
-        log.info("Running on %s.", "the GPU" if wanted == "cuda" else "the CPU: no GPU was found")
-    elif not re.fullmatch(r"cpu|cuda(:\d+)?", wanted):
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", wanted):
         raise UserError(f"There is no device {wanted!r}: give auto, cpu or cuda.")
-    elif wanted != "cpu" and not torch.cuda.is_available():
-        raise UserError("torch finds no CUDA GPU: use --device cpu, or install a CUDA build.")
-    return torch.device(wanted)
+    if wanted == "cpu":
+        return torch.device("cpu")
+    gpu = torch.device("cuda" if wanted == "auto" else wanted)
+    problem = _problem_with(gpu)
+    if wanted == "auto":
+        log.info("Running on %s.", f"the CPU: {problem}" if problem else "the GPU")
+    elif problem:
+        raise UserError(f"Can't use {wanted}: {problem}. Use --device cpu, or another torch build.")
+    return torch.device("cpu") if problem else gpu
+
+
+def _problem_with(gpu: torch.device) -> str | None:
+    """torch also calls a GPU available when it has no kernels for it, so we try one."""
+    if not torch.cuda.is_available():
+        return "no GPU was found"
+    try:
+        torch.ones(1, device=gpu).add(1).item()
+    except RuntimeError as error:
+        return f"torch can't run on the GPU ({str(error).splitlines()[0]})"
+    return None
 
 
 def trains_reduced(precision: str, device: torch.device) -> bool:

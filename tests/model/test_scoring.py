@@ -10,6 +10,7 @@ import torch
 from deadpan.errors import UserError
 from deadpan.features.cleaning import clean
 from deadpan.model.bundle import load_bundle
+from deadpan.model.devices import choose_device
 from deadpan.model.explanation import driving_spans
 from deadpan.model.memory import MemoryDocuments
 from deadpan.model.network import Classifier
@@ -145,3 +146,16 @@ def test_removing_the_top_span_lowers_a_score_more_than_a_random_span(scorer, re
     assert len(by_top) > 100
     assert np.mean(by_top) > 2 * np.mean(by_chance)
     assert np.mean(np.array(by_top) >= np.array(by_chance) - 1e-6) > 0.9
+
+
+def test_a_gpu_that_torch_has_no_kernels_for_is_passed_over(monkeypatch, caplog):
+    def no_kernel(*arguments, **options):
+        raise RuntimeError("CUDA error: no kernel image is available\nSearch for it")
+
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.ones", no_kernel)
+    with caplog.at_level("INFO"):
+        assert choose_device("auto").type == "cpu"
+    assert "the CPU: torch can't run on the GPU (CUDA error: no kernel image" in caplog.text
+    with pytest.raises(UserError, match="no kernel image"):
+        choose_device("cuda")

@@ -9,7 +9,7 @@ from typing import Any
 from deadpan.errors import UserError
 from deadpan.messages.names import community_label
 from deadpan.scoring.policy import Policy as Policy
-from deadpan.worker.policy_tables import PolicyTables
+from deadpan.worker.policy_tables import POLICY_TABLES, PolicyTables
 from deadpan.worker.service import metrics
 from deadpan.worker.settings import read_config
 
@@ -27,10 +27,12 @@ class Policies:
     _by_subreddit: dict[str | None, Policy] = field(init=False)
     _version: tuple[int, int] | None = field(init=False)
     _model_id: str | None = field(init=False, default=None)
+    _settings: dict[str, Any] = field(init=False)
+    """The rest of the file, as it was when this process read its settings."""
 
     def __post_init__(self) -> None:
         self._version = self._file_version()
-        self._by_subreddit = self._read()
+        self._by_subreddit, self._settings = self._read()
 
     def of(self, subreddit_key: str | None) -> Policy:
         return self._by_subreddit.get(subreddit_key) or self._by_subreddit[None]
@@ -80,12 +82,17 @@ class Policies:
         try:
             if version is None or not version[1]:  # As an editor leaves it while it saves.
                 raise UserError(f"{self.path} is missing or empty.")
-            self._by_subreddit = self._read()
+            self._by_subreddit, settings = self._read()
         except UserError as error:
             log.error("Keeping the old policy. %s", error)
             metrics.POLICY_BROKEN.set(1)
         else:
             log.info("Reloaded the policy from %s.", self.path)
+            names = sorted(settings | self._settings)
+            if changed := [
+                name for name in names if settings.get(name) != self._settings.get(name)
+            ]:
+                log.warning("These settings change only at a restart: %s.", ", ".join(changed))
             metrics.POLICY_BROKEN.set(0)
             if self._model_id:
                 self.use_with(self._model_id)
@@ -97,7 +104,8 @@ class Policies:
             return None
         return (status.st_mtime_ns, status.st_size) if status else None
 
-    def _read(self) -> dict[str | None, Policy]:
+    def _read(self) -> tuple[dict[str | None, Policy], dict[str, Any]]:
+        """The policies, and the settings beside them."""
         config = read_config(self.path) if self.path else {}
         if stray := {"subreddit", "policies"} & config.keys():
             raise UserError(
@@ -106,7 +114,7 @@ class Policies:
         tables = PolicyTables(config, self.path, self.threshold)
         if tables.mistakes:
             raise UserError(" ".join(tables.mistakes))
-        return tables.policies
+        return tables.policies, {k: v for k, v in config.items() if k not in POLICY_TABLES}
 
 
 def _listed(values: dict[str, Any]) -> str:

@@ -145,3 +145,12 @@ def test_evidence_points_into_the_body_and_adds_up_to_the_score(judge):
     odds = math.exp(evidence.text + evidence.author + evidence.subreddit)
     assert odds / (1 + odds) == pytest.approx(verdict.score, abs=1e-3)
     assert "in the opening words" in verdict.reason and len(verdict.reason) <= 100
+
+
+def test_an_edited_setting_that_needs_a_restart_is_named(caplog):
+    path = Path("deadpan.toml")
+    path.write_text('model = "cascade"\nbatch_size = 10')
+    policies = Policies(path)
+    path.write_text('model = "accurate"\nbatch_size = 10\n[policy]\nmode = "shadow"')
+    policies.reload()
+    assert policies.of(None).mode == "shadow" and "only at a restart: model." in caplog.text

@@ -68,6 +68,7 @@ class LiveSource:
             threading.Thread(target=self._follow, args=[followed], daemon=True).start()
 
     def poll(self, limit: int) -> Batch | None:
+        self._lifecycle.moved()
         stopping = self._lifecycle.stopping.is_set()
         self._gather(limit, wait=not stopping)
         if not self._waiting and (stopping or not self._running):

@@ -44,9 +44,14 @@ class Lifecycle:
 
     def answered(self, server: str) -> None:
         """Call it on evidence of progress: work that was done, or proof that none is waiting."""
-        self._moved_at = self.clock()
+        self.moved()
         if server in self._answered:
-            self._answered[server] = self._moved_at
+            self._answered[server] = self.clock()
+
+    def moved(self) -> None:
+        """Only the main loop's progress counts: a feed's thread goes on while that loop hangs."""
+        if threading.current_thread() is threading.main_thread():
+            self._moved_at = self.clock()
 
     def problem(self) -> str | None:
         """Why we aren't ready, if we aren't."""
@@ -64,7 +69,8 @@ class Lifecycle:
 
     def wait(self, seconds: float, held_by: str | None = None) -> None:
         """Sleep, unready if `held_by` gives a reason. Raises `Stopped` if told to stop."""
-        self._moved_at, self._held_by = self.clock(), held_by
+        self.moved()
+        self._held_by = held_by
         stopped = self.stopping.wait(seconds)
         self._held_by = None
         if stopped:
@@ -79,8 +85,6 @@ class Lifecycle:
             return self._keep_trying(server, work)
         finally:
             self._busy_with = outer
-
-    persist = retry  # Its name in release 0.1.
 
     def _keep_trying(self, server: str, work: Callable[[], T]) -> T:
         pause = FIRST_WAIT

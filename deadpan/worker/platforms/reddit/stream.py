@@ -127,7 +127,7 @@ class CommentStream:
             caught_up = bool(oldest and (oldest in self._seen or _written(page[oldest]) < horizon))
             if caught_up or not after:
                 break
-        if self.polled_at and len(fetched) >= PAGE and not caught_up:
+        if (self.polled_at or self.resumed_from) and len(fetched) >= PAGE and not caught_up:
             metrics.REDDIT_GAPS.inc()
             log.warning("Reddit's listing ended before any comment we know: some may be missing.")
         return {name: thing for name, thing in reversed(fetched.items()) if name not in self._seen}

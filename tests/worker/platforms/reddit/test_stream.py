@@ -35,9 +35,10 @@ def lifecycle(monkeypatch):
 
 @pytest.fixture
 def follow(reddit, lifecycle):
-    def start(*subreddits):
+    def start(*subreddits, resumed_from=None):
         settings = load_settings()
         stream = CommentStream(RedditClient(settings), subreddits or ["all"], settings, lifecycle)
+        stream.resumed_from = resumed_from
         return lambda: [comment.id[3:] for comment in stream.poll()]
 
     return start
@@ -60,6 +61,13 @@ def test_a_burst_is_paged_back_to_what_we_have_seen_with_no_request_a_comment(fo
     reddit.requests.clear()
     assert post(350) == poll()
     assert len(reddit.requests) == 4
+
+
+def test_a_gap_that_opened_while_we_were_stopped_is_counted(follow, post):
+    before = REGISTRY.get_sample_value("deadpan_reddit_gaps_total")
+    post(1200)
+    follow(resumed_from=time.time() - 60)()
+    assert REGISTRY.get_sample_value("deadpan_reddit_gaps_total") == before + 1
 
 
 def test_a_burst_deeper_than_the_listing_is_counted_as_a_gap(follow, post):

@@ -12,7 +12,7 @@ from deadpan.worker.files.source import FileSource
 from deadpan.worker.kafka.sink import KafkaSink
 from deadpan.worker.kafka.source import KafkaSource
 from deadpan.worker.output import PrintSink
-from deadpan.worker.platforms.reddit.source import RedditSource
+from deadpan.worker.platforms.live import LiveSource
 from deadpan.worker.store import saving
 
 POINTS = {
@@ -21,7 +21,7 @@ POINTS = {
     "after the database commit": [(pipeline, "save")],
     "after sending": [(KafkaSink, "send"), (PrintSink, "send")],
     "inside the Kafka transaction": [(KafkaProducer, "send_offsets_to_transaction")],
-    "after advancing": [(source, "advance") for source in (KafkaSource, FileSource, RedditSource)],
+    "after advancing": [(source, "advance") for source in (KafkaSource, FileSource, LiveSource)],
 }
 
 

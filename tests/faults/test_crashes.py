@@ -91,10 +91,13 @@ def test_a_killed_replay_resumes_and_repeats_only_identical_flags(deadpan, crash
     assert stored.document_counts() == expected_counts(comments)
 
 
-def test_a_killed_watch_loses_no_flag_and_a_stopped_one_repeats_none(reddit, services, crashing):
+@pytest.mark.parametrize("point", ["after the database commit", "after advancing"])
+def test_a_killed_watch_loses_no_flag_and_a_stopped_one_repeats_none(
+    reddit, services, crashing, point
+):
     comments = invented.stream(200, start=int(time.time()))
     reddit.post(comments)
-    crashed = crashing("after the database commit", "watch", "-r", "all")
+    crashed = crashing(point, "watch", "-r", "all")
     assert crashed.wait() == -signal.SIGKILL
 
     second = services.start("watch", "-r", "all").wait_ready()

@@ -120,7 +120,9 @@ def test_the_name_of_the_texts_field_changes_no_score(scorer, name):
     history = invented.stream(400)
     renamed = [{name if key == "body" else key: v for key, v in row.items()} for row in history]
     reply = {"body": "What a good plan.", "author": "user_0"}
-    [ours], [theirs] = (Detector(scorer).score([reply], rows) for rows in (history, renamed))
+    [ours], [theirs] = (
+        library.Detector(scorer).score([reply], rows) for rows in (history, renamed)
+    )
     assert ours.score == theirs.score
 
 

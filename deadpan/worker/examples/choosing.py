@@ -182,7 +182,7 @@ class Choice(msgspec.Struct):
         self, training: list[tuple[Candidate, bool]], held_out: list[tuple[Candidate, bool]]
     ) -> None:
         said = [f"Of {self.comments_seen:,} comments, {self.markers_seen:,} have a marker."]
-        if self.markers_seen > self.wanted.marked:
+        if self.markers_seen > self.wanted.marked + len(self.answered):
             said.append(f"We keep {self.wanted.marked:,} of those, at random.")
         if training:
             sincere = [c for c, label in training if not label and c.answer is None]

@@ -76,11 +76,12 @@ def test_the_newest_threads_are_held_out_whole_and_parents_are_found(dump):
 
 @pytest.mark.parametrize("lacking", ["created_utc", "link_id", "author"])
 def test_a_dump_that_lacks_a_field_is_still_split(lacking):
-    dump = invented.write("dump", [row | {lacking: None} for row in skewed_dump()])
+    rows = [row | {"link_title": f"Post {row['link_id']}", lacking: None} for row in skewed_dump()]
+    dump = invented.write("dump", rows)
     training, held_out = Dumps([dump]).choose(Wanted())
     marked = [sum(e.label for e in part) for part in (training, held_out)]
     assert marked[1] / sum(marked) == pytest.approx(0.2, abs=0.05)
-    assert lacking == "link_id" or not {*map(thread_of, training)} & {*map(thread_of, held_out)}
+    assert not {*map(thread_of, training)} & {*map(thread_of, held_out)}
 
 
 def test_the_number_kept_is_bounded_and_filters_apply(dump):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Self
 
-from deadpan.worker.platforms.live import LiveSource
 from deadpan.worker.platforms.platform import Update
 from deadpan.worker.platforms.reddit.client import RedditClient
 from deadpan.worker.platforms.reddit.deletions import DeletionWatch
@@ -40,10 +39,3 @@ class RedditFeed:
     def next_update(self) -> Update:
         comments = self._stream.poll()
         return Update(comments, str(self._stream.polled_at))
-
-
-class RedditSource(LiveSource):
-    """`LiveSource` for one stream, under its name in release 0.1."""
-
-    def __init__(self, stream: CommentStream, database: Database, lifecycle: Lifecycle) -> None:
-        super().__init__([RedditFeed(stream)], database, lifecycle)

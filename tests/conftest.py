@@ -46,6 +46,7 @@ def environment(monkeypatch, tmp_path):
         for name, value in settings.items():
             monkeypatch.setenv(f"DEADPAN_{name.upper()}", str(value))
 
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     set_settings(database_url=f"sqlite:///{tmp_path}/store.db", device="cpu", config="")
     return set_settings

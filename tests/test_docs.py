@@ -9,7 +9,7 @@ from docs.generate import ROOT, generated
 from tests.harness import invented
 from tests.harness.waiting import wait_until
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):

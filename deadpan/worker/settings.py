@@ -8,6 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import platformdirs
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
@@ -168,7 +169,7 @@ class Settings(BaseSettings):
     """Their port. Unset: 9701 for `ingest`, 9702 for `work`, 9703 for `watch`, 9704 for
     `serve` and 9705 for `report`, or a free one if that is taken."""
     serve_token: SecretStr | None = Field(None, min_length=16)
-    """What `serve` asks of every caller. It must be set to serve beyond loopback."""
+    """The shared token that `serve` asks for. Unset, it makes one each time that it starts."""
 
     @property
     def kafka_topics(self) -> tuple[str, str, str, str]:
@@ -178,6 +179,11 @@ class Settings(BaseSettings):
             self.kafka_flags_topic,
             self.kafka_dead_letters_topic,
         )
+
+
+def data_folder() -> Path:
+    """Where files go that the settings give no place for. It may not exist yet."""
+    return platformdirs.user_data_path("deadpan")
 
 
 def config_path(given: Path | None) -> Path:

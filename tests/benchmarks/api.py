@@ -32,7 +32,8 @@ def api(data, folder):
             options = {"tree": tree, "database_url": f"sqlite:///{folder}/{port}"}
             with runs.deadpan("replay", dump, **options):
                 pass
-            server = servers.enter_context(runs.deadpan("serve", "--port", str(port), **options))
+            command = "serve", "--port", str(port), *(["--no-token"] if tree == "." else [])
+            server = servers.enter_context(runs.deadpan(*command, **options))
             servers.callback(server.terminate)
             wait_until(partial(_is_up, port, requests), "it serves")
             measures[name] = partial(_rate, port, requests)

@@ -88,7 +88,7 @@ def _time_routes(url, subreddits):
             seconds.append(time.perf_counter() - began)
         return f"{1000 * median(seconds):.0f} ({1000 * max(seconds):.0f})"
 
-    with runs.deadpan("serve", "--port", str(port), database_url=url) as server:
+    with runs.deadpan("serve", "--port", str(port), "--no-token", database_url=url) as server:
         wait_until(is_up, "it serves")
         first = call("queue")
         ids = [item["verdict"]["comment_id"] for item in first["items"]]

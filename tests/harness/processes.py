@@ -92,7 +92,9 @@ class Services:
         self.started.append(Process(self._folder, command, environment, **options))
         return self.started[-1]
 
-    def serve(self):
+    def serve(self, *options):
         """Returns the process, once it is ready, and its address."""
         port = free_port()
-        return self.start("serve", "--port", port).wait_ready(), f"http://127.0.0.1:{port}"
+        return self.start(
+            "serve", "--port", port, *options
+        ).wait_ready(), f"http://127.0.0.1:{port}"

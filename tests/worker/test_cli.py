@@ -47,7 +47,6 @@ def test_help_shows_no_value_beside_a_switch(deadpan, command):
 def test_status_creates_no_file_or_folder(deadpan, monkeypatch, tmp_path):
     deadpan("status")
     monkeypatch.delenv("DEADPAN_DATABASE_URL")
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     deadpan("status")
     assert not list(tmp_path.iterdir())
     deadpan("flags")
@@ -80,7 +79,7 @@ def test_flags_beat_variables_which_beat_the_file(environment):
         ("flags --config missing.toml", {}, "missing.toml"),
         ("flags", {"retention": "soon"}, "DEADPAN_RETENTION"),
         ("serve", {"serve_token": "hunter2"}, "DEADPAN_SERVE_TOKEN"),
-        ("serve --host 0.0.0.0", {}, "set DEADPAN_SERVE_TOKEN"),
+        ("serve --host 0.0.0.0 --no-token", {}, "beyond loopback"),
         ("forget", {}, "--author"),
         ("score --text x --model missing", {}, "no model 'missing'"),
     ],

@@ -60,18 +60,13 @@ def list_reviewers(form: OutputFormat = Format.AUTO, config: Config = None) -> N
 def remove(name: Name, config: Config = None) -> None:
     """Stop their token at once. Their answers stay."""
     from deadpan.worker.store.opening import open_store
-    from deadpan.worker.store.reviewers import all_reviewers, remove_reviewer
+    from deadpan.worker.store.reviewers import remove_reviewer
 
     key, settings = _key(name), load_settings(config)
     with open_store(settings) as database:
         if not remove_reviewer(database, key):
             raise UserError(f"There is no reviewer {key}: see deadpan reviewers list.")
         log.info("Removed %s.", key)
-        if not (all_reviewers(database) or settings.serve_token):
-            log.warning(
-                "That was the last reviewer, so serve on loopback no longer needs a token. If it "
-                "is behind a proxy, set DEADPAN_SERVE_TOKEN."
-            )
 
 
 def _key(written: str) -> str:

@@ -1,5 +1,7 @@
 """`serve`."""
 
+import logging
+import secrets
 from typing import Annotated
 
 import typer
@@ -9,14 +11,17 @@ from deadpan.worker.commands.options import Config, Device, MetricsPort, Model, 
 from deadpan.worker.policies import Policies
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.service.monitor import start_service
-from deadpan.worker.settings import Settings, config_path, load_settings
+from deadpan.worker.settings import config_path, load_settings
+
+log = logging.getLogger(__name__)
 
 
 def serve(
-    host: Annotated[
-        str, typer.Option(help="Beyond loopback, it needs DEADPAN_SERVE_TOKEN or a reviewer.")
-    ] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65_535)] = 8000,
+    no_token: Annotated[
+        bool, typer.Option("--no-token", help="Let in anyone who can reach the port, on loopback.")
+    ] = False,
     model: Model = None,
     device: Device = None,
     threshold: Threshold = None,
@@ -28,11 +33,12 @@ def serve(
 
     settings = load_settings(config, model=model, device=device, metrics_port=metrics_port)
     token = settings.serve_token.get_secret_value() if settings.serve_token else None
-    if not (token or is_loopback(host) or _has_reviewers(settings)):
+    if no_token and (token or not is_loopback(host)):
         raise UserError(
-            f"Serving on {host} would show stored comments to others: set DEADPAN_SERVE_TOKEN to "
-            "16 or more random characters, run deadpan reviewers add, or leave out --host."
+            "--no-token shows stored comments to any caller, so it can't go with "
+            "DEADPAN_SERVE_TOKEN, or with a --host beyond loopback: leave one out."
         )
+    made_token = None if token or no_token else secrets.token_urlsafe(24)
     policies = Policies(config_path(config), threshold)
 
     from deadpan.worker.loading import load_detector
@@ -45,12 +51,11 @@ def serve(
         start_service(lifecycle, settings, usual_port=9704)
         detector = load_detector(settings, policies, explain_all=True)
         lifecycle.retry("database", lambda: ensure_schema(database))
-        server.run(listener, database, detector, token, lifecycle)
-
-
-def _has_reviewers(settings: Settings) -> bool:
-    from deadpan.worker.store.opening import open_store
-    from deadpan.worker.store.reviewers import all_reviewers
-
-    with open_store(settings) as database:
-        return bool(all_reviewers(database))
+        address = server.address_of(listener)
+        if made_token:
+            log.info(
+                "Open %s#token=%s to sign in. It holds until serve stops.", address, made_token
+            )
+        else:
+            log.info("The page is at %s", address)
+        server.run(listener, database, detector, token or made_token, lifecycle)

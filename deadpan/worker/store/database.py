@@ -4,17 +4,16 @@ import hashlib
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import platformdirs
 from sqlalchemy import URL, Connection, create_engine, event, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
 from deadpan.errors import Outage, UserError
-from deadpan.worker.settings import Settings
+from deadpan.worker.settings import Settings, data_folder
 from deadpan.worker.store.tables import installation
 
 _WRITERS_LOCK = 0x64656164_70616E00  # "deadpan", as a Postgres advisory lock.
@@ -36,7 +35,7 @@ class Database:
             self.engine = create_engine(
                 self.url, hide_parameters=True, connect_args={"timeout": 30}
             )
-            event.listen(self.engine, "do_connect", self._make_default_folder)
+            event.listen(self.engine, "do_connect", self._make_private_file)
             event.listen(self.engine, "connect", _prepare_sqlite)
         else:
             self.engine = create_engine(
@@ -125,9 +124,17 @@ class Database:
             with self.reading() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def _make_default_folder(self, *_: object) -> None:
-        if Path(self.url.database or "") == _default_file():
-            _default_file().parent.mkdir(parents=True, exist_ok=True)
+    def _make_private_file(self, *_: object) -> None:
+        """SQLite gives the log and the index that it makes the permissions of this file."""
+        file = Path(self.url.database or "")
+        with suppress(OSError):  # It exists, or else connecting will say what is wrong.
+            if file == _default_file():
+                file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            file.touch(0o600, exist_ok=False)
+        for own in (file, Path(f"{file}-wal"), Path(f"{file}-shm")):
+            with suppress(OSError):
+                if own.stat().st_mode & 0o777 == 0o644:  # As earlier releases left them.
+                    own.chmod(0o600)
 
     def _connect_to_postgres(
         self, dialect: object, record: object, arguments: list[Any], options: dict[str, Any]
@@ -187,7 +194,7 @@ def _postgres_options(url: URL) -> dict[str, object]:
 
 
 def _default_file() -> Path:
-    return platformdirs.user_data_path("deadpan") / "deadpan.db"
+    return data_folder() / "deadpan.db"
 
 
 def _parse(written: str) -> URL:

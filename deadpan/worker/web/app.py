@@ -36,10 +36,8 @@ _PLAINER = {
 }
 
 
-def create_app(
-    database: Database, judge: Detector, token: str | None = None, *, exposed: bool = False
-) -> Flask:
-    """An app that is `exposed` beyond loopback wants a token even when none exists."""
+def create_app(database: Database, judge: Detector, token: str | None = None) -> Flask:
+    """With no `token` and no reviewer, it answers anyone who asks for a loopback name."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BATCH_BYTES
     for kind in (HTTPException, BadComment, msgspec.ValidationError, Outage, UserError):
@@ -52,7 +50,7 @@ def create_app(
 
     @app.before_request
     def identify() -> None:
-        g.caller = check_caller(request, token, lambda: reviewers.run([None])[0], exposed=exposed)
+        g.caller = check_caller(request, token, lambda: reviewers.run([None])[0])
 
     @app.after_request
     def protect(response: Response) -> Response:

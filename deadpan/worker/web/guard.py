@@ -28,17 +28,13 @@ def is_loopback(host: str | None) -> bool:
 
 
 def check_caller(
-    request: Request,
-    token: str | None,
-    reviewers: Callable[[], dict[str, Reviewer]] = dict,
-    *,
-    exposed: bool = False,
+    request: Request, token: str | None, reviewers: Callable[[], dict[str, Reviewer]]
 ) -> Reviewer:
     """Who is calling. The page's own files hold no data, and need no token: the page asks."""
     # Another site can point its own name at 127.0.0.1, but the browser then sends that name.
     named_loopback = is_loopback(urlsplit(f"//{request.host}").hostname)
-    if not (named_loopback or token or exposed or reviewers()):
-        abort(403, "Ask for localhost, or set DEADPAN_SERVE_TOKEN to serve other names.")
+    if not (named_loopback or token or reviewers()):
+        abort(403, "Ask for localhost, or start serve without --no-token to serve other names.")
     if not request.path.startswith("/api/"):
         return ANYONE
     if _from_another_site(request):
@@ -49,7 +45,7 @@ def check_caller(
     known = reviewers()
     if reviewer := holder_of(given, known):
         return reviewer
-    if token or known or exposed or not named_loopback:
+    if token or known or not named_loopback:
         abort(401, "Send your token, as the header Authorization: Bearer TOKEN.")
     return ANYONE
 

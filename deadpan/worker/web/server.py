@@ -1,6 +1,5 @@
 """The app under waitress, beside a loop that keeps its policy and its metrics fresh."""
 
-import logging
 import socket
 import threading
 
@@ -13,9 +12,7 @@ from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.review import feedback_counts
 from deadpan.worker.web.app import create_app
-from deadpan.worker.web.guard import is_loopback
 
-log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LOOKS = 2
 _THREADS = 16  # Requests that wait in these are scored together.
 # Well above the app's limit: waitress refuses by hanging up, where the app explains in JSON.
@@ -32,6 +29,11 @@ def listen(host: str, port: int) -> socket.socket:
         ) from error
 
 
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
 def run(
     listener: socket.socket,
     database: Database,
@@ -40,16 +42,14 @@ def run(
     lifecycle: Lifecycle,
 ) -> None:
     """Until told to stop."""
-    host, port = listener.getsockname()[:2]
     server = create_server(
-        create_app(database, judge, token, exposed=not is_loopback(host)),
+        create_app(database, judge, token),
         threads=_THREADS,
         sockets=[listener],
         ident="deadpan",
         max_request_body_size=_MOST_BYTES_TAKEN_IN,
     )
     threading.Thread(target=server.run, name="web", daemon=True).start()
-    log.info("The page is at http://%s:%d/", f"[{host}]" if ":" in host else host, port)
     try:
         while True:
             judge.policies.reload()

@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -108,3 +109,15 @@ def test_a_wrong_password_is_not_waited_out(deadpan, postgres, environment):
     environment(database_url=postgres.url("postgres").replace(postgres.password, "hunter2"))
     error = deadpan("migrate", status=1).err
     assert "authentication failed" in error and "hunter2" not in error
+
+
+def test_a_sqlite_store_and_its_siblings_are_their_owners_alone(sqlite_store):
+    def modes():
+        return [file.stat().st_mode & 0o777 for file in Path().glob("store.db*")]
+
+    assert modes() == [0o600] * 3
+    for file in Path().glob("store.db*"):
+        file.chmod(0o644)
+    with Database(str(sqlite_store)) as again:
+        assert again.identity == sqlite_store.identity
+    assert modes() == [0o600] * 3

@@ -1,8 +1,11 @@
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
+from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
+from playwright.sync_api import expect
 
 from deadpan import Detector
 from deadpan.worker.policies import Policies
@@ -127,7 +130,7 @@ def test_feedback_feeds_the_authors_record_and_export(app, deadpan):
 
 def test_serve_counts_feedback_and_stops_cleanly(deadpan, services):
     deadpan("replay", invented.write("dump", [invented.comment(body=SARCASM)]))
-    server, url = services.serve()
+    server, url = services.serve("--no-token")
     message = b'{"comment_id": "c0", "right": false}'
     urlopen(Request(f"{url}/api/feedback", message, {"Content-Type": "application/json"})).close()
     wait_until(lambda: server.metric("deadpan_feedback_flags", right="false") == 1, "it is counted")
@@ -135,3 +138,15 @@ def test_serve_counts_feedback_and_stops_cleanly(deadpan, services):
         "another --host or --port" in deadpan("serve", "--port", url.split(":")[-1], status=1).err
     )
     server.stop()
+
+
+def test_by_default_serve_makes_a_token_and_prints_a_link_that_signs_in(deadpan, services, browser):
+    deadpan("replay", invented.write("dump", [invented.comment(body="Lovely. /s")]))
+    server, url = services.serve()
+    with pytest.raises(HTTPError, match="401"):  # As it comes from a proxy that rewrites Host.
+        urlopen(f"{url}/api/flags")
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(re.search(r"Open (\S+) to sign in", server.log)[1])
+        expect(page.get_by_text("Lovely. /s")).to_be_visible()
+        assert page.url == f"{url}/"

@@ -32,10 +32,8 @@ def call(database, scorer, feed):
         ]
     )
 
-    def run(path, token=None, message=None, shared=None, **options):
-        app = create_app(
-            database, Detector(scorer, Policies(), explain_all=True), shared, **options
-        )
+    def run(path, token=None, message=None, shared=None):
+        app = create_app(database, Detector(scorer, Policies(), explain_all=True), shared)
         message = message or MESSAGES.get(path)
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         method = "POST" if message else "GET"
@@ -62,9 +60,8 @@ def test_once_there_is_a_reviewer_every_route_needs_a_token(call, add, deadpan):
     ]
     assert "already" in deadpan("reviewers", "add", "ann", "-r", "x", status=1).err
 
-    assert "last reviewer" in deadpan("reviewers", "remove", "ann").err
+    assert "Removed" in deadpan("reviewers", "remove", "ann").err
     assert call("/api/flags", token, shared=SHARED).status_code == 401
-    assert call("/api/flags", exposed=True).status_code == 401
 
 
 def test_a_personal_token_reaches_only_its_own_subreddits(call, add):

@@ -15,6 +15,15 @@ const VIEWS = {
 const unlock = find("#unlock");
 let about = null;
 
+/** The link that serve prints has a token in its fragment, which no server or proxy is sent. */
+function takeLinkedToken() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (!token) return false;
+  sessionStorage.token = token;
+  history.replaceState(null, "", location.pathname + location.search);
+  return true;
+}
+
 function showView() {
   const asked = location.hash.slice(1);
   const view = about && (Object.hasOwn(VIEWS, asked) ? asked : "review");
@@ -62,7 +71,8 @@ find("#caller button").onclick = () => {
   location.reload();
 };
 find("#start button").onclick = start;
-addEventListener("hashchange", showView);
+addEventListener("hashchange", () => (takeLinkedToken() ? start() : showView()));
+takeLinkedToken();
 startFilter(showView);
 startQueue();
 startResults();

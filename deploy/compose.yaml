@@ -14,7 +14,7 @@ x-deadpan: &deadpan
   environment: *settings
   volumes:
     - ./config:/etc/deadpan:ro  # The folder, so that an editor's new file is seen.
-    - models:/home/deadpan
+    - models:/home/deadpan  # It holds the log of erasures too.
   depends_on:
     kafka: {condition: service_healthy}
     migrate: {condition: service_completed_successfully}

@@ -60,7 +60,7 @@ class Settings(BaseSettings):
     the user's data folder, except that `work` needs it set."""
     erasure_log: Path | None = None
     """A file to which `forget` adds a hash of what it erases, so that `forget --again` can repeat
-    that after a restore."""
+    that after a restore. Unset, it is in the user's data folder."""
     retention: DurationOrOff = timedelta(days=30)
     """How long after storing a comment it is erased, or `off`. Reddit advises `48h`."""
     deduplication_period: Duration = timedelta(days=30)

@@ -65,6 +65,7 @@ def test_kubernetes_manifests_are_valid(folder):
         kubernetes_validate.validate(resource, "1.33", strict=True)
     pods = {r["metadata"]["name"]: container(r) for r in resources if r["kind"] == "Deployment"}
     assert all({"livenessProbe", "readinessProbe", "envFrom"} <= p.keys() for p in pods.values())
+    assert "/var/lib/deadpan" in {m["mountPath"] for m in pods["deadpan-serve"]["volumeMounts"]}
     assert (pods["deadpan-work"]["image"] == "deadpan:cuda") == (folder == "gpu")
     assert pods["deadpan-work"]["args"][-1] == {"base": "cpu", "gpu": "cuda"}[folder]
 

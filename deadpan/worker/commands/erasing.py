@@ -8,6 +8,7 @@ import typer
 
 from deadpan.errors import Outage, UserError
 from deadpan.messages.comment import comment_ids, typed_author_keys
+from deadpan.messages.names import shown_name
 from deadpan.messages.times import iso_time
 from deadpan.worker.commands.options import Config
 from deadpan.worker.settings import Settings, load_settings
@@ -28,9 +29,9 @@ def forget(
     ] = False,
 ) -> None:
     """Erase an author or a comment from the database, for good."""
-    from deadpan.worker.files.erasure_log import append_erasures
+    from deadpan.worker.files.erasure_log import append_erasures, erasure_log_of
     from deadpan.worker.store.erasing_again import Erasure
-    from deadpan.worker.store.erasure import forget_author, forget_comments
+    from deadpan.worker.store.erasure import forget_author, forget_comments, namesakes
     from deadpan.worker.store.opening import open_store
     from deadpan.worker.store.reading import id_behind
     from deadpan.worker.store.tombstones import digest_of
@@ -42,41 +43,46 @@ def forget(
     if again:
         _forget_again(settings, now)
         return
-    with open_store(settings) as database:
+    with open_store(settings, create=False) as database:
         keys = sorted(typed_author_keys(author)) if author else []
         ids = comment_ids(id_behind(database, comment.strip())) if comment else set()
-        if settings.erasure_log:
-            digests = [digest_of(database, "author", key) for key in keys]
-            digests += [digest_of(database, "comment", min(ids))] if ids else []
-            append_erasures(settings.erasure_log, [Erasure(digest, now) for digest in digests])
+        digests = [digest_of(database, "author", key) for key in keys]
+        digests += [digest_of(database, "comment", min(ids))] if ids else []
+        append_erasures(erasure_log_of(database, settings), [Erasure(d, now) for d in digests])
         if author:
             erased = sum(forget_author(database, key, now) for key in keys)
         else:
             erased = forget_comments(database, ids, now)
-        log.info(
-            "Erased %d comment%s from %s. Replaying the same input will store nothing of it.",
-            erased,
-            "" if erased == 1 else "s",
-            database,
-        )
+        others = namesakes(database, keys[0]) if author else []
+        said = f"Erased {erased:,} comment{'' if erased == 1 else 's'} from {database}."
+        if not erased:
+            said = f"Nothing in {database} matches {author or comment!r}."
+    if others:
+        names = ", ".join(repr(shown_name(key)) for key in others)
+        said += f" Still stored, under the same name elsewhere: {names}. Give one to --author."
+    if others and not erased:
+        raise UserError(said)
+    log.info("%s A replay will store nothing under that %s.", said, "name" if author else "id")
     log.info("%s", _copies_in_kafka(settings, now))
 
 
 def _forget_again(settings: Settings, now: int) -> None:
-    from deadpan.worker.files.erasure_log import read_erasures
+    from deadpan.worker.files.erasure_log import erasure_log_of, read_erasures
     from deadpan.worker.store.erasing_again import erase_again
     from deadpan.worker.store.opening import open_store
     from deadpan.worker.store.positions import set_rewound_at
 
-    erasures = read_erasures(settings.erasure_log)
-    with open_store(settings) as database:
+    with open_store(settings, create=False) as database:
+        erasure_log = erasure_log_of(database, settings)
+        erasures = read_erasures(erasure_log)
         erased = erase_again(database, erasures, now)
         set_rewound_at(database, None)
         log.info("Erased %d comments from %s again.", erased, database)
     if not erasures:
         log.warning(
-            "No erasures are logged in DEADPAN_ERASURE_LOG, so repeat by hand each forget that was "
-            "run since the backup."
+            "No erasures are logged in %s. Run this where forget was run, or repeat by hand each "
+            "forget since the backup.",
+            erasure_log,
         )
 
 

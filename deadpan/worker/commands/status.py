@@ -124,7 +124,7 @@ def _check_database(settings: Settings) -> Finding:
 
 
 def _check_not_restored(database: "Database", settings: Settings) -> None:
-    from deadpan.worker.files.erasure_log import read_erasures
+    from deadpan.worker.files.erasure_log import erasure_log_of, read_erasures
     from deadpan.worker.kafka.cluster import Cluster
     from deadpan.worker.kafka.topics import offsets_missing_from
     from deadpan.worker.store.erasing_again import missing_erasures
@@ -136,8 +136,9 @@ def _check_not_restored(database: "Database", settings: Settings) -> None:
             cluster, inputs = Cluster(settings), settings.kafka_topics[:2]
             if count := sum(offsets_missing_from(database, cluster, topic) for topic in inputs):
                 signs.append(f"it lacks {count:,} offsets, which a running worker will store again")
-    if undone := missing_erasures(database, read_erasures(settings.erasure_log)):
-        signs.append(f"it lacks {len(undone):,} of the erasures in {settings.erasure_log}")
+    erasure_log = erasure_log_of(database, settings)
+    if undone := missing_erasures(database, read_erasures(erasure_log)):
+        signs.append(f"it lacks {len(undone):,} of the erasures in {erasure_log}")
     if moment := rewound_at(database):
         signs.append(f"a worker found that it had lost commits, at {iso_time(moment)} UTC")
     if signs:

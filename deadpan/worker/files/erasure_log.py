@@ -5,19 +5,28 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from deadpan.errors import UserError
+from deadpan.worker.settings import Settings, data_folder
+from deadpan.worker.store.database import Database
 from deadpan.worker.store.erasing_again import Erasure
 
 
+def erasure_log_of(database: Database, settings: Settings) -> Path:
+    """By default each database has its own, which a backup of it shares."""
+    return settings.erasure_log or data_folder() / f"erasures-{database.identity}.log"
+
+
 def append_erasures(path: Path, erasures: Iterable[Erasure]) -> None:
+    if path.parent == data_folder():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with path.open("a", encoding="ascii") as file:
         file.writelines(f"{erasure.at} {erasure.digest}\n" for erasure in erasures)
         file.flush()
         os.fsync(file.fileno())
 
 
-def read_erasures(path: Path | None) -> list[Erasure]:
-    """Empty if no file is named, or if nothing has been written to it yet."""
-    if not path or not path.exists():
+def read_erasures(path: Path) -> list[Erasure]:
+    """Empty if nothing has been written to it yet."""
+    if not path.exists():
         return []
     try:
         lines = [line.split() for line in path.read_text("ascii").splitlines() if line.strip()]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Connection, delete, select, update
+from sqlalchemy import ColumnElement, Connection, delete, or_, select, update
 
 from deadpan.features.documents import Counts
 from deadpan.messages.comment import spellings
@@ -39,6 +39,19 @@ def forget_author(database: Database, author_key: str, now: int) -> int:
         total += erased
     database.flush_erasures()
     return total
+
+
+def namesakes(database: Database, author_key: str) -> list[str]:
+    """The keys of a few stored authors who have this name, on any platform or instance."""
+    name, stored = author_key.rpartition(":")[2].partition("@")[0], documents.c.name
+    alike = or_(
+        stored == name,
+        stored.endswith(f":{name}", autoescape=True),
+        stored.contains(f":{name}@", autoescape=True),
+    )
+    query = select(stored).where(documents.c.kind == "user", alike).order_by(stored).limit(5)
+    with database.reading(patient=True) as connection:
+        return list(connection.scalars(query))
 
 
 def forget_comments(database: Database, ids: Collection[str], now: int) -> int:

@@ -11,6 +11,7 @@ configMapGenerator:
     literals:
       - DEADPAN_KAFKA_BROKERS=kafka:9092
       - DEADPAN_CONFIG=/etc/deadpan/deadpan.toml
+      - DEADPAN_ERASURE_LOG=/var/lib/deadpan/erasures.log
       - SUBREDDITS=boardgames
 
 patches:

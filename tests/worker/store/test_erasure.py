@@ -71,8 +71,34 @@ def test_one_comment_is_forgotten(deadpan, either_store, name):
     assert stored.count_comments() == 4
 
 
+def test_forget_fails_where_there_is_no_store(deadpan, either_store):
+    assert "There is no store" in deadpan("forget", "--author", "ann", status=1).err
+    assert not list(Path().iterdir())
+
+
+def test_forget_names_the_authors_that_may_have_been_meant(deadpan, either_store):
+    authors = [("forum", "ann"), ("lemmy", "ann@far.example"), ("forum", "joann")]
+    rows = [invented.comment(n, platform=p, author=a) for n, (p, a) in enumerate(authors)]
+    deadpan("replay", invented.write("dump", rows))
+    error = deadpan("forget", "--author", "ann", status=1).err
+    assert "Nothing in" in error and "'forum:ann', 'ann@far.example'. " in error
+    said = deadpan("forget", "--author", "forum:ann").err
+    assert "Erased 1 comment " in said and "elsewhere: 'ann@far.example'. " in said
+
+
+def test_by_default_an_erasure_outlasts_a_restore(deadpan):
+    deadpan("replay", invented.write("dump", MIXED))
+    assert "repeat by hand" in deadpan("forget", "--again").err
+    backup = Path("store.db").read_bytes()
+    deadpan("forget", "--author", "quill_feather")
+    Path("store.db").write_bytes(backup)
+    assert "lacks 1 of the erasures" in deadpan("status", "--no-model", status=1).out
+    assert "Erased 5 comments" in deadpan("forget", "--again").err
+
+
 def test_a_later_reply_cannot_bring_a_forgotten_text_back(deadpan, either_store):
-    deadpan("forget", "--comment", "c0")
+    deadpan("migrate")
+    assert "Nothing in" in deadpan("forget", "--comment", "c0").err
     deadpan("replay", invented.write("dump", [REPLY]))
     assert stored.count_comments() == 1 and "marmalade" not in stored.everything_stored()
 
@@ -81,7 +107,7 @@ def test_forgetting_again_clears_what_an_earlier_release_left_in_replies(deadpan
     deadpan("replay", invented.write("dump", MIXED))
     deadpan("forget", "--author", "quill_feather")
     stored.change("UPDATE comments SET parent_text = 'Marmalade' WHERE id = 't1_reply'")
-    assert "repeat by hand" in deadpan("forget", "--again").err
+    deadpan("forget", "--again")
     assert "marmalade" not in stored.everything_stored()
     assert stored.document_counts() == expected_counts([*OTHERS, REPLY])
 

@@ -63,22 +63,23 @@ def consider(flag: dict, options: argparse.Namespace, ledger: sqlite3.Connection
         return f"would be reported: {flag['reason']}"
     comment = reddit().comment(flag["comment_id"].removeprefix("t1_"))
     try:
-        reason = patiently(lambda: with_words(flag, comment))
+        body = patiently(lambda: comment.body)
+        if hashlib.sha256(body.encode()).hexdigest() != flag["evidence"]["body_sha256"]:
+            return "skipped: not the text that was scored"
+        reason = with_words(flag, body)
         patiently(lambda: comment.report(reason))
     except (*CLOSED, praw.exceptions.PRAWException) as error:
         return f"refused by Reddit: {error}"
     return "reported"
 
 
-def with_words(flag: dict, comment: praw.models.Comment) -> str:
+def with_words(flag: dict, body: str) -> str:
     """The reason, with the phrase that raised the score. A flag holds only where that phrase is."""
-    evidence = flag.get("evidence")
-    if not evidence or not evidence["spans"] or flag["score"] < flag["threshold"] or flag["marker"]:
+    evidence = flag["evidence"]
+    if not evidence["spans"] or flag["score"] < flag["threshold"] or flag["marker"]:
         return flag["reason"]
-    if hashlib.sha256(comment.body.encode()).hexdigest() != evidence["body_sha256"]:
-        return flag["reason"]  # The comment has been edited.
     span = evidence["spans"][0]
-    words = " ".join(comment.body[span["start"] : span["end"]].split())
+    words = " ".join(body[span["start"] : span["end"]].split())
     whole = f'{flag["reason"]}: "{words}"'
     brief = f'{flag["reason"].partition(":")[0]}: "{words}"'
     return whole if len(whole) <= LONGEST_REASON else brief[:LONGEST_REASON]

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import re
 import subprocess
@@ -31,9 +32,22 @@ def pipe(flags, *options):
     return subprocess.run(command, input=lines, capture_output=True, text=True, check=True).stdout
 
 
-def flag(number, **fields):
-    usual = {"actionable": True, "link_id": "t3_p1", "created_utc": time.time(), "reason": "Why"}
-    return {"comment_id": f"t1_c{number}", **usual, **fields}
+@pytest.fixture
+def flag(reddit):
+    """Makes a flag on one of seven comments."""
+    reddit.post([invented.comment(number, body="Lovely. /s") for number in range(7)])
+    evidence = {"body_sha256": hashlib.sha256(b"Lovely. /s").hexdigest(), "spans": []}
+
+    def make(number, **fields):
+        usual = {
+            "actionable": True,
+            "link_id": "t3_p1",
+            "created_utc": time.time(),
+            "reason": "Why",
+        }
+        return {"comment_id": f"t1_c{number}", "evidence": evidence, **usual, **fields}
+
+    return make
 
 
 def reported(reddit):
@@ -73,23 +87,24 @@ def test_it_reads_watch_through_a_pipe(reddit, services):
     assert reported(reddit) == ["t1_c0"]
 
 
-def test_it_quotes_the_cue_unless_the_comment_was_edited(reddit, scorer):
+def test_it_quotes_the_cue_and_leaves_an_edited_comment_alone(reddit, scorer):
     rows = [invented.comment(n, body="Yeah, because that worked so well!") for n in (1, 2)]
     verdicts = [msgspec.to_builtins(verdict) for verdict in Detector(scorer).score(rows)]
     reddit.post([rows[0], rows[1] | {"body": "Sorry."}])
     pipe([v | {"actionable": True, "created_utc": time.time()} for v in verdicts], "--report")
-    quoted, edited = (report["reason"] for report in reddit.reports)
-    assert quoted.endswith(': "Yeah, because that"') and len(quoted) <= 100
-    assert edited == verdicts[1]["reason"]
+    [quoted] = (report["reason"] for report in reddit.reports)
+    span = verdicts[0]["evidence"]["spans"][0]
+    assert quoted.endswith(f': "{rows[0]["body"][span["start"] : span["end"]]}"')
+    assert len(quoted) <= 100
 
 
-def test_it_is_a_dry_run_unless_told_otherwise(reddit):
+def test_it_is_a_dry_run_unless_told_otherwise(reddit, flag):
     assert "would be reported" in pipe([flag(1)])
     assert not reddit.requests
     assert "reported" in pipe([flag(1)], "--report") and reported(reddit) == ["t1_c1"]
 
 
-def test_it_reports_once_and_keeps_its_cap_across_restarts(reddit):
+def test_it_reports_once_and_keeps_its_cap_across_restarts(reddit, flag):
     reddit.failures = [(429, {"retry-after": "0"})]
     options = ("--report", "--daily-cap", "3")
     pipe([flag(1), flag(1), flag(2, actionable=False), flag(3, created_utc=1), flag(4)], *options)
@@ -97,7 +112,7 @@ def test_it_reports_once_and_keeps_its_cap_across_restarts(reddit):
     assert reported(reddit) == ["t1_c1", "t1_c4", "t1_c5"]
 
 
-def test_it_can_keep_to_threads_with_a_title_or_flair(reddit):
+def test_it_can_keep_to_threads_with_a_title_or_flair(reddit, flag):
     threads = [("[SERIOUS] Why?", None), ("Why?", "[Serious] replies"), ("Seriously?", "Fun")]
     for number, (title, flair) in enumerate(threads):
         post = {"id": f"p{number}", "name": f"t3_p{number}", "title": title}
@@ -106,7 +121,7 @@ def test_it_can_keep_to_threads_with_a_title_or_flair(reddit):
     assert reported(reddit) == ["t1_c0", "t1_c1"]
 
 
-def test_it_skips_other_platforms(reddit):
+def test_it_skips_other_platforms(reddit, flag):
     pipe([flag(1, platform="lemmy"), flag(2, platform="reddit")], "--report")
     assert reported(reddit) == ["t1_c2"]
 

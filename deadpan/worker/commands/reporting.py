@@ -35,8 +35,9 @@ def report(
     ] = None,
     daily_cap: Annotated[int, typer.Option(min=0, help="The most reports in 24 hours.")] = 50,
     ledger: Annotated[
-        Path, typer.Option(dir_okay=False, help="Remembers what was reported.")
-    ] = Path("reported.db"),
+        Path | None,
+        typer.Option(dir_okay=False, help="Remembers reports. Unset, it is in your data folder."),
+    ] = None,
     form: OutputFormat = Format.AUTO,
     metrics_port: MetricsPort = None,
     config: Config = None,
@@ -45,7 +46,7 @@ def report(
     from deadpan.messages.parsing import MAX_LINE
     from deadpan.worker.platforms.choosing import open_reporters
     from deadpan.worker.platforms.reporting import PHRASES, Fate, Handled, Reporting
-    from deadpan.worker.store.ledger import Ledger
+    from deadpan.worker.store.ledger import Ledger, default_ledger
 
     settings = load_settings(config, metrics_port=metrics_port)
     from_kafka = bool(settings.kafka_brokers) and not source
@@ -81,7 +82,7 @@ def report(
             write_lines([handled])
 
     try:
-        with closing(Ledger(ledger if send else None)) as noted:
+        with closing(Ledger((ledger or default_ledger()) if send else None)) as noted:
             each = partial(handle, Reporting(reporters, noted, lifecycle, send, threads, daily_cap))
             if from_kafka:
                 from deadpan.worker.kafka.cluster import Cluster

@@ -29,6 +29,7 @@ class Fate(StrEnum):
     REPORTED_BEFORE = "reported_before"
     DAILY_CAP = "daily_cap"
     OTHER_THREAD = "other_thread"
+    CHANGED = "changed"
     NO_ACCOUNT = "no_account"
     UNREADABLE = "unreadable"
 
@@ -44,6 +45,7 @@ PHRASES = {
     Fate.REPORTED_BEFORE: "skipped as reported before",
     Fate.DAILY_CAP: "skipped as past the daily cap",
     Fate.OTHER_THREAD: "skipped as in another kind of thread",
+    Fate.CHANGED: "skipped as not the text that was scored",
     Fate.NO_ACCOUNT: "skipped as we have no account on its platform",
     Fate.UNREADABLE: "skipped as not a verdict",
 }
@@ -101,6 +103,8 @@ class Reporting:
             target = self.lifecycle.retry(reporter.server, find)
             if self.threads and self.threads.lower() not in target.thread.lower():
                 return Fate.OTHER_THREAD, ""
+            if not _was_scored(flag, target.body):
+                return Fate.CHANGED, ""
             reason = with_words(flag, target.body)
         # Noted first: a crash may cost one report, and can never double one.
         if not self.ledger.note(comment_id, max(now, written)):
@@ -115,13 +119,17 @@ class Reporting:
         return Fate.REPORTED, reason
 
 
+def _was_scored(flag: Verdict, body: str) -> bool:
+    """False if the comment has been edited, or if the flag's id belongs to another comment here."""
+    digest = hashlib.sha256(body.encode(errors="replace")).hexdigest()
+    return flag.evidence is not None and flag.evidence.body_sha256 == digest
+
+
 def with_words(flag: Verdict, body: str) -> str:
     """The reason, with the phrase that raised the score. A flag holds only where that phrase is."""
     evidence = flag.evidence
     if not (evidence and evidence.spans) or flag.cause != "score" or flag.marker:
         return flag.reason
-    if hashlib.sha256(body.encode(errors="replace")).hexdigest() != evidence.body_sha256:
-        return flag.reason  # The comment has been edited.
     words = " ".join(body[evidence.spans[0].start : evidence.spans[0].end].split())
     whole = f'{flag.reason}: "{words}"'
     brief = f'{flag.reason.partition(":")[0]}: "{words}"'

@@ -4,8 +4,15 @@ import sqlite3
 from pathlib import Path
 
 from deadpan.errors import UserError
+from deadpan.worker.settings import data_folder
 
 DAY = 86_400
+
+
+def default_ledger() -> Path:
+    """One for the user, wherever `report` is started."""
+    data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return data_folder() / "reported.db"
 
 
 class Ledger:

@@ -3,6 +3,7 @@
 import time
 from contextlib import closing
 
+import msgspec
 import pytest
 
 from deadpan.worker.platforms.choosing import open_reporters
@@ -131,3 +132,17 @@ def test_a_flag_is_reported_once_with_its_words(site, watch):
     [(reported, reason)] = site.reports()
     span = flag.evidence.spans[0]
     assert reported == number and SARCASM[span.start : span.end] in reason and len(reason) <= 100
+
+
+def test_a_comment_whose_text_is_not_the_one_scored_is_not_reported(site, watch):
+    site.write(SARCASM)
+    other = site.write("A stranger's words. /s")
+    with watch() as watching:
+        flag, strangers = watching.until_scored(2)
+    misnamed = msgspec.structs.replace(flag, comment_id=strangers.comment_id)
+    reporters = open_reporters(load_settings(), Hurried(), sending=True)
+    with closing(Ledger(None)) as ledger:
+        reporting = Reporting(reporters, ledger, Hurried(), sending=True)
+        assert reporting.handle(misnamed).outcome == Fate.CHANGED and not site.reports()
+        assert reporting.handle(strangers).outcome == Fate.REPORTED
+    assert [number for number, _ in site.reports()] == [other]

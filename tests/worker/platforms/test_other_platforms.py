@@ -1,11 +1,13 @@
 """Nothing in the core takes another platform's comment for Reddit's."""
 
+import io
 import json
 import subprocess
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from deadpan import Detector
@@ -16,6 +18,7 @@ from tests.harness import invented, stored
 from tests.harness.feeding import Feeder
 from tests.harness.loopback_lemmy import SOFTWARE, LoopbackLemmy, settings_for
 from tests.harness.waiting import wait_until
+from tests.harness.watching import Watching
 
 GAMES = "games@lemmy.example"
 
@@ -146,8 +149,23 @@ def test_a_slow_feed_is_scored_line_by_line_and_a_dry_run_says_what_it_would_do(
         "daily_cap",
     ]
     assert [row["outcome"] for row in report.rows] == outcomes
-    assert "had it been live" in report.rows[3]["detail"] and not Path("reported.db").exists()
+    assert "had it been live" in report.rows[3]["detail"] and not list(Path().rglob("reported.db"))
     assert "3 would be reported, 1 skipped as past the daily cap" in report.log
+
+
+def test_a_bot_started_in_another_folder_reports_nothing_twice(
+    lemmy, sqlite_store, scorer, deadpan, monkeypatch, tmp_path
+):
+    lemmy.write("Oh good, more rules. /s")
+    with Watching(sqlite_store, scorer, "games@lemmy.example") as watching:
+        [flag] = watching.until_scored(1)
+    outcomes = []
+    for folder in (tmp_path / "here", tmp_path / "there"):
+        folder.mkdir()
+        monkeypatch.chdir(folder)
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(msgspec.json.encode(flag))))
+        outcomes += [row["outcome"] for row in deadpan("report", "-", "--send").rows]
+    assert outcomes == ["reported", "reported_before"]
 
 
 def test_a_comment_goes_through_kafka_and_postgres_to_one_report(

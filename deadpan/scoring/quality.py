@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from deadpan.messages.names import shown_name
+from deadpan.scoring.precision import Estimate
 from deadpan.scoring.totals import SECONDS_A_DAY, wilson
 
 FEWEST_ANSWERS = 20
@@ -53,7 +54,7 @@ class Point(msgspec.Struct):
 class Advice(msgspec.Struct):
     wanted: float
     point: Point | None
-    """The lowest threshold at which the wanted share of enough answers were right."""
+    """The lowest threshold that the answers show to give the wanted share of right flags."""
     answers_needed: int
     """How many more it would take to tell. 0 if there is a point, or if none reaches the share."""
     sentence: str
@@ -84,7 +85,8 @@ def assess_quality(
     """`flags_by_step` counts all flags by score that came within `seconds`, by `score * STEPS`."""
     subreddit = subreddit and shown_name(subreddit)
     by_score = [a for a in answers if a.flagged and a.score >= a.threshold]
-    points = _points(by_score, flags_by_step, max(1.0, seconds / SECONDS_A_DAY))
+    estimates = _points(by_score, flags_by_step, max(1.0, seconds / SECONDS_A_DAY))
+    points = [point for point, _ in estimates]
     return Quality(
         subreddit,
         model,
@@ -92,44 +94,60 @@ def assess_quality(
         by_marker_only=Share.of([a for a in answers if a.flagged and a.score < a.threshold]),
         unflagged=Share.of([a for a in answers if not a.flagged]),
         curve=points[:: math.ceil(len(points) / _MOST_POINTS) or 1],
-        advice=_advise(subreddit, model, points, wanted),
+        advice=_advise(subreddit, model, estimates, wanted),
     )
 
 
 def _points(
     by_score: Sequence[Answered], flags_by_step: Mapping[int, int], days: float
-) -> list[Point]:
+) -> list[tuple[Point, Estimate | None]]:
     """One for the threshold in force, and one for each higher step that an answer's score is in."""
     if not by_score:
         return []
     scores = np.array([answer.score for answer in by_score])
     right = np.array([answer.sarcastic for answer in by_score])
-    steps, flags = np.array(list(flags_by_step)), np.array(list(flags_by_step.values()))
+    steps = np.array(sorted(flags_by_step), int)
+    flags = np.array([flags_by_step[step] for step in steps.tolist()], int)
+    answered = np.floor(scores * STEPS + 1e-6).astype(int)
     lowest = min(answer.threshold for answer in by_score)
-    higher = np.unique(np.floor(scores * STEPS))[1:] / STEPS
     points = []
-    for threshold in [lowest, *higher.tolist()]:
-        kept = scores >= threshold
+    for threshold in [lowest, *(np.unique(answered)[1:] / STEPS).tolist()]:
+        kept, left = scores >= threshold, steps >= math.floor(threshold * STEPS + 1e-6)
         share = Share.counted(int(right[kept].sum()), int(kept.sum()))
-        remaining = flags[steps >= math.floor(threshold * STEPS + 1e-6)].sum()
-        points.append(Point(threshold, share, round(float(remaining) / days, 2)))
+        point = Point(threshold, share, round(float(flags[left].sum()) / days, 2))
+        points.append((point, Estimate.of(answered[kept], right[kept], steps[left], flags[left])))
     return points
 
 
-def _advise(subreddit: str | None, model: str, points: Sequence[Point], wanted: float) -> Advice:
-    reaching = [point for point in points if (point.right.share or 0) >= wanted]
-    answers = points[0].right.answers if points else 0
+def _advise(
+    subreddit: str | None,
+    model: str,
+    points: Sequence[tuple[Point, Estimate | None]],
+    wanted: float,
+) -> Advice:
+    answers = points[0][0].right.answers if points else 0
     if answers < FEWEST_ANSWERS:
         more = FEWEST_ANSWERS - answers
         return Advice(wanted, None, more, f"Answer {more} more of the flags by score.", "")
-    if not reaching:
-        sentence = f"At no threshold were {wanted:.0%} of the answered flags right. Ask for less."
-        return Advice(wanted, None, 0, sentence, "")
-    point, right = reaching[0], reaching[0].right
-    if right.answers < FEWEST_ANSWERS:
-        more = FEWEST_ANSWERS - right.answers
-        sentence = f"To tell, answer {more} more of the flags that score {point.threshold} or over."
+    known = [(point, estimate) for point, estimate in points if estimate]
+    for point, estimate in known:
+        if point.right.answers >= FEWEST_ANSWERS and estimate.shows(wanted):
+            return _suggest(subreddit, model, point, wanted)
+
+    lacking = [(e.answers_lacking(wanted, FEWEST_ANSWERS), point.threshold) for point, e in known]
+    if hopeful := [(more, threshold) for more, threshold in lacking if more]:
+        more, threshold = min(hopeful)
+        sentence = f"To tell, answer about {more} more of the flags that score {threshold} or over."
         return Advice(wanted, None, more, sentence, "")
+    if not points[0][1]:
+        sentence = "Flags of some scores have no answers. Answer more, in order of time."
+        return Advice(wanted, None, FEWEST_ANSWERS, sentence, "")
+    sentence = f"At no threshold were clearly {wanted:.0%} of the flags right. Ask for less."
+    return Advice(wanted, None, 0, sentence, "")
+
+
+def _suggest(subreddit: str | None, model: str, point: Point, wanted: float) -> Advice:
+    right = point.right
     sentence = (
         f"At a threshold of {point.threshold}, {right.share:.0%} of {right.answers} answered flags "
         f"were right ({right.low:.0%} to {right.high:.0%}). "

@@ -93,7 +93,7 @@ def test_a_mistake_gets_one_line(deadpan, environment, arguments, settings, word
 
 def test_without_a_gpu_cuda_is_an_error_and_auto_says_what_it_chose(deadpan, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert "no CUDA GPU" in deadpan("score", "--text", "x", "--device", "cuda", status=1).err
+    assert "no GPU was found" in deadpan("score", "--text", "x", "--device", "cuda", status=1).err
     assert "on the CPU" in deadpan("score", "--text", "x", "--device", "auto").err
 
 

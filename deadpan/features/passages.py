@@ -26,12 +26,15 @@ class Passage(NamedTuple):
     text: str
 
 
-def split_passages(texts: Sequence[str], join_up_to: int) -> list[list[Passage]]:
+def split_passages(
+    texts: Sequence[str], join_up_to: int, *, by_paragraph: bool = False
+) -> list[list[Passage]]:
     """Cut each masked text into 1 to `MAX_PASSAGES` passages; past that, keep its two ends.
 
-    Sentences are joined while they have no more than `join_up_to` words together.
+    Sentences are joined while they have no more than `join_up_to` words together. With
+    `by_paragraph`, they are never joined across an empty line.
     """
-    counts, all_spans = _all_spans(*end_to_end(texts), spaces(), join_up_to)
+    counts, all_spans = _all_spans(*end_to_end(texts), spaces(), join_up_to, by_paragraph)
     spans = iter(all_spans.tolist())
     return [
         [Passage(start, end, unmask(masked[start:end])) for start, end in islice(spans, count)]
@@ -41,14 +44,14 @@ def split_passages(texts: Sequence[str], join_up_to: int) -> list[list[Passage]]
 
 @compiled
 def _all_spans(
-    points: Integers, edges: Integers, is_space: Booleans, join_up_to: int
+    points: Integers, edges: Integers, is_space: Booleans, join_up_to: int, by_paragraph: bool
 ) -> tuple[Integers, Integers]:
     """How many passages each text has, and `[passages, 2]`: where they start and end in it."""
     counts = np.zeros(len(edges) - 1, np.int64)
     kept = np.zeros((len(counts) * MAX_PASSAGES, 2), np.int64)
     total = 0
     for text in range(len(counts)):
-        spans = _spans(points[edges[text] : edges[text + 1]], is_space, join_up_to)
+        spans = _spans(points[edges[text] : edges[text + 1]], is_space, join_up_to, by_paragraph)
         if len(spans) > MAX_PASSAGES:
             spans = spans[: MAX_PASSAGES // 2] + spans[-MAX_PASSAGES // 2 :]
         for number, span in enumerate(spans):
@@ -59,21 +62,24 @@ def _all_spans(
 
 
 @compiled
-def _spans(points: Integers, is_space: Booleans, join_up_to: int) -> list[tuple[int, int]]:
+def _spans(
+    points: Integers, is_space: Booleans, join_up_to: int, by_paragraph: bool
+) -> list[tuple[int, int]]:
     spans = []
-    start = end = words = place = 0
+    start = end = words = place = newlines = 0
     while place < len(points):
         if is_space[points[place]]:
+            newlines += points[place] == _NEWLINE
             place += 1
             continue
         sentence_end, length = _sentence(points, is_space, place)
         if length:
-            if words and words + length > join_up_to:
+            if words and (words + length > join_up_to or (by_paragraph and newlines > 1)):
                 spans.append((start, end))
                 words = 0
             if not words:
                 start = place
-            end, words = sentence_end, words + length
+            end, words, newlines = sentence_end, words + length, 0
         place = sentence_end
     if words:
         spans.append((start, end))

@@ -100,7 +100,7 @@ class PretrainedEncoder(ContentNetwork):
     def _numbers(self, text: str, limit: int) -> list[int]:
         # A comment that spells a special token, such as <s>, is still only text.
         numbers: list[int] = self.tokenizer.encode(
-            text[: 20 * limit], add_special_tokens=False, split_special_tokens=True
+            text[: 20 * limit], add_special_tokens=False, split_special_tokens=True, verbose=False
         )
         return numbers[:limit]
 

@@ -32,14 +32,15 @@ def read_by_passage(network: Classifier, batch: Sequence[Utterance], *, reduced:
     """Read each comment's passages, and join their logits as the network's settings say."""
     if not batch:
         return Readings(np.zeros(0), [])
-    by_comment = _split(network, batch)
+    masked, settings = [utterance.cleaned.masked for utterance in batch], network.reading
+    by_comment = split_passages(masked, settings.passage_words, by_paragraph=settings.by_paragraph)
     passages = [passage for own in by_comment for passage in own]
     parents = [said.parent for said, own in zip(batch, by_comment, strict=True) for _ in own]
     counts = np.array([len(own) for own in by_comment])
     texts = [passage.text for passage in passages]
     logits = read_passages(network, texts, parents, counts, reduced=reduced)
     strongest = [passages[row] for row in np.flatnonzero(_ranks(logits, counts) == 0).tolist()]
-    joined = join_passages(torch.from_numpy(logits), counts, network.reading)
+    joined = join_passages(torch.from_numpy(logits), counts, settings)
     return Readings(joined.numpy(), strongest)
 
 
@@ -51,12 +52,19 @@ def join_passages(
     real = torch.arange(counts.max(), device=logits.device) < lengths[:, None]
     table = logits.new_full(real.shape, -torch.inf).masked_scatter(real, logits)
     totals = (settings.passage_power * table).logsumexp(1)
-    return (totals - settings.length_discount * lengths.to(logits).log()) / settings.passage_power
+    discounts = settings.length_discount * lengths.to(logits).log()
+    if settings.discount_fades_at is not None:
+        discounts *= torch.sigmoid(
+            2 * (settings.discount_fades_at - totals / settings.passage_power)
+        )
+    return (totals - discounts) / settings.passage_power
 
 
 def passages_to_read(network: Classifier, batch: Sequence[Utterance]) -> list[list[str]]:
-    """For each comment, the passages that scoring would give the content network, best first."""
-    by_comment = [[passage.text for passage in own] for own in _split(network, batch)]
+    """For each comment, the passages that a fit gives the content network, best first."""
+    masked = [utterance.cleaned.masked for utterance in batch]
+    passages = split_passages(masked, network.reading.passage_words)
+    by_comment = [[passage.text for passage in own] for own in passages]
     most = network.reading.passages_read
     if most and network.ngrams:
         for texts in by_comment:
@@ -64,11 +72,6 @@ def passages_to_read(network: Classifier, batch: Sequence[Utterance]) -> list[li
                 logits = network.ngrams.logits(token_codes(network.spelt(texts)))
                 texts[:] = [texts[row] for row in np.argsort(-logits)]
     return [texts[:most] for texts in by_comment]
-
-
-def _split(network: Classifier, batch: Sequence[Utterance]) -> list[list[Passage]]:
-    texts = [utterance.cleaned.masked for utterance in batch]
-    return split_passages(texts, network.reading.passage_words)
 
 
 def read_passages(

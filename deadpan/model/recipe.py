@@ -33,6 +33,11 @@ class ReadingSettings(_Table, frozen=True):
     length_discount: float = 1.0
     """The mean divides by the number of passages to this power. With 0 it is a sum, so that plain
     passages take nothing from a sarcastic one."""
+    discount_fades_at: float | None = None
+    """The discount is halved for a comment with this logit, and soon gone above it. Length then
+    counts against a doubtful comment, and not against one with a clearly sarcastic sentence."""
+    by_paragraph: bool = False
+    """Whether scoring keeps paragraphs apart, so that a short one is read alone."""
     plain_text: bool = False
     """Straighten quotes, drop emoji and undo alternating case, which SARC doesn't have."""
     skip_unknown_words: bool = False
@@ -61,6 +66,8 @@ class StreamSettings(_Table, frozen=True):
     """How many of them are those that the teacher's linear term ranks highest."""
     other_passages: Annotated[int, Meta(ge=0)] = 20_000
     """How many more are drawn at random."""
+    labelled_rows: Annotated[int, Meta(ge=0)] = 0
+    """How many labelled rows the teacher scores too. They hold far more sarcasm than a dump."""
     batch_size: Count = 128
     """How many are added to each step of the fit."""
     weight: Positive = 1.0
@@ -122,6 +129,8 @@ class GradeSettings(_Table, frozen=True):
     """The share of the rows graded 0 that each epoch reads. They are many, and teach least."""
     labelled_share: Annotated[float, Meta(gt=0, le=1)] = 1.0
     """The share of the labelled rows that each epoch reads beside them."""
+    length_discount: float | None = None
+    """Stands in for that of `[reading]` during the fit, where it never fades."""
     precision: Annotated[float, Meta(gt=0, lt=1)] = 0.8
     """The threshold is set where this share of the held-out flags is right."""
 

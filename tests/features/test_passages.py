@@ -38,3 +38,10 @@ def test_unmasking_leaves_one_space_between_words(masked):
 @given(st.lists(TEXTS, max_size=5))
 def test_texts_cut_together_are_cut_as_if_alone(texts):
     assert split_passages(texts, 24) == [split_passages([masked], 24)[0] for masked in texts]
+
+
+def test_paragraphs_can_be_kept_apart():
+    text = f"One. Two.\nThree.\n \nFour.\n{MASK}\nFive."
+    [joined], [apart] = (split_passages([text], 24, by_paragraph=flag) for flag in (False, True))
+    assert len(joined) == 1
+    assert [passage.text for passage in apart] == ["One. Two. Three.", "Four.", "Five."]

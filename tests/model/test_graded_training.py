@@ -92,6 +92,13 @@ def test_a_dump_gives_graded_rows_their_true_past(train):
     assert given.count("Stage context") == without.count("Stage context") + 1
 
 
+def test_rows_held_out_as_a_test_file_keep_their_grades(train):
+    rows = [row | {"created_utc": 1_700_000_000 + n} for n, row in enumerate(graded(600))]
+    train(rows, "--hold-out", 0.1)
+    written = [example.grade for example in read_examples(Path("tiny.test.jsonl"))]
+    assert written == [row["grade"] for row in rows[-60:]]
+
+
 def test_fine_tuning_on_grades_beats_the_start_and_compare_says_so(deadpan):
     deadpan("train", invented.write("graded", graded(1500)), "--from", "cascade", "--out", "mine")
     test = invented.write("test", graded(500, seed=1))

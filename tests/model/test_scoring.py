@@ -14,6 +14,8 @@ from deadpan.model.devices import choose_device
 from deadpan.model.explanation import driving_spans
 from deadpan.model.memory import MemoryDocuments
 from deadpan.model.network import Classifier
+from deadpan.model.reading import join_passages
+from deadpan.model.recipe import ReadingSettings
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Utterance
 from deadpan.worker.files.comments import read_examples
@@ -159,3 +161,10 @@ def test_a_gpu_that_torch_has_no_kernels_for_is_passed_over(monkeypatch, caplog)
     assert "the CPU: torch can't run on the GPU (CUDA error: no kernel image" in caplog.text
     with pytest.raises(UserError, match="no kernel image"):
         choose_device("cuda")
+
+
+def test_length_counts_against_a_doubtful_passage_and_not_against_a_sure_one():
+    settings = ReadingSettings(passage_power=3, length_discount=1.5, discount_fades_at=1.5)
+    logits = torch.tensor([-1.0, -9, -9, -9, 4, -9, -9, -9])
+    doubtful, sure = join_passages(logits, np.array([4, 4]), settings).tolist()
+    assert (doubtful, sure) == pytest.approx((-1 - math.log(4) / 2, 4), abs=0.01)

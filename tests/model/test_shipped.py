@@ -4,9 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from msgspec.structs import replace
+from sklearn.metrics import average_precision_score
 
 from deadpan import Detector, load
 from deadpan.features.cleaning import clean
@@ -46,22 +48,36 @@ def test_cascades_accuracy(scorer, real_data, test, history, floor):
     assert np.mean((scores >= 0.5) == [example.label for example in examples]) >= floor
 
 
-def test_cascade_on_todays_comments(scorer, real_data):
+def test_cascade_on_markers_and_on_warm_comments(scorer, real_data):
     examples = read_examples(real_data / "stream/test.csv.gz")
     labels = np.array([example.label for example in examples])
-    rows = [Utterance(example.utterance.cleaned) for example in examples]
-    scores = score_after(scorer, [], rows).scores
+    scores = score_after(scorer, [], [Utterance(e.utterance.cleaned) for e in examples]).scores
     figures = headline_figures(labels, scores, scorer.threshold)
     assert figures["auc"] >= 0.835 and figures["recall_at_1pct_fpr"] >= 0.2
-    assert figures["flag_recall"] >= 0.12 and figures["flag_false_positive_rate"] <= 0.005
-
-    flagged, words = (
-        scores >= scorer.threshold,
-        np.array([len(r.cleaned.text.split()) for r in rows]),
-    )
-    assert flagged[words > 50].mean() <= 2 * flagged[words < 20].mean()
     warm = list(read_history(real_data / "stream/warm.csv.gz", Threads()))
-    assert np.mean(score_after(scorer, [], warm).scores >= scorer.threshold) <= 0.004
+    assert np.mean(score_after(scorer, [], warm).scores >= scorer.threshold) <= 0.002
+
+
+def test_cascade_on_graded_comments(deadpan, real_data):
+    deadpan("score", real_data / "graded/test.csv.gz", "--out", "scored.csv")
+    table = pd.read_csv("scored.csv", keep_default_na=False).query("marked == 0 and grade != 2")
+    table = table[table.sarcasm_model != ""].astype({"sarcasm_score": float})
+    sarcastic, flagged = table.grade > 2, table.sarcasm_flagged.astype(str).str.lower() == "true"
+    assert average_precision_score(sarcastic, table.sarcasm_score) >= 0.42
+    assert sarcastic[flagged].mean() >= 0.75 and flagged[sarcastic].mean() >= 0.17
+
+    long = table.comment.str.split().str.len() > 50
+    assert flagged[sarcastic & long].mean() >= flagged[sarcastic & ~long].mean() / 2
+
+    chances = table.sarcasm_probability.astype(float)
+    assert chances.mean() == pytest.approx(sarcastic.mean(), rel=0.2)
+    for _, tenth in chances.groupby((10 * chances).astype(int)):
+        assert len(tenth) < 100 or abs(tenth.mean() - sarcastic[tenth.index].mean()) <= 0.1
+
+
+def test_one_sarcastic_sentence_flags_a_long_comment(scorer):
+    [verdict] = Detector(scorer).score(f"{PLAIN} {PLAIN}\n\n{JIBE}\n\n{PLAIN} {PLAIN}")
+    assert verdict.flagged and "in sentence 3 of 5" in verdict.reason
 
 
 def test_emoji_case_and_curly_quotes_change_no_score(scorer):

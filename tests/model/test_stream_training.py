@@ -80,5 +80,5 @@ def test_no_passage_of_a_validation_comment_or_a_held_out_thread_is_taught():
     stream = Stream.split([comment(n) for n in range(150)], corpus, recipe)
     assert [example.label for example in stream.validation] == [True] * 15 + [False] * 40
     unseen = {e.utterance.cleaned.text for e in stream.validation}
-    unseen |= {f"Text {n}" for n in range(0, 150, 7)}
+    unseen |= {f"Text {n}" for n in [*range(0, 150, 7), 1, 10]}
     assert set(stream.passages) == {f"Text {n}" for n in range(150)} - unseen

@@ -35,13 +35,13 @@ def fit_scores(
     return Calibration((text, user, subreddit, record), float(fit.intercept_[0]), threshold=1.0)
 
 
-def fit_damping(odds: Floats, naming: Booleans, weights: Floats, rate: float) -> float | None:
+def fit_damping(odds: Floats, naming: Booleans, weights: Floats, rate: float) -> float:
     """The factor at which sincere rows that name a group are flagged as seldom as the others.
 
-    `odds` are the log-odds of sincere rows. It is None if they are too few to tell.
+    `odds` are the log-odds of sincere rows. It is 1 if they are too few to tell.
     """
     if min(naming.sum(), (~naming).sum()) < _FEWEST_NAMING:
-        return None
+        return 1.0
     theirs, usual = (
         np.quantile(odds[rows], 1 - rate, weights=weights[rows], method="inverted_cdf")
         for rows in (naming, ~naming)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
@@ -34,6 +35,9 @@ class Fitting:
     ) -> None:
         self.network, self.batches, self.context, self.recipe = network, batches, context, recipe
         self.corpus, self.settings = batches.corpus, recipe.fitting
+        self.reading = replace(recipe.reading, discount_fades_at=None)
+        if recipe.grades.length_discount is not None:
+            self.reading = replace(self.reading, length_discount=recipe.grades.length_discount)
         device = network.content.device
         int8 = self.settings.precision == "int8" and supports_int8(device)
         self.reduced = not int8 and trains_reduced(self.settings.precision, device)
@@ -105,7 +109,7 @@ class Fitting:
     def _loss(self, passage_logits: Tensor, batch: Batch) -> Tensor:
         """A label trains the text and the context together, and a grade trains the text alone."""
         rows = batch.rows
-        text = join_passages(passage_logits, batch.counts, self.network.reading)
+        text = join_passages(passage_logits, batch.counts, self.reading)
         columns = self.context.user, self.context.subreddit, self.context.record
         terms = self.network.context_logits(*(self._tensor(column[rows]) for column in columns))
         # Hiding an author hides both their vector and their record.

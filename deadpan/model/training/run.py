@@ -116,17 +116,20 @@ class Training:
             encoded = network().encode_all(texts, [None] * len(texts))
             return read_texts(network(), encoded, reduced=False)
 
+        rows = self.corpus.training[~self.corpus.graded[self.corpus.training]]
+        drawn = np.random.default_rng(recipe.seed).permutation(rows)[: recipe.stream.labelled_rows]
         texts = self.stream.choose_passages(rank, recipe)
+        texts += [self.corpus.stream[row].cleaned.text for row in drawn]
         return label_passages(_weights_id(weights.child("content")), read, texts, self.stages)
 
     def _ngrams(self, recipe: Recipe, teacher: TeacherLabels | None) -> Parts | None:
-        """The linear term. Fine-tuning starts from the one that it is given."""
+        """The linear term. Fine-tuning starts from the given one, unless a teacher replaces it."""
         if not recipe.reading.ngram_share:
             return None
         given = self.start_from.parts.child("network.ngrams") if self.start_from else Parts()
         if given.arrays and not recipe.fitting.epochs:
             return given
-        earlier = given if given.arrays else None
+        earlier = given if given.arrays and not teacher else None
         inputs = self._inputs(recipe, teacher)
         return self.stages.run(
             "ngrams", inputs, lambda: fit_ngrams(self.corpus, recipe, teacher, earlier)

@@ -43,7 +43,7 @@ class Stream:
     validation: list[Example]
     """Every marked comment and a sample of the others, without their authors and subreddits."""
     passages: list[str]
-    """Those of the comments that nothing validates on, each once."""
+    """Each once, but for those that something validates on, or that have a label already."""
 
     @classmethod
     def split(cls, comments: Sequence[Example], corpus: Corpus, recipe: Recipe) -> Self:
@@ -58,7 +58,7 @@ class Stream:
         graded = [corpus.examples[row] for row in np.flatnonzero(corpus.held_out & corpus.graded)]
         threads = {example.thread for example in graded if example.thread}
         elsewhere = [comment for comment in comments if comment.thread not in threads]
-        seen = set(_passage_texts(validation + graded, recipe))
+        seen = {*_passage_texts(validation + graded, recipe), *corpus.training_texts()}
         distinct = dict.fromkeys(_passage_texts(elsewhere, recipe))
         return cls(comments, validation, [text for text in distinct if text not in seen])
 

@@ -160,18 +160,14 @@ class Validation:
         return _recalibrated(fitted, weights=(text, 1.0, 1.0, record))
 
     def _damping(self, bundle: Bundle, earlier: Calibration | None) -> float:
-        """The strongest that any kind of row calls for. Only grades can weaken the earlier one."""
+        """The strongest that any kind of row calls for. It is never weaker than the earlier one."""
         rate = bundle.manifest.recipe.false_positive_rate
-
-        def called_for(rows: HeldOut | None) -> float | None:
-            if not rows:
-                return None
+        found = [earlier.group_damping if earlier else 1.0]
+        for rows in filter(None, (self.labelled, self.graded)):
             sincere = ~rows.labels
             odds = self.log_odds(bundle, rows)[sincere]
-            return fit_damping(odds, rows.naming[sincere], rows.weights[sincere], rate)
-
-        inherited = earlier.group_damping if earlier else 1.0
-        return min(called_for(self.graded) or inherited, called_for(self.labelled) or 1.0)
+            found.append(fit_damping(odds, rows.naming[sincere], rows.weights[sincere], rate))
+        return min(found)
 
     def _threshold(self, bundle: Bundle, scores: Floats) -> float:
         recipe, probability = bundle.manifest.recipe, bundle.manifest.calibration.probability

@@ -17,8 +17,9 @@ log = logging.getLogger(__name__)
 def as_row(example: Example) -> dict[str, Any]:
     """With SARC's column names, and the marker cut as it is there."""
     utterance = example.utterance
+    graded = {"grade": example.grade, "sample_weight": example.weight, "link_id": example.thread}
     return {
-        "label": int(example.label),
+        **({"label": int(example.label)} if example.grade is None else graded),
         "comment": utterance.cleaned.text,
         "author": utterance.author,
         "subreddit": utterance.subreddit,

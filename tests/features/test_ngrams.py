@@ -3,9 +3,13 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from deadpan.features.cleaning import clean
 from deadpan.features.ngrams import NgramModel, ngram_keys, tf_idf
 from deadpan.features.token_codes import token_codes
+from deadpan.model.recipe import Recipe
+from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.ngram_fitting import fit_ngrams
+from deadpan.model.utterance import Example, Utterance
 from tests.harness import invented
 
 ROWS = invented.labelled(300)
@@ -15,7 +19,8 @@ LABELS = np.array([row["label"] for row in ROWS], float)
 
 @pytest.fixture(scope="module")
 def model():
-    return NgramModel(fit_ngrams(TEXTS, LABELS, np.ones(len(TEXTS))))
+    rows = [Example(Utterance(clean(t)), bool(y)) for t, y in zip(TEXTS, LABELS, strict=True)]
+    return NgramModel(fit_ngrams(Corpus.with_validation(rows, rows), Recipe(), None, None))
 
 
 def words_and_pairs(text):
@@ -26,7 +31,8 @@ def words_and_pairs(text):
 def test_it_agrees_with_scikit_learn(model):
     vectorizer = TfidfVectorizer(analyzer=words_and_pairs, binary=True, smooth_idf=False, min_df=2)
     features = vectorizer.fit_transform(TEXTS)
-    reference = LogisticRegression(C=1 / 0.67, tol=1e-8).fit(features, LABELS)
+    reference = LogisticRegression(C=1 / 0.67, tol=1e-8, class_weight="balanced")
+    reference.fit(features, LABELS)
     assert model.logits(token_codes(TEXTS)) == pytest.approx(
         reference.decision_function(features), abs=0.02
     )

@@ -41,13 +41,14 @@ def read_records(name):
     return [json.loads(line) for line in Path(name).read_text().split("\n")[:-1]]
 
 
-def test_the_users_rows_come_back_with_three_more_columns(deadpan):
+def test_the_users_rows_come_back_with_five_more_columns(deadpan, scorer):
     deadpan("score", write_table("study.csv", STUDY), *NAMED, "--out", "scored.csv")
     header, marked, undated, deleted, formula = read_table("scored.csv")
     assert header == STUDY[0] + ADDED
-    assert marked[:4] == STUDY[1] and marked[5:] == ["true", ""]
+    assert marked[:4] == STUDY[1] and marked[5:7] == ["true", ""]
+    assert 0 < float(marked[7]) < float(marked[4]) and marked[8] == scorer.id
     assert 0 < float(undated[4]) < 1 and "'last week'" in undated[6]
-    assert deleted[4:] == ["", "", "deleted"]
+    assert deleted[4:] == ["", "", "deleted", "", ""]
     assert formula[:3] == ["-2", "'=HYPERLINK(1)", "'@home"]
 
 
@@ -75,7 +76,7 @@ def test_json_rows_with_different_keys_share_one_header(deadpan):
     header, one, broken, two = read_table("out.csv")
     assert header == ["body", "ups", "flair", *ADDED]
     assert (one[:3], two[:3]) == (["One.", "3", ""], ["Two.", "", '{"a": 1}'])
-    assert "not JSON" in broken[-1] and "{broken" in broken[-1]
+    assert "not JSON" in broken[5] and "{broken" in broken[5]
 
 
 CELLS = st.one_of(st.sampled_from(["", "[deleted]", "a", "=1", "x /s"]), st.text(max_size=20))

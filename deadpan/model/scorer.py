@@ -64,8 +64,15 @@ class Scorer:
         self.threshold = bundle.manifest.calibration.threshold
         self.embedders = load_embedders(bundle.parts.child("context"), recipe.documents)
         self._reduced = reduced
-        options = {"reduced": reduced, "screened": screened, "base_model": base_model, "int8": int8}
-        self._remake = partial(Scorer, bundle, device, **options)
+        self._remake = partial(
+            Scorer,
+            bundle,
+            device,
+            reduced=reduced,
+            screened=screened,
+            base_model=base_model,
+            int8=int8,
+        )
         self._network = Classifier.from_parts(
             bundle.parts.child("network"), recipe.content, base_model, recipe.reading
         ).to(self.device)

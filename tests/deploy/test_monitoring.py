@@ -36,7 +36,7 @@ def test_every_query_names_our_metrics_and_every_panel_has_data(
         for target in panel.get("targets", [])
     ]
     ingest, work = services.start("ingest", "-r", "all,games@lemmy.example"), services.start("work")
-    serve, url = services.serve()
+    serve, url = services.serve("--no-token")
     ports = {"ingest": ingest.port, "work": work.wait_ready().port, "serve": serve.port}
 
     def keep_posting():

@@ -117,11 +117,9 @@ def test_accurate_scores_alike_alone_and_in_a_batch_and_leaves_torchs_threads_as
 
 def test_accurate_reads_two_passages_of_a_long_comment_and_the_parent_once(passages_read):
     scorer = Scorer(load_bundle("accurate"))
-    plain = " ".join([PLAIN] * 3)
-    long = Utterance(clean(f"{plain} {plain} {JIBE} {plain}"), parent="It broke.")
+    long = Utterance(clean("\n\n".join([PLAIN, PLAIN, JIBE, PLAIN, PLAIN])), parent="It broke.")
     score_after(scorer, [], [long, Utterance(clean(PLAIN), parent="Any news?")])
-    jibe = f"{JIBE} {PLAIN} {PLAIN}"
-    assert passages_read == [(plain, None), (jibe, "It broke."), (PLAIN, "Any news?")]
+    assert passages_read == [(PLAIN, None), (JIBE, "It broke."), (PLAIN, "Any news?")]
 
 
 def test_a_bundle_whose_screen_is_no_longer_shipped_runs_unscreened(deadpan, environment):

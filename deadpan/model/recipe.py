@@ -128,9 +128,10 @@ class GradeSettings(_Table, frozen=True):
     literal_share: Annotated[float, Meta(gt=0, le=1)] = 1.0
     """The share of the rows graded 0 that each epoch reads. They are many, and teach least."""
     labelled_share: Annotated[float, Meta(gt=0, le=1)] = 1.0
-    """The share of the labelled rows that each epoch reads beside them."""
+    """The share of the labelled rows (those with a label, not a grade) that each epoch reads."""
     length_discount: float | None = None
-    """Stands in for that of `[reading]` during the fit, where it never fades."""
+    """The length discount while training, if it should differ from the one under `[reading]`.
+    Training ignores `discount_fades_at` and `by_paragraph`."""
     precision: Annotated[float, Meta(gt=0, lt=1)] = 0.8
     """The threshold is set where this share of the held-out flags is right."""
 

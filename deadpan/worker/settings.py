@@ -186,6 +186,12 @@ def data_folder() -> Path:
     return platformdirs.user_data_path("deadpan")
 
 
+def make_folder_for(file: Path) -> None:
+    """Make the data folder, for its owner alone, if `file` lies there. Any other must exist."""
+    if file.parent == data_folder():
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
 def config_path(given: Path | None) -> Path:
     path = given or os.environ.get(CONFIG_VARIABLE)
     if path and not Path(path).is_file():

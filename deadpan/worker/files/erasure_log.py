@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from deadpan.errors import UserError
-from deadpan.worker.settings import Settings, data_folder
+from deadpan.worker.settings import Settings, data_folder, make_folder_for
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.erasing_again import Erasure
 
@@ -16,8 +16,7 @@ def erasure_log_of(database: Database, settings: Settings) -> Path:
 
 
 def append_erasures(path: Path, erasures: Iterable[Erasure]) -> None:
-    if path.parent == data_folder():
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder_for(path)
     with path.open("a", encoding="ascii") as file:
         file.writelines(f"{erasure.at} {erasure.digest}\n" for erasure in erasures)
         file.flush()

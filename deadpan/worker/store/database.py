@@ -13,7 +13,7 @@ from sqlalchemy import URL, Connection, create_engine, event, make_url, select, 
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
 from deadpan.errors import Outage, UserError
-from deadpan.worker.settings import Settings, data_folder
+from deadpan.worker.settings import Settings, data_folder, make_folder_for
 from deadpan.worker.store.tables import installation
 
 _WRITERS_LOCK = 0x64656164_70616E00  # "deadpan", as a Postgres advisory lock.
@@ -128,8 +128,7 @@ class Database:
         """SQLite gives the log and the index that it makes the permissions of this file."""
         file = Path(self.url.database or "")
         with suppress(OSError):  # It exists, or else connecting will say what is wrong.
-            if file == _default_file():
-                file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder_for(file)
             file.touch(0o600, exist_ok=False)
         for own in (file, Path(f"{file}-wal"), Path(f"{file}-shm")):
             with suppress(OSError):

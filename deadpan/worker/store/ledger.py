@@ -4,15 +4,16 @@ import sqlite3
 from pathlib import Path
 
 from deadpan.errors import UserError
-from deadpan.worker.settings import data_folder
+from deadpan.worker.settings import data_folder, make_folder_for
 
 DAY = 86_400
 
 
 def default_ledger() -> Path:
     """One for the user, wherever `report` is started."""
-    data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    return data_folder() / "reported.db"
+    file = data_folder() / "reported.db"
+    make_folder_for(file)
+    return file
 
 
 class Ledger:

@@ -10,7 +10,6 @@ package doesn't import torch.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from deadpan import _moved
 from deadpan.errors import BadComment, DeadpanError, Outage, UserError
 
 if TYPE_CHECKING:
@@ -36,8 +35,6 @@ _MODULE_OF = {
     "Verdict": "deadpan.messages.verdict",
     "load": "deadpan.scoring.detector",
 }
-
-_moved.install()
 
 
 def __getattr__(name: str) -> object:

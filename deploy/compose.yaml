@@ -6,7 +6,7 @@ x-settings: &settings
   DEADPAN_KAFKA_BROKERS: kafka:19092
   DEADPAN_CONFIG: /etc/deadpan/deadpan.toml
   DEADPAN_MODEL: ${DEADPAN_MODEL:-cascade}
-  DEADPAN_RETENTION: ${DEADPAN_RETENTION:-30d}
+  DEADPAN_RETENTION: ${DEADPAN_RETENTION:-}
 
 # The image's own health check asks /readyz.
 x-deadpan: &deadpan

@@ -48,15 +48,21 @@ class Comment(msgspec.Struct, frozen=True, kw_only=True):
     ] = False
     link_title: Annotated[str | None, Meta(description="The post's title, for reviewers.")] = None
     platform: Annotated[
-        str, Meta(description="`reddit`, `lemmy`, `piefed`, or a name of your own.")
+        str, Meta(description="`reddit`, `lemmy`, `piefed`, `unknown`, or your own.")
     ] = REDDIT
     permalink: Annotated[
         str | None, Meta(description="An http or https link. For Reddit we can make one.")
     ] = None
     type: Annotated[
-        Literal["comment", "deletion"],
-        Meta(description="A `deletion` erases the comment with this id, now or when it comes."),
+        Literal["comment", "deletion", "restoration"],
+        Meta(
+            description="A `deletion` erases the comment with this id, now or when it comes. A "
+            "`restoration` is a whole comment that may come back after one."
+        ),
     ] = "comment"
+    edited_utc: Annotated[
+        int | None, Meta(description="When it got this text, if that was after it was written.")
+    ] = None
 
     @classmethod
     def deletion(cls, comment_id: str, platform: str = REDDIT) -> Self:

@@ -5,12 +5,17 @@ import re
 REDDIT = "reddit"
 LEMMY = "lemmy"
 PIEFED = "piefed"
+UNKNOWN = "unknown"
+"""The platform of a comment that names none, and shows no sign of being Reddit's."""
 _PREFIXED = re.compile(r"([a-z0-9_-]+):(.+)")
 
 
 def network_of(platform: str | None) -> str:
-    """Platforms that federate share their authors and communities. Reddit's network is ""."""
-    if platform in (None, REDDIT):
+    """Platforms that federate share their authors and communities. Reddit's network is "".
+
+    Comments of an unknown platform share it, so their names need no prefix in a policy.
+    """
+    if platform in (None, REDDIT, UNKNOWN):
         return ""
     return LEMMY if platform == PIEFED else platform or ""
 

@@ -9,10 +9,11 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from deadpan.errors import BadComment
 from deadpan.messages.comment import SCHEMA, Comment, author_or_none, subreddit_name
-from deadpan.messages.names import REDDIT
+from deadpan.messages.names import REDDIT, UNKNOWN
 from deadpan.messages.times import parse_time
 
 MAX_LINE = 4_000_000
@@ -31,6 +32,10 @@ _OUR_SCHEMA = (f"{SCHEMA}", f"{SCHEMA}.0")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _ENTITY = re.compile(r"&(lt|gt|amp|quot|apos|nbsp|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _ID_IN_BASE_10 = re.compile(r"\d{9,13}")
+# Six or seven digits in base 36, but not a word and a counter, such as row001.
+_BARE_REDDIT_ID = re.compile(r"(?![a-z]+\d{2,}$)[a-z][a-z0-9]{5,6}")
+_REDDIT_REFERENCE = re.compile(r"t[135]_|(https://([\w-]+\.)?reddit\.com)?/r/")
+_REFERENCE_FIELDS = ("link_id", "parent_id", "id", "name", "subreddit_id", "permalink")
 _URL = re.compile(r"https?://[^\s\x00-\x1f\x7f/]+[^\s\x00-\x1f\x7f]*", re.IGNORECASE)
 _YES_OR_NO = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
 
@@ -89,6 +94,8 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
     author, subreddit = _name(fields, "author"), _name(fields, "subreddit")
     if platform == REDDIT:
         link_id, parent_id = _fullname(fields, "link_id", "t3_"), _parent_id(fields)
+    elif ours and platform == UNKNOWN:
+        link_id, parent_id = _name(fields, "link_id"), _name(fields, "parent_id")
     else:
         link_id, parent_id = (_qualified(fields, n, platform) for n in ("link_id", "parent_id"))
     parent_field = next(
@@ -110,7 +117,31 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
         link_title=title or None,
         platform=platform,
         permalink=_link(fields.get("permalink")),
+        type="restoration" if fields.get("type") == "restoration" else "comment",
+        edited_utc=_edit_time(fields.get("edited_utc") or fields.get("edited")),
     )
+
+
+def parse_for_storage(fields: Mapping[str, Any], source: str = UNKNOWN) -> Comment:
+    """Like `parse_comment`, but ids that belong to no platform get `source` as their prefix.
+
+    So two sources that both count from 1 can't erase each other's comments, or report Reddit's.
+    """
+    comment = parse_comment(fields)
+    if has_platform(fields):
+        return comment
+    if "schema" in fields:  # The producer chose an id, and may have stored others like it.
+        return replace(comment, platform=UNKNOWN)
+    own, post, parent = (_qualified(fields, n, source) for n in ("id", "link_id", "parent_id"))
+    return replace(comment, platform=UNKNOWN, id=own, link_id=post, parent_id=parent or post)
+
+
+def has_platform(fields: Mapping[str, Any]) -> bool:
+    """Whether a row names its platform, or has an id or a link in Reddit's form."""
+    for name in _REFERENCE_FIELDS:
+        if _REDDIT_REFERENCE.match(str(fields.get(name))):
+            return True
+    return bool(_name(fields, "platform") or _BARE_REDDIT_ID.fullmatch(_name(fields, "id") or ""))
 
 
 def has_truth(fields: Mapping[str, Any]) -> bool:
@@ -237,9 +268,11 @@ def _link(written: object) -> str | None:
 
 
 def _own_id(fields: Mapping[str, Any], platform: str, ours: bool) -> str | None:
-    if platform != REDDIT:
-        return _qualified(fields, "id", platform)
-    return _name(fields, "id") if ours else _fullname(fields, "id", "t1_")
+    if ours and platform in (REDDIT, UNKNOWN):
+        return _name(fields, "id")
+    if platform == REDDIT:
+        return _fullname(fields, "id", "t1_")
+    return _qualified(fields, "id", platform)
 
 
 def _qualified(fields: Mapping[str, Any], field: str, platform: str) -> str | None:
@@ -277,3 +310,11 @@ def _time(written: object) -> int | None:
         return parse_time(written)
     except ValueError as error:
         raise BadTime(f"can't read created_utc {str(written)[:40]!r}: {error}") from error
+
+
+def _edit_time(written: object) -> int | None:
+    """Reddit writes `false` here for no edit, and its oldest dumps `true` for one of no date."""
+    try:
+        return (parse_time(written) or None) if written else None
+    except ValueError:
+        return None

@@ -19,6 +19,7 @@ class Outcome(StrEnum):
     """What became of one input. Each input has exactly one."""
 
     SCORED = "scored"
+    EDITED = "edited"
     RESENT = "resent"
     PROMOTED = "promoted"
     DUPLICATE = "duplicate"
@@ -30,6 +31,7 @@ class Outcome(StrEnum):
 
 MEANINGS = {
     Outcome.SCORED: "New: scored and stored.",
+    Outcome.EDITED: "Stored, and now here with newer text: scored and stored again.",
     Outcome.RESENT: "Seen from the same origin, as after a crash. Its verdict went out again.",
     Outcome.PROMOTED: "Stored as backfill, and now here live. Its verdict went out as live.",
     Outcome.DUPLICATE: "Seen from another origin, or since expired.",

@@ -1,12 +1,7 @@
 """Loading the model that the settings name."""
 
-from collections.abc import Sequence
-from typing import Self
 
-from deadpan.messages.comment import Comment
-from deadpan.messages.verdict import Source, Verdict
-from deadpan.model.scorer import Scorer, Scores, open_scorer
-from deadpan.model.utterance import Utterance
+from deadpan.model.scorer import Scorer, open_scorer
 from deadpan.scoring.detector import Detector
 from deadpan.worker.policies import Policies
 from deadpan.worker.service import metrics
@@ -29,23 +24,3 @@ def load_detector(settings: Settings, policies: Policies, *, explain_all: bool =
     scorer = load_scorer(settings)
     policies.use_with(scorer.id)
     return Detector(scorer, policies, explain_all=explain_all)
-
-
-class Judge(Detector):
-    """`Detector` under the name, and with the methods, that it has in release 0.1."""
-
-    @classmethod
-    def load(cls, settings: Settings, policies: Policies) -> Self:
-        return cls(load_scorer(settings), policies)
-
-    def verdicts(
-        self,
-        comments: Sequence[Comment],
-        utterances: Sequence[Utterance],
-        scores: Scores,
-        source: Source = "adhoc",
-    ) -> list[Verdict]:
-        return [
-            self.verdict(comment, utterance, scores, row, source)
-            for row, (comment, utterance) in enumerate(zip(comments, utterances, strict=True))
-        ]

@@ -6,18 +6,22 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from deadpan.messages.comment import full_id
+from deadpan.messages.comment import full_id, spellings
+from deadpan.messages.names import network_of
+from deadpan.model.utterance import tally
 from deadpan.scoring.detector import Detector
 from deadpan.scoring.utterances import Threads
 from deadpan.worker.batch import Arrival, Batch, CommentSource, Outcome, Overtaken, Sink
-from deadpan.worker.jobs.retention import Retention
 from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.settings import Settings
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import StoredDocuments
+from deadpan.worker.store.edits import find_edits
 from deadpan.worker.store.reading import look_up
+from deadpan.worker.store.retention import Expiry
 from deadpan.worker.store.saving import Entry, Result, Scored, save
+from deadpan.worker.store.tombstones import undo_deletions
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +43,7 @@ class Pipeline:
 
     def run(self, source: CommentSource, sink: Sink) -> None:
         """Until the source ends."""
-        retention = Retention(self.database, self.settings, self.judge.clock)
+        expiry = Expiry(self.database, self.settings, self.judge.clock)
         limit = min(_FIRST_BATCH, self.settings.batch_size)
         while (batch := source.poll(limit)) is not None:
             self.judge.policies.reload()
@@ -52,22 +56,28 @@ class Pipeline:
                 limit = self._next_limit(limit, len(batch), self.lifecycle.clock() - began)
                 # Python collects by the number of objects, so a few huge ones could stay for long.
                 gc.collect(0)
-            if retention.due():
-                self.lifecycle.retry("database", retention.erase_some)
+            if expiry.due():
+                self.lifecycle.retry("database", expiry.erase_some)
 
     def commit(self, batch: Batch, source: CommentSource, sink: Sink) -> None:
         """The commit order. A crash between any two steps loses nothing and doubles nothing."""
-        arrivals = [self._aged(arrival) for arrival in batch.arrivals]
+        parts = _split_at_changes(batch.arrivals)
 
         def score_and_store() -> list[Result]:
-            # 1. Read context and score, holding no lock.
-            with metrics.STAGE_SECONDS.labels("score").time():
-                scored = self._score(arrivals)._replace(steps=batch.steps)
-            # 2. Insert comments and verdicts, and update documents, in one transaction.
-            with metrics.STAGE_SECONDS.labels("store").time():
-                return save(self.database, scored)
+            results = []
+            for part in parts:
+                if restored := [a.id for a in part if a.comment.type == "restoration"]:
+                    undo_deletions(self.database, restored)
+                # 1. Read context and score, holding no lock.
+                with metrics.STAGE_SECONDS.labels("score").time():
+                    scored = self._score(part)
+                # 2. Insert comments and verdicts, and update documents, in one transaction.
+                with metrics.STAGE_SECONDS.labels("store").time():
+                    steps = batch.steps if part is parts[-1] else ()
+                    results += save(self.database, scored._replace(steps=steps))
+            return results
 
-        # Both again after an outage, since the database that comes back may hold less.
+        # After an outage, score again as well: a failover may have lost rows that scores relied on.
         results = self.lifecycle.retry("database", score_and_store)
         # 3. Send the stored verdicts and the dead letters, and confirm every send.
         with metrics.STAGE_SECONDS.labels("send").time():
@@ -76,13 +86,13 @@ class Pipeline:
         with metrics.STAGE_SECONDS.labels("advance").time():
             source.advance()
 
-        self._count(batch, arrivals, results)
+        self._count(batch, results)
 
     def _aged(self, arrival: Arrival) -> Arrival:
         """A comment is backfill, whoever sent it, unless it says that it was written about now."""
         if arrival.source == "backfill":
             return arrival
-        age = self.judge.clock() - (arrival.comment.created_utc or 0)
+        age = self.judge.clock() - (arrival.comment.edited_utc or arrival.comment.created_utc or 0)
         fresh = abs(age) <= self.settings.max_live_age.total_seconds()
         return arrival if fresh else arrival._replace(source="backfill")
 
@@ -97,10 +107,26 @@ class Pipeline:
         with self.database.reading() as connection:
             documents = StoredDocuments(connection, self.judge.scorer.bundle.embedders_id)
             known = look_up(self.database, connection, [arrival.comment for arrival in arrivals])
+            changed = [
+                arrival
+                for arrival in arrivals
+                if arrival.id in known.bodies and not self._skip(arrival)
+                if known.bodies[arrival.id] != arrival.comment.body
+            ]
+            edits = find_edits(self.database, connection, changed)
+            old = [edit.stored for edit in edits.values()]
+            documents.left_out = tally(
+                (row.author_key, row.subreddit_key, row.marked, network_of(row.platform))
+                for row in old
+            )
+            for name in (spelling for row in old for spelling in spellings(row.id)):
+                del known.bodies[name]
+
             wanted, deleted = [], set()
             new: dict[str, Arrival] = {}
             for arrival in arrivals:
                 name = full_id(arrival.id)
+                arrival = self._aged(edits[name].whole if name in edits else arrival)
                 seen = name in new or arrival.id in known.bodies
                 if not self._skip(arrival):
                     wanted.append(arrival)
@@ -118,11 +144,19 @@ class Pipeline:
         entries = list(map(Entry, new.values(), marks, assessment.verdicts))
         shadowed = {
             key
-            for key in {arrival.comment.subreddit_key for arrival in arrivals}
+            for key in {arrival.comment.subreddit_key for arrival in wanted}
             if self.judge.policies.of(key).mode != "on"
         }
         vectors = documents.stamp(assessment.snapshots)
-        return Scored(wanted, entries, vectors, shadowed, deleted=deleted)
+        return Scored(
+            wanted,
+            entries,
+            vectors,
+            shadowed,
+            (),
+            deleted,
+            [edit.arrival for edit in edits.values()],
+        )
 
     def _next_limit(self, limit: int, size: int, seconds: float) -> int:
         if size < limit and seconds < self.batch_seconds:
@@ -131,11 +165,13 @@ class Pipeline:
         # The floor keeps a slow server's fixed cost for each batch from shrinking them to one.
         return min(self.settings.batch_size, 4 * limit, max(_FIRST_BATCH // 2, fitting))
 
-    def _count(self, batch: Batch, arrivals: Sequence[Arrival], results: Sequence[Result]) -> None:
-        tally = Counter((rejection.source, Outcome.REJECTED) for rejection in batch.rejections)
-        tally.update((a.source, skipped) for a in arrivals if (skipped := self._skip(a)))
-        tally.update((result.source, result.outcome) for result in results)
-        for (source, outcome), count in tally.items():
+    def _count(self, batch: Batch, results: Sequence[Result]) -> None:
+        counts = Counter((rejection.source, Outcome.REJECTED) for rejection in batch.rejections)
+        for arrival in batch.arrivals:
+            if skipped := self._skip(arrival):
+                counts[self._aged(arrival).source, skipped] += 1
+        counts.update((result.source, result.outcome) for result in results)
+        for (source, outcome), count in counts.items():
             metrics.COMMENTS.labels(source, outcome).inc(count)
             self.outcomes[outcome] += count
         now = self.judge.clock()
@@ -144,3 +180,17 @@ class Pipeline:
             if result.judged:
                 self.flags += result.judged.verdict.flagged
                 metrics.count_verdict(result.judged.verdict, result.outcome, now)
+
+
+def _split_at_changes(arrivals: Sequence[Arrival]) -> list[list[Arrival]]:
+    """Start a new part wherever a comment comes again with other text, so that order decides."""
+    parts: list[list[Arrival]] = [[]]
+    bodies: dict[str, str] = {}
+    for arrival in arrivals:
+        name, body = full_id(arrival.id), arrival.comment.body
+        if bodies.get(name, body) != body and not arrival.comment.textless:
+            parts.append([])
+            bodies.clear()
+        bodies[name] = body
+        parts[-1].append(arrival)
+    return parts

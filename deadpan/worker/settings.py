@@ -62,7 +62,8 @@ class Settings(BaseSettings):
     """A file to which `forget` adds a hash of what it erases, so that `forget --again` can repeat
     that after a restore. Unset, it is in the user's data folder."""
     retention: DurationOrOff = timedelta(days=30)
-    """How long after storing a comment it is erased, or `off`. Reddit advises `48h`."""
+    """How long after storing a comment it is erased, or `off`. Reddit advises `48h`. Setting it
+    for `work`, `watch`, `replay` or `migrate` changes it in the database, where it then stays."""
     deduplication_period: Duration = timedelta(days=30)
     """How long a hash of an expired comment's id is kept. Keep it above the topics' retention."""
     max_live_age: Duration = timedelta(hours=1)

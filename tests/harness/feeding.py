@@ -3,11 +3,12 @@
 import time
 
 from deadpan import Detector
-from deadpan.messages.parsing import parse_comment
+from deadpan.messages.parsing import parse_for_storage
 from deadpan.worker.batch import Arrival, Batch
 from deadpan.worker.pipeline import Pipeline
 from deadpan.worker.policies import Policies
 from deadpan.worker.settings import load_settings
+from deadpan.worker.store.retention import apply_retention_setting
 
 
 class Feeder:
@@ -16,13 +17,14 @@ class Feeder:
     def __init__(self, database, scorer, policies=None):
         self.now = time.time()
         judge = Detector(scorer, policies or Policies(), lambda: self.now)
+        apply_retention_setting(database, load_settings())
         self.pipeline = Pipeline(database, judge, load_settings())
         self._batches, self._sent = [], []
 
     def feed(self, comments, origin="test", source="backfill"):
         """Returns the verdicts that went out."""
         arrivals = [
-            Arrival(parse_comment(c), f"{origin}:{n}", source) for n, c in enumerate(comments)
+            Arrival(parse_for_storage(c), f"{origin}:{n}", source) for n, c in enumerate(comments)
         ]
         self._batches, self._sent = [Batch(arrivals)], []
         self.pipeline.run(self, self)

@@ -39,7 +39,7 @@ class LoopbackLemmy:
         self.comments, self.reports, self.requests = {}, [], []
         self.failures = []  # (status, headers, body) for the next requests, or a function to call.
         self.report_failures = []
-        self.down = False
+        self.down = self.loses_comments = self.private = False
         self.token = "token-1"
         outer = self
 
@@ -112,17 +112,17 @@ class LoopbackLemmy:
     def _answer(self, path, fields, authorization):
         route = path.removeprefix(self._root)
         login = "/account/auth/login" if self.software == "lemmy-1.0" else "/user/login"
-        present = {n: c for n, c in self.comments.items() if not c["purged"]}
+        present = {n: c for n, c in self.comments.items() if not (c["purged"] or self.private)}
         if route == "/comment/list":
             return 200, {}, self._list(fields, present)
         if route == "/community":
             name, _, host = fields["name"].partition("@")
-            if host != self.host or name not in COMMUNITIES:
+            if host != self.host or name not in COMMUNITIES or self.private:
                 return self._error("couldnt_find_community")
             view = {"community_view": {"community": self._community(name)}}
             return 200, {}, self._types.make("GetCommunityResponse", view)
         if route == "/comment":
-            if int(fields["id"]) not in present:
+            if int(fields["id"]) not in present or self.loses_comments:
                 return self._error("couldnt_find_comment")
             kind = "GetCommentResponse" if self.software == "piefed" else "CommentResponse"
             return 200, {}, self._types.make(kind, {"comment_view": self._view(int(fields["id"]))})
@@ -203,9 +203,11 @@ class LoopbackLemmy:
     def _view(self, number):
         own, piefed = self.comments[number], self.software == "piefed"
         written = datetime.fromtimestamp(own["published"], UTC).isoformat().replace("+00:00", "Z")
+        updated = "updated_at" if self.software == "lemmy-1.0" else "updated"
         return {
             "comment": {
                 "id": number,
+                **({updated: own["edited"]} if "edited" in own else {}),
                 "body" if piefed else "content": ""
                 if own["deleted"] or own["removed"]
                 else own["body"],

@@ -1,4 +1,4 @@
-"""What release 0.1 (commit f32a1bd) wrote, and the names that it had, still work.
+"""What release 0.1 (commit f32a1bd) stored still opens.
 
 That release made every other file in this folder, from invented comments. Never make them again.
 
@@ -9,11 +9,9 @@ That release made every other file in this folder, from invented comments. Never
 """
 
 import json
-from importlib import import_module
 
 import pytest
 
-from deadpan._moved import MOVED
 from tests.harness import invented, stored
 from tests.harness.released import FOLDER, old_rows, restore
 
@@ -79,24 +77,3 @@ def test_an_author_stored_with_a_prefix_is_merged_and_can_be_forgotten(either_st
     assert stored.document_counts()["user", "prefixed"][0] == other["comments"] + 1
     deadpan("forget", "--author", "prefixed")
     assert stored.count_comments() == len(old_rows()["comments"]) - other["comments"] - 1
-
-
-@pytest.mark.parametrize(("old", "new"), MOVED.items())
-def test_an_old_import_path_gives_the_same_module(old, new):
-    assert import_module(old) is import_module(new)
-
-
-def test_a_program_that_wires_up_scoring_by_hand_still_runs():
-    from deadpan.worker.judge import Judge
-    from deadpan.worker.parsing import parse_comment
-    from deadpan.worker.policy import Policies
-    from deadpan.worker.utterances import Threads
-
-    from deadpan.model.memory import MemoryDocuments
-    from deadpan.worker.settings import load_settings
-
-    judge = Judge.load(load_settings(), Policies())
-    comments = [parse_comment({"body": "Lovely. /s"})]
-    utterances = Threads().follow(comments)
-    scores = judge.scorer.score(utterances, MemoryDocuments(judge.scorer.embedders))
-    assert judge.verdicts(comments, utterances, scores)[0].flagged

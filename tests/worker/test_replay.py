@@ -133,3 +133,31 @@ def test_users_text_is_only_text_on_a_terminal(deadpan):
     finished = deadpan("replay", invented.write("dump", rows), "--format", "table")
     assert "[bold]x[/]" in finished.out and "[red]a" in finished.out
     assert not {"\x1b", "\u202e"} & set(finished.out + finished.err)
+
+
+def test_two_files_that_count_from_one_keep_their_own_comments(deadpan):
+    Path("a.csv").write_text("id,text\n1,Apples are ripe.\n2,Pears are not.\n")
+    Path("b.csv").write_text("id,parent_id,text\n1,,The bus is late.\n2,,[deleted]\n3,1,Again?\n")
+    rows = deadpan("replay", "a.csv", "b.csv", "--all").rows
+    assert stored.count_comments() == 4 and rows[3]["context"]["parent"]
+    assert {(row["platform"], row["permalink"]) for row in rows} == {("unknown", None)}
+
+    Path("a-again.csv").write_text("id,text\n1,Apples are ripe.\n2,[deleted]\n")
+    deadpan("replay", "a-again.csv")
+    assert stored.count_comments() == 3 and "pears" not in stored.everything_stored()
+
+
+@pytest.mark.parametrize("header", ["text", "id,text"])
+def test_a_file_that_has_grown_adds_only_its_new_rows(deadpan, header):
+    texts = ["First.", "lol", "lol", "Later.", "lol"]
+    lines = [f"{n},{text}" if "id" in header else text for n, text in enumerate(texts)]
+    for count in (3, 5):
+        Path("log.csv").write_text("\n".join([header, *lines[:count]]))
+        deadpan("replay", "log.csv")
+        assert stored.count_comments() == count
+
+
+def test_an_export_with_reddits_bare_ids_meets_the_dump(deadpan):
+    deadpan("replay", invented.write("dump", [invented.comment(id="k3x9a1b", body="Hello.")]))
+    Path("export.csv").write_text("id,text\nk3x9a1b,Hello.\n")
+    assert "1 duplicate" in deadpan("replay", "export.csv").err

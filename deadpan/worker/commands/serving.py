@@ -43,6 +43,7 @@ def serve(
 
     from deadpan.worker.loading import load_detector
     from deadpan.worker.store.database import Database
+    from deadpan.worker.store.retention import Expiry
     from deadpan.worker.store.schema import ensure_schema
     from deadpan.worker.web import server
 
@@ -58,4 +59,6 @@ def serve(
             )
         else:
             log.info("The page is at %s", address)
-        server.run(listener, database, detector, token or made_token, lifecycle)
+        server.run(
+            listener, database, detector, token or made_token, lifecycle, Expiry(database, settings)
+        )

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -72,10 +73,14 @@ def migrate(config: Config = None) -> None:
     """Create the database's schema, or upgrade it to this release's."""
     from deadpan.worker.store import schema
     from deadpan.worker.store.database import Database
+    from deadpan.worker.store.retention import apply_retention_setting
 
-    with Database.from_settings(load_settings(config)) as database:
+    settings = load_settings(config)
+    with Database.from_settings(settings) as database:
         verb = "was already" if schema.migrate(database) == schema.REVISION else "is now"
+        apply_retention_setting(database, settings)
         log.info("The database %s %s at revision %s.", database, verb, schema.REVISION)
+        log.info("Its retention is %s.", write_duration(_retention_of(database)))
 
 
 def _report(name: str, check: Callable[[Settings], Finding], settings: Settings) -> dict[str, Any]:
@@ -92,7 +97,6 @@ def _report(name: str, check: Callable[[Settings], Finding], settings: Settings)
 def _check_settings(settings: Settings, config: Path) -> Finding:
     notes = [
         f"from {config} and the environment" if config.exists() else "from the environment",
-        f"retention: {write_duration(settings.retention)}",
         Policies(config).describe(),
         *unknown_variables(),
     ]
@@ -120,7 +124,14 @@ def _check_database(settings: Settings) -> Finding:
             return f"{database}, empty; its schema will be made on first use", {}
         ensure_schema(database)
         _check_not_restored(database, settings)
-        return str(database), census(database)
+        return f"{database}; retention: {write_duration(_retention_of(database))}", census(database)
+
+
+def _retention_of(database: "Database") -> timedelta | None:
+    from deadpan.worker.store.retention import stored_retention
+
+    with database.reading() as connection:
+        return stored_retention(connection)
 
 
 def _check_not_restored(database: "Database", settings: Settings) -> None:
@@ -167,10 +178,8 @@ def _check_kafka(settings: Settings) -> Finding:
             raise UserError(f"Kafka lacks the topics {missing}: create them.")
         notes.append(f"still to be created: {missing}")
     life = longest_life(cluster)
-    if settings.retention:
-        memory = (settings.retention + settings.deduplication_period).total_seconds()
-        if life is None or life > memory:
-            notes.append("the topics outlive our memory of ids: raise DEADPAN_DEDUPLICATION_PERIOD")
+    if life is None or life > settings.deduplication_period.total_seconds():
+        notes.append("topic retention is longer than DEADPAN_DEDUPLICATION_PERIOD: raise that")
     inputs = [topic for topic in settings.kafka_topics[:2] if topic in existing]
     if compacted := ", ".join(topic for topic in compacted_topics(cluster) if topic in inputs):
         raise UserError(

@@ -153,10 +153,12 @@ def _pipeline(
 ) -> "Pipeline":
     from deadpan.worker.loading import load_detector
     from deadpan.worker.pipeline import Pipeline
+    from deadpan.worker.store.retention import apply_retention_setting
     from deadpan.worker.store.schema import ensure_schema
 
     detector = load_detector(settings, policies)
     detector.warm_up()
     lifecycle.retry("database", lambda: ensure_schema(database))
+    lifecycle.retry("database", lambda: apply_retention_setting(database, settings))
     log.info("Scoring with %s, into %s.", detector.scorer.id, database)
     return Pipeline(database, detector, settings, lifecycle)

@@ -1,12 +1,12 @@
 """A file's rows, parsed and held against `--subreddit`, `--since` and `--until`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.comment import Comment
 from deadpan.messages.parsing import parse_comment
-from deadpan.worker.files.comments import RowChecker
+from deadpan.worker.files.comments import Fields, RowChecker
 from deadpan.worker.files.row import Row
 from deadpan.worker.filters import Filters
 
@@ -18,7 +18,12 @@ class Parsed(NamedTuple):
     note: str = ""
 
 
-def select_rows(rows: Iterator[Row], checker: RowChecker, filters: Filters) -> Iterator[Parsed]:
+def select_rows(
+    rows: Iterator[Row],
+    checker: RowChecker,
+    filters: Filters,
+    parse: Callable[[Fields], Comment] = parse_comment,
+) -> Iterator[Parsed]:
     """Raises `UserError` at the end if no row had what a filter goes by."""
     any_comment = False
     lacks_subreddit = bool(filters.subreddits)
@@ -28,7 +33,7 @@ def select_rows(rows: Iterator[Row], checker: RowChecker, filters: Filters) -> I
         if not lacks_subreddit and row.text is not None and filters.rule_out(row.text):
             yield Parsed(row, None)
             continue
-        parsed = checker.parse(row, parse_comment)
+        parsed = checker.parse(row, parse)
         if isinstance(parsed, BadComment):
             yield Parsed(row, parsed)
             continue

@@ -1,15 +1,19 @@
 """A file as a source of the pipeline, resumed from where the last run stopped."""
 
+import hashlib
 from collections.abc import Callable, Iterator
-from itertools import chain
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
 
 import msgspec
 
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.comment import Comment
+from deadpan.messages.parsing import has_platform, parse_comment, parse_for_storage
 from deadpan.worker.batch import MOST_CHARACTERS, Arrival, Batch, Rejection
 from deadpan.worker.files.columns import Columns
-from deadpan.worker.files.comments import RowChecker
+from deadpan.worker.files.comments import Fields, RowChecker
 from deadpan.worker.files.lines import LineFile
 from deadpan.worker.files.opening import open_rows
 from deadpan.worker.files.row import Row
@@ -19,6 +23,7 @@ from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.store.positions import Bookmark
 
 _IDS_REMEMBERED = 100_000
+_ROWS_THAT_NAME_A_FILE = 100
 _MOST_ROWS_PASSED_OVER = 100_000  # Before the position moves, though the filters admit nothing.
 _MOST_LINES_SKIMMED = 500_000
 
@@ -83,13 +88,15 @@ class FileSource:
         """None stands for a row that an earlier run read, or that the filters leave out."""
         found = open_rows(self._file, self._columns, self._filters.names)
         checker = RowChecker(self._file.name, found.unit)
-        rows = found.rows
+        source, first, start = _identify(found.rows)
+        parse = parse_comment if has_platform(first) else partial(parse_for_storage, source=source)
+        rows: Iterator[Row] = chain(start, found.rows)
         for row in rows:
             if row.line > self.resumed_after:
                 rows = chain([row], rows)
                 break
             yield None
-        for row, parsed, _ in select_rows(rows, checker, self._filters):
+        for row, parsed, _ in select_rows(rows, checker, self._filters, parse):
             if isinstance(parsed, Comment):
                 self._refuse_reused_id(parsed, checker, row)
             if self._file.skimming:
@@ -100,7 +107,9 @@ class FileSource:
             elif parsed:
                 place = row.place or self._file.place(row.line)
                 if not parsed.id:
-                    parsed = msgspec.structs.replace(parsed, id=f"row_{place.replace(':', '_')}")
+                    parsed = msgspec.structs.replace(
+                        parsed, id=f"row_{_hash(source, parsed)}_{row.line}"
+                    )
                 yield Arrival(parsed, f"file:{place}", "backfill")
             else:
                 self.filtered_out += 1
@@ -120,3 +129,24 @@ class FileSource:
                 "would be dropped as duplicates. Name a column of unique ids with --column "
                 "id=NAME, or none with --column id=, in a new store or with --fresh."
             )
+
+
+def _identify(rows: Iterator[Row]) -> tuple[str, Fields, list[Row]]:
+    """Name a file after its first comment, which stays the same if the file grows or is moved.
+
+    Returns the name, that comment's fields, and the rows that were read to find it.
+    """
+    read = []
+    for row in islice(rows, _ROWS_THAT_NAME_A_FILE):
+        read.append(row)
+        with suppress(BadComment):
+            fields = row.parse()
+            comment = parse_comment(fields | {"created_utc": None})
+            if not comment.textless:
+                return f"file-{_hash(fields.get('created_utc'), comment)}", fields, read
+    return f"file-{_hash([row.text for row in read], Comment(body=''))}", {}, read
+
+
+def _hash(salt: object, comment: Comment) -> str:
+    own = salt, comment.id, comment.author, comment.subreddit, comment.created_utc, comment.body
+    return hashlib.sha256(repr(own).encode()).hexdigest()[:12]

@@ -22,12 +22,14 @@ from deadpan.worker.settings import Settings
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.positions import Bookmark
 from deadpan.worker.store.reading import newest_time
+from deadpan.worker.store.retention import apply_retention_setting
 
 log = logging.getLogger(__name__)
 
 _BATCH_SECONDS = 1.5  # Nothing live waits behind a file, and large batches cost less.
 _SEEN_BEFORE = "deadpan flags lists what is stored; --fresh does it all again in a throwaway store."
 _PHRASES = {
+    Outcome.EDITED: "edited",
     Outcome.RESENT: "sent again",
     Outcome.DELETED: "skipped as deleted",
     Outcome.FORGOTTEN: "skipped as forgotten",
@@ -51,6 +53,7 @@ class Backfill:
         from deadpan.worker.pipeline import Pipeline
 
         detector = load_detector(self.settings, policies)
+        apply_retention_setting(self.database, self.settings)
         pipeline = Pipeline(self.database, detector, self.settings, self.lifecycle, _BATCH_SECONDS)
         outcomes = pipeline.outcomes
         with self._summary(outcomes, lambda: f"scored ({pipeline.flags:,} flagged)"):
@@ -59,11 +62,12 @@ class Backfill:
                     pipeline.run(source, sink)
         if pipeline.other_texts:
             log.warning(
-                "%d of the duplicates repeat a stored id with other text. If those aren't edits, "
-                "the ids aren't unique: give --column id= to do without them.",
+                "%d of the duplicates have other text than the stored comment, and no later time "
+                "of edit. If they are newer, name that time with --column edited_utc=NAME.",
                 pipeline.other_texts,
             )
-        if outcomes[Outcome.DUPLICATE] and not outcomes[Outcome.SCORED] + outcomes[Outcome.RESENT]:
+        new = sum(outcomes[o] for o in (Outcome.SCORED, Outcome.EDITED, Outcome.RESENT))
+        if outcomes[Outcome.DUPLICATE] and not new:
             log.info("Nothing was new to this store. %s", _SEEN_BEFORE)
 
     def publish(self, paths: Sequence[Path]) -> None:

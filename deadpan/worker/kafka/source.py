@@ -9,7 +9,7 @@ from kafka import KafkaConsumer, TopicPartition, errors
 from kafka.structs import MemberState
 
 from deadpan.errors import BadComment, Outage
-from deadpan.messages.parsing import parse_comment, parse_object
+from deadpan.messages.parsing import parse_for_storage, parse_object
 from deadpan.messages.verdict import Source
 from deadpan.worker.batch import Arrival, Batch, Rejection
 from deadpan.worker.kafka.fetching import Fetcher, Records
@@ -124,7 +124,7 @@ class KafkaSource:
         source, payload = self._source(record.topic), record.value or b""
         already_sent = record.offset < place.sent
         try:
-            comment = parse_comment(parse_object(payload))
+            comment = parse_for_storage(parse_object(payload))
             if not comment.id:
                 raise BadComment("no id")
         except BadComment as cause:

@@ -10,7 +10,7 @@ from functools import partial
 import msgspec
 
 from deadpan.errors import UserError
-from deadpan.messages.names import LEMMY, network_of
+from deadpan.messages.names import LEMMY, UNKNOWN, network_of
 from deadpan.messages.verdict import Verdict
 from deadpan.scoring.reasons import MAX_REASON
 from deadpan.worker.platforms.platform import Refused, Reporter, Unanswered
@@ -84,13 +84,13 @@ class Reporting:
     def _handle(self, flag: Verdict) -> tuple[Fate, str]:
         comment_id, written = flag.comment_id or f"line {flag.line}", flag.created_utc or 0
         now = self.clock() if self.sending else written or self.clock()
-        network = network_of(flag.platform)
+        network = UNKNOWN if flag.platform == UNKNOWN else network_of(flag.platform)
         reporter = self.reporters.get(network)
         if self.sending and not flag.actionable:
             return Fate.SHADOW if flag.source == "live" else Fate.BACKFILL, ""
         if self.sending and now - written > DAY:
             return Fate.TOO_OLD, ""
-        if not reporter and (self.sending or self.threads or network not in ("", LEMMY)):
+        if not reporter and (self.sending or self.threads or network not in ("", LEMMY, UNKNOWN)):
             return Fate.NO_ACCOUNT, ""
         if self.ledger.holds(comment_id):
             return Fate.REPORTED_BEFORE, ""

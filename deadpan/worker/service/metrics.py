@@ -73,8 +73,8 @@ DELETION_CHECK_DUE = Gauge(
 REDDIT_UNREADABLE = Gauge("deadpan_reddit_unreadable", "Subreddits that are private or banned.")
 LEMMY_COMMENTS = Counter(
     "deadpan_lemmy_comments",
-    "What was read from an instance of Lemmy or PieFed: a `comment`, a `deletion`, or one by a "
-    "`bot`, which is passed over.",
+    "What was read from an instance of Lemmy or PieFed: a `comment`, a `deletion`, a "
+    "`restoration`, or one by a `bot`, which is passed over.",
     ["host", "kind"],
 )
 LEMMY_LAST_POLL = Gauge(

@@ -35,6 +35,8 @@ class StoredDocuments:
         self._erasures = erasures(connection)
         self._lengths: dict[Key, int] = {}
         self._generations: dict[Key, int] = {}
+        self.left_out: Mapping[Key, Counts] = {}
+        """What to take out of the records, so that an edit isn't scored with its own old marker."""
 
     def read(self, keys: Collection[Key]) -> dict[Key, Document]:
         query = _documents_with_vectors(self._connection.dialect.name)
@@ -44,6 +46,8 @@ class StoredDocuments:
             kind, name, length, judged, marked, generation, point, vector = row
             key = Key(kind, name)
             snapshot = Snapshot(point, np.frombuffer(vector, "<f4")) if vector else None
+            if own := self.left_out.get(key):
+                judged, marked = judged - own.judged, marked - own.marked
             found[key] = Document(Counts(length, judged, marked), snapshot)
             self._lengths[key], self._generations[key] = length, generation
         return found

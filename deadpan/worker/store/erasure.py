@@ -1,13 +1,17 @@
-"""Taking comments out of every table: on request, or when they expire."""
+"""Taking comments out of every table: when they are forgotten, deleted, edited or expired."""
 
+import math
 from collections.abc import Collection
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, or_, select, update
 
 from deadpan.features.documents import Counts
 from deadpan.messages.comment import spellings
 from deadpan.messages.names import network_of
 from deadpan.model.utterance import tally
+from deadpan.scoring.quality import STEPS
+from deadpan.scoring.totals import SECONDS_A_DAY
 from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import add_counts, among, erasures
@@ -15,12 +19,13 @@ from deadpan.worker.store.tables import (
     comments,
     documents,
     installation,
+    past_verdicts,
     reviews,
-    tombstones,
     vectors,
 )
-from deadpan.worker.store.tombstones import bury
+from deadpan.worker.store.tombstones import Subject, bury
 
+_KEPT = tuple(past_verdicts.c.keys())
 SLICE = 2000
 """The most comments erased in one transaction, since other writers wait for it."""
 
@@ -31,10 +36,10 @@ def forget_author(database: Database, author_key: str, now: int) -> int:
     total, erased = 0, SLICE
     while erased == SLICE:
         with database.writing(alone=True) as connection:
-            ids = _erase(connection, comments.c.seq.in_(theirs))
+            ids = erase_rows(connection, comments.c.seq.in_(theirs))
             bury(database, connection, "author", [author_key], now)
             # A later dump may carry the same comments with their author blanked.
-            _keep_out(database, connection, ids, now)
+            keep_out(database, connection, ids, now)
         erased = len(ids)
         total += erased
     database.flush_erasures()
@@ -63,12 +68,16 @@ def forget_comments(database: Database, ids: Collection[str], now: int) -> int:
 
 
 def erase_comments(
-    database: Database, connection: Connection, ids: Collection[str], now: int
+    database: Database,
+    connection: Connection,
+    ids: Collection[str],
+    now: int,
+    subject: Subject = "comment",
 ) -> int:
     """`forget_comments`, within a transaction that is the only one writing."""
     names = {spelling for name in ids for spelling in spellings(name)}
-    erased = _erase(connection, one_of(connection, comments.c.id, names))
-    _keep_out(database, connection, ids, now)
+    erased = erase_rows(connection, one_of(connection, comments.c.id, names))
+    keep_out(database, connection, ids, now, subject)
     return len(erased)
 
 
@@ -81,38 +90,29 @@ def drop_parent_texts(connection: Connection, ids: Collection[str]) -> None:
     connection.execute(update(comments).where(replying, quoting).values(parent_text=None))
 
 
-def expire(database: Database, *, stored_before: int, now: int, remember_until: int) -> int:
-    """Erase up to `SLICE` of the oldest comments, and as many tombstones past their time."""
-    oldest = select(comments.c.seq, comments.c.scored_at).order_by(comments.c.seq).limit(SLICE)
-    head = oldest.subquery()
-    due = select(head.c.seq).where(head.c.scored_at < stored_before)
-    worn = select(tombstones.c.digest).where(tombstones.c.expires_at < now).limit(SLICE)
-    with database.reading() as connection:
-        if not connection.scalar(select(due.exists() | worn.exists())):
-            return 0
-    with database.writing(alone=True) as connection:
-        ids = _erase(connection, comments.c.seq.in_(due))
-        bury(database, connection, "comment", ids, now, remember_until)
-        connection.execute(delete(tombstones).where(tombstones.c.digest.in_(worn)))
-    return len(ids)
-
-
-def _keep_out(database: Database, connection: Connection, ids: Collection[str], now: int) -> None:
-    bury(database, connection, "comment", ids, now)
+def keep_out(
+    database: Database,
+    connection: Connection,
+    ids: Collection[str],
+    now: int,
+    subject: Subject = "comment",
+) -> None:
+    """Refuse these comments from now on, and any copy of their text in a reply."""
+    bury(database, connection, subject, ids, now)
     drop_parent_texts(connection, ids)
 
 
-def _erase(connection: Connection, which: ColumnElement[bool]) -> list[str]:
+def erase_rows(connection: Connection, which: ColumnElement[bool]) -> list[str]:
     """Delete comments, take them out of their documents, and drop those documents' vectors."""
     c = comments.c
     gone = connection.execute(
-        delete(comments)
-        .where(which)
-        .returning(c.id, c.author_key, c.subreddit_key, c.marked, c.platform)
+        delete(comments).where(which).returning(c.id, c.author_key, c.marked, c.platform, *c[_KEPT])
     ).all()
     if not gone:
         return []
     ids = [row.id for row in gone]
+    if kept := [_anonymous(row) for row in gone if row.flagged or row.feedback is not None]:
+        connection.execute(insert(past_verdicts), kept)
     connection.execute(delete(reviews).where(one_of(connection, reviews.c.comment_id, ids)))
     lost = tally((r.author_key, r.subreddit_key, r.marked, network_of(r.platform)) for r in gone)
     add_counts(connection, {k: Counts(*(-n for n in v)) for k, v in lost.items()})
@@ -123,3 +123,13 @@ def _erase(connection: Connection, which: ColumnElement[bool]) -> list[str]:
     connection.execute(delete(documents).where(touched, documents.c.comments <= 0))
     connection.execute(delete(vectors).where(among(connection, vectors, lost)))
     return ids
+
+
+def _anonymous(row: Row[Any]) -> dict[str, Any]:
+    """A row of `past_verdicts`. Rounding leaves the score on its side of the threshold."""
+    score = math.floor(row.score * STEPS + 1e-6) / STEPS
+    return {name: getattr(row, name) for name in _KEPT} | {
+        "score": max(score, row.threshold) if row.score >= row.threshold else score,
+        "created_utc": row.created_utc and row.created_utc - row.created_utc % SECONDS_A_DAY,
+        "scored_at": row.scored_at - row.scored_at % SECONDS_A_DAY,
+    }

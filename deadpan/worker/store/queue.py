@@ -5,14 +5,17 @@ from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Row, case, func, select, true, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, and_, case, func, select, tuple_
 
 from deadpan.messages.names import shown_name
+from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
+from deadpan.worker.store.reading import matching
+from deadpan.worker.store.retention import unexpired
 from deadpan.worker.store.tables import comments, documents
 
 Order = Literal["time", "score"]
-WRITTEN = func.coalesce(comments.c.created_utc, comments.c.scored_at)
+_WRITTEN = func.coalesce(comments.c.created_utc, comments.c.scored_at)
 # Ordered by the bare column, or held against it, SQLite would walk the whole table.
 _ARRIVAL = comments.c.seq + 0
 _NEWEST_SPOT_CHECKED = 2000
@@ -35,8 +38,8 @@ class Counted(msgspec.Struct):
 
 
 def in_subreddits(keys: Collection[str]) -> ColumnElement[bool]:
-    """No keys means all of them."""
-    return comments.c.subreddit_key.in_(keys) if keys else true()
+    """The unexpired comments of these subreddits. No keys means all of them."""
+    return and_(*matching(Filters(tuple(keys))))
 
 
 def queue_page(
@@ -44,7 +47,7 @@ def queue_page(
 ) -> tuple[list[Row[Any]], Place | None]:
     """Unreviewed flags first. Also gives the last one's place, if there are more."""
     unreviewed = case((comments.c.answers.is_(None), 1), else_=0)
-    place: list[Any] = [unreviewed, comments.c.score if order == "score" else WRITTEN, _ARRIVAL]
+    place: list[Any] = [unreviewed, comments.c.score if order == "score" else _WRITTEN, _ARRIVAL]
     query = select(*place).where(comments.c.flagged, in_subreddits(subreddits))
     if after:
         key = after.key if order == "score" else int(after.key)
@@ -123,6 +126,9 @@ def _with_parents(connection: Connection, seqs: Sequence[int]) -> list[Row[Any]]
     parent = comments.alias("parent")
     same_place = parent.c.subreddit_key.is_not_distinct_from(comments.c.subreddit_key)
     query = select(comments, case((same_place, parent.c.body)).label("parent_body"))
-    query = query.outerjoin(parent, parent.c.id == comments.c.parent_id)
+    query = query.outerjoin_from(
+        comments, parent, and_(parent.c.id == comments.c.parent_id, unexpired(parent))
+    )
+    query = query.where(unexpired())
     rows = {row.seq: row for row in connection.execute(query.where(comments.c.seq.in_(seqs)))}
     return [rows[seq] for seq in seqs if seq in rows]

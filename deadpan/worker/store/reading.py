@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, and_, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, func, select
 
 from deadpan.messages.comment import Comment, comment_ids, spellings
 from deadpan.messages.parsing import MAX_PARENT_TEXT
@@ -12,6 +12,7 @@ from deadpan.worker.batch import Outcome
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
+from deadpan.worker.store.retention import unexpired
 from deadpan.worker.store.rows import to_judged
 from deadpan.worker.store.tables import comments, documents
 from deadpan.worker.store.tombstones import find_buried
@@ -36,22 +37,23 @@ def look_up(database: Database, connection: Connection, batch: Collection[Commen
     return Known(bodies, find_buried(database, connection, batch))
 
 
-def matching(filters: Filters) -> list[ColumnElement[bool]]:
-    conditions: list[ColumnElement[bool]] = []
+def matching(filters: Filters, table: Table = comments) -> list[ColumnElement[bool]]:
+    conditions = [unexpired()] if table is comments else []
     if filters.subreddits:
-        conditions.append(comments.c.subreddit_key.in_(filters.subreddits))
+        conditions.append(table.c.subreddit_key.in_(filters.subreddits))
     if filters.since is not None:
-        conditions.append(comments.c.created_utc >= filters.since)
+        conditions.append(table.c.created_utc >= filters.since)
     if filters.until is not None:
-        conditions.append(comments.c.created_utc < filters.until)
+        conditions.append(table.c.created_utc < filters.until)
     return conditions
 
 
 def with_parents() -> Select[Any]:
-    """Comments, each with `parent_body` if its parent had been stored before it."""
+    """Unexpired comments, each with `parent_body` if its parent had been stored before it."""
     parent = comments.alias("parent")
     earlier = and_(parent.c.id == comments.c.parent_id, parent.c.seq < comments.c.seq)
-    return select(comments, parent.c.body.label("parent_body")).outerjoin(parent, earlier)
+    query = select(comments, parent.c.body.label("parent_body")).where(unexpired())
+    return query.outerjoin_from(comments, parent, and_(earlier, unexpired(parent)))
 
 
 def pages(database: Database, query: Select[Any]) -> Iterator[Sequence[Row[Any]]]:
@@ -64,21 +66,10 @@ def pages(database: Database, query: Select[Any]) -> Iterator[Sequence[Row[Any]]
             after = rows[-1].seq
 
 
-def stored_verdicts(
-    database: Database, filters: Filters, *, only_flags: bool
-) -> Iterator[list[Judged]]:
-    """Pages of the verdicts that match, in stored order."""
-    query = select(comments).where(*matching(filters))
-    if only_flags:
-        query = query.where(comments.c.flagged)
-    for rows in pages(database, query):
-        yield [to_judged(row) for row in rows]
-
-
 def verdicts_with_parents(
     database: Database, filters: Filters, *, only_flags: bool, limit: int | None = None
 ) -> Iterator[list[tuple[Judged, str | None]]]:
-    """Like `stored_verdicts`, with what each comment answers. `limit` keeps only the newest."""
+    """Pages of verdicts, each with what its comment answers. `limit` keeps only the newest."""
     conditions = [*matching(filters), *([comments.c.flagged] if only_flags else [])]
     if limit:
         newest = select(comments.c.seq).where(*conditions).order_by(comments.c.seq.desc())
@@ -109,38 +100,27 @@ def stored_scores(
         yield from ((row.subreddit_key, row.score) for row in rows)
 
 
-def newest_ids(
+def newest_comments(
     database: Database, prefix: str, before: int | None, limit: int
-) -> Sequence[Row[Any, Any, Any]]:
-    """`seq`, `id` and `author_key` of the newest comments whose id starts with `prefix`.
-
-    `before` is the `seq` of the last one already seen.
-    """
-    query = select(comments.c.seq, comments.c.id, comments.c.author_key)
-    query = query.where(comments.c.id.startswith(prefix, autoescape=True))
-    if before is not None:
-        query = query.where(comments.c.seq < before)
-    with database.reading() as connection:
-        return connection.execute(query.order_by(comments.c.seq.desc()).limit(limit)).all()
-
-
-def newest_links(
-    database: Database, prefix: str, before: int | None, limit: int
-) -> tuple[list[tuple[str, str]], int | None]:
-    """Ids and permalinks that start with `prefix`, newest first, and the next call's `before`.
+) -> tuple[list[Row[Any]], int | None]:
+    """Comments whose id or permalink starts with `prefix`, newest first, and the next `before`.
 
     One call looks through a bounded number of rows. `before` is None at the end.
     """
-    recent = select(comments.c.seq, comments.c.id, comments.c.permalink)
+    c = comments.c
+    recent = select(c.seq, c.id, c.permalink).order_by(c.seq.desc()).limit(PAGE)
     if before is not None:
-        recent = recent.where(comments.c.seq < before)
+        recent = recent.where(c.seq < before)
     with database.reading() as connection:
-        rows = connection.execute(recent.order_by(comments.c.seq.desc()).limit(PAGE)).all()
-    found = [row for row in rows if (row.permalink or "").startswith(prefix)][:limit]
-    links = [(row.id, row.permalink) for row in found]
-    if len(found) == limit:
-        return links, found[-1].seq
-    return links, rows[-1].seq if len(rows) == PAGE else None
+        rows = connection.execute(recent).all()
+        seqs = [
+            r.seq for r in rows if r.id.startswith(prefix) or (r.permalink or "").startswith(prefix)
+        ]
+        query = select(comments).where(c.seq.in_(seqs[:limit])).order_by(c.seq.desc())
+        found = list(connection.execute(query))
+    if len(seqs) >= limit:
+        return found, seqs[limit - 1]
+    return found, rows[-1].seq if len(rows) == PAGE else None
 
 
 def id_behind(database: Database, written: str) -> str:

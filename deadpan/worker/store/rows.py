@@ -13,7 +13,7 @@ from deadpan.worker.batch import Arrival, Judged
 
 _FILE_ORIGIN = re.compile(r"file:[0-9a-f]{16}:(\d+)")
 _SHARED = ("author", "subreddit", "link_id", "parent_id", "created_utc")
-_OF_COMMENT = (*_SHARED, "id", "body", "parent_text", "link_title", "permalink")
+_OF_COMMENT = (*_SHARED, "id", "body", "parent_text", "link_title", "permalink", "edited_utc")
 _OF_VERDICT = (
     *_SHARED,
     *("scored_at", "source", "model", "score", "probability", "threshold"),
@@ -30,6 +30,7 @@ def to_row(arrival: Arrival, marked: bool | None, verdict: Verdict) -> dict[str,
         "link_id": comment.link_id,
         "parent_id": comment.parent_id,
         "created_utc": comment.created_utc,
+        "edited_utc": comment.edited_utc,
         "body": comment.body,
         "parent_text": comment.parent_text,
         "link_title": comment.link_title,

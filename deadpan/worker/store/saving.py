@@ -9,7 +9,7 @@ import msgspec
 from sqlalchemy import Connection, Row, false, func, select, update
 
 from deadpan.errors import Outage
-from deadpan.messages.comment import spellings
+from deadpan.messages.comment import full_id, spellings
 from deadpan.messages.names import network_of
 from deadpan.messages.verdict import Source, Verdict
 from deadpan.model.utterance import Mark, tally
@@ -18,11 +18,12 @@ from deadpan.worker.service import metrics
 from deadpan.worker.store.bulk import insert_new, one_of
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import Stamped, add_counts, keep_vectors
-from deadpan.worker.store.erasure import erase_comments
+from deadpan.worker.store.edits import erase_old_texts, find_edits
+from deadpan.worker.store.erasure import drop_parent_texts, erase_comments
 from deadpan.worker.store.positions import take_steps
 from deadpan.worker.store.rows import line_of, to_judged, to_row
 from deadpan.worker.store.tables import comments
-from deadpan.worker.store.tombstones import find_buried, find_forgotten
+from deadpan.worker.store.tombstones import bury, find_buried, find_forgotten
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,8 @@ class Scored(NamedTuple):
     steps: Sequence[Step] = ()
     deleted: Collection[str] = ()
     """The ids that a deletion names, or of known comments that a later copy says were deleted."""
+    edits: Sequence[Arrival] = ()
+    """Those that had newer text than was stored when we looked, as they came."""
 
 
 class Result(NamedTuple):
@@ -56,27 +59,32 @@ class Result(NamedTuple):
 
 def save(database: Database, scored: Scored) -> list[Result]:
     """One result for each arrival, in order. Only rows that were really inserted are counted."""
-    with database.writing(alone=bool(scored.deleted)) as connection:
+    with database.writing(alone=bool(scored.deleted or scored.edits)) as connection:
         take_steps(connection, scored.steps)
-        erased = 0
+        erased, now = 0, int(time.time())
         if scored.deleted:
-            erased = erase_comments(database, connection, scored.deleted, int(time.time()))
-        # Asked again here, where no erasure can be running: one may have ended since step 1.
+            erased = erase_comments(database, connection, scored.deleted, now, "deletion")
+        # Both are asked again here, as another process may have edited or erased since step 1.
+        if edits := find_edits(database, connection, scored.edits):
+            erase_old_texts(database, connection, edits.values(), now)
         buried = find_buried(database, connection, [a.comment for a in scored.arrivals])
         entries = [entry for entry in scored.entries if entry.arrival.id not in buried]
         rows = _rows(database, connection, entries)
         new = insert_new(connection, comments, rows)
         inserted = {entry.arrival.id: entry for entry in entries if entry.arrival.id in new}
-        results = _results(connection, scored, buried, dict(inserted))
+        results = _results(connection, scored, buried, dict(inserted), edits)
 
         marks = {row["id"]: _mark(row) for row in rows if row["id"] in new}
         add_counts(connection, tally(marks.values()))
         _refuse_twins(connection, inserted)
+        if buried:
+            _drop_copies(database, connection, buried, now)
         # A vector may have read a comment of this batch that turned out not to be ours to store.
         if len(inserted) == len(scored.entries):
             keep_vectors(connection, scored.vectors)
-    if erased:
+    if erased or edits:
         database.flush_erasures()
+    if erased:
         metrics.ERASED.labels("deleted").inc(erased)
         log.info("Erased %d stored comments that have been deleted.", erased)
     return results
@@ -95,6 +103,21 @@ def _rows(
     return rows
 
 
+def _drop_copies(
+    database: Database, connection: Connection, buried: dict[str, Outcome], now: int
+) -> None:
+    """A reply may carry the text of a comment that we refuse, as that of a forgotten author."""
+    refused = {name for name, outcome in buried.items() if outcome == Outcome.FORGOTTEN}
+    bury(
+        database,
+        connection,
+        "comment",
+        refused - find_forgotten(database, connection, refused),
+        now,
+    )
+    drop_parent_texts(connection, buried)
+
+
 def _mark(row: dict[str, Any]) -> Mark:
     return row["author_key"], row["subreddit_key"], row["marked"], network_of(row["platform"])
 
@@ -110,7 +133,11 @@ def _refuse_twins(connection: Connection, inserted: Collection[str]) -> None:
 
 
 def _results(
-    connection: Connection, scored: Scored, buried: dict[str, Outcome], unsent: dict[str, Entry]
+    connection: Connection,
+    scored: Scored,
+    buried: dict[str, Outcome],
+    unsent: dict[str, Entry],
+    edited: Collection[str],
 ) -> list[Result]:
     older = [name for a in scored.arrivals if a.id not in unsent for name in spellings(a.id)]
     query = select(comments).where(one_of(connection, comments.c.id, older))
@@ -124,7 +151,10 @@ def _results(
             pass
         elif entry := unsent.pop(arrival.id, None):
             verdict = msgspec.structs.replace(entry.verdict, line=line_of(arrival.origin))
-            outcome, judged = Outcome.SCORED, Judged(verdict, arrival.comment.body)
+            outcome = Outcome.EDITED if full_id(arrival.id) in edited else Outcome.SCORED
+            judged = Judged(verdict, arrival.comment.body)
+        elif row and row.body != arrival.comment.body:
+            pass
         elif row and _same_origin(row, arrival):
             outcome, judged = Outcome.RESENT, to_judged(row)
         elif arrival.source == "live" and not (row and row.source == "live"):

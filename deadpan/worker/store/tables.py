@@ -14,7 +14,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0007"
+REVISION = "0008"
 metadata = MetaData()
 
 comments = Table(
@@ -64,6 +64,8 @@ comments = Table(
     Column("permalink", Text),
     # Null in rows from before revision 0007, and from a bundle that gives none.
     Column("probability", Double),
+    # Null unless the text is an edit, and its source said when that was made.
+    Column("edited_utc", BigInteger),
     Index("comments_by_id", "id", unique=True),
     Index("comments_by_author", "author_key", "seq"),
     Index("comments_by_subreddit", "subreddit_key", "seq"),
@@ -107,6 +109,22 @@ reviews = Table(
     Column("answered_at", BigInteger),
 )
 
+# What Results and `calibrate` need of each erased flag or answer. Its times are rounded down to the
+# day and its score to a thousandth, so that no row can be matched with a comment.
+past_verdicts = Table(
+    "past_verdicts",
+    metadata,
+    Column("subreddit_key", Text),
+    Column("model", Text, nullable=False),
+    Column("score", Double, nullable=False),
+    Column("threshold", Double, nullable=False),
+    Column("flagged", Boolean, nullable=False),
+    Column("feedback", Boolean),
+    Column("created_utc", BigInteger),
+    Column("scored_at", BigInteger, nullable=False),
+    Index("past_verdicts_by_subreddit", "subreddit_key"),
+)
+
 reviewers = Table(
     "reviewers",
     metadata,
@@ -144,7 +162,7 @@ vectors = Table(
 tombstones = Table(
     "tombstones",
     metadata,
-    # A keyed hash of an author's name or a comment's id.
+    # A keyed hash of an author's name or a comment's id, or of a text that an edit replaced.
     Column("digest", Text, primary_key=True),
     Column("buried_at", BigInteger, nullable=False),
     # Null for what was forgotten, which stays buried; a time for what merely expired.
@@ -176,4 +194,6 @@ installation = Table(
     Column("erasures", BigInteger, nullable=False),
     # When a worker found that the database had lost commits. `forget --again` clears it.
     Column("rewound_at", BigInteger),
+    # How many seconds a comment is kept, or null for ever.
+    Column("retention", BigInteger),
 )

@@ -6,15 +6,17 @@ from collections.abc import Collection, Iterable
 from itertools import chain
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, delete, select
 
-from deadpan.messages.comment import Comment, spellings
+from deadpan.messages.comment import Comment, full_id, spellings
 from deadpan.worker.batch import Outcome
 from deadpan.worker.store.bulk import one_of, upsert
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.tables import tombstones
 
-Subject = Literal["author", "comment"]
+Subject = Literal["author", "comment", "deletion", "text"]
+"""A `comment` was forgotten or has expired. A `deletion` was its platform's, and may be undone. A
+`text` was replaced by an edit."""
 _CLOCK_SKEW_SECONDS = 300
 
 
@@ -29,6 +31,13 @@ def bury(
     times = {"buried_at": now, "expires_at": expires_at}
     rows = [{"digest": digest_of(database, subject, name), **times} for name in names]
     upsert(connection, tombstones, rows)
+
+
+def undo_deletions(database: Database, ids: Collection[str]) -> None:
+    """Let these comments be stored again, unless they were forgotten too."""
+    digests = [digest_of(database, "deletion", full_id(name)) for name in ids]
+    with database.writing() as connection:
+        connection.execute(delete(tombstones).where(tombstones.c.digest.in_(digests)))
 
 
 def find_buried(
@@ -81,7 +90,8 @@ def digest_of(database: Database, subject: Subject, name: str) -> str:
 
 
 def _comment_digests(database: Database, comment_id: str) -> list[str]:
-    return [digest_of(database, "comment", spelling) for spelling in spellings(comment_id)]
+    digests = [digest_of(database, "comment", spelling) for spelling in spellings(comment_id)]
+    return [*digests, digest_of(database, "deletion", full_id(comment_id))]
 
 
 def _any_tombstones(connection: Connection) -> bool:

@@ -10,6 +10,7 @@ from deadpan.scoring.detector import Detector
 from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.store.database import Database
+from deadpan.worker.store.retention import Expiry
 from deadpan.worker.store.review import feedback_counts
 from deadpan.worker.web.app import create_app
 
@@ -40,8 +41,9 @@ def run(
     judge: Detector,
     token: str | None,
     lifecycle: Lifecycle,
+    expiry: Expiry,
 ) -> None:
-    """Until told to stop."""
+    """Serves requests, and erases comments as they expire, until told to stop."""
     server = create_server(
         create_app(database, judge, token),
         threads=_THREADS,
@@ -53,6 +55,8 @@ def run(
     try:
         while True:
             judge.policies.reload()
+            while expiry.due() and not lifecycle.stopping.is_set():
+                lifecycle.retry("database", expiry.erase_some)
             counts = lifecycle.retry("database", lambda: feedback_counts(database))
             for right in (True, False):
                 metrics.FEEDBACK.labels(str(right).lower()).set(counts.get(right, 0))

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from datetime import UTC, datetime
 
 import msgspec
 import pytest
@@ -40,6 +41,9 @@ class OnReddit:
     def delete(self, number):
         self.server.comments[number]["body"] = "[deleted]"
 
+    def edit(self, number, body):
+        self.server.comments[number] |= {"body": body, "edited": time.time()}
+
     def slow_down_and_fail(self):
         self.server.failures += [(429, {"retry-after": "1"}), (403, {"Content-Type": "text/html"})]
 
@@ -59,6 +63,10 @@ class OnLemmy:
 
     def delete(self, number):
         self.server.comments[number] |= {"deleted": True, "unlisted": True}
+
+    def edit(self, number, body):
+        now = datetime.now(UTC).isoformat()
+        self.server.comments[number] |= {"body": body, "edited": now, "unlisted": True}
 
     def slow_down_and_fail(self):
         self.server.failures += [self.server.slow_down(), (503, {}, b"Busy")]
@@ -113,6 +121,20 @@ def test_what_is_deleted_there_is_erased_here(site, watch):
         site.delete(secret)
         watching.until(lambda: stored.count_comments() == 1, "one is erased")
     assert "alder row" not in stored.everything_stored()
+
+
+def test_what_is_edited_there_is_replaced_here_and_reported_at_most_once(site, watch):
+    number = site.write("Call me on 555-0142. /s")
+    with watch() as watching:
+        watching.until_scored(1)
+        site.edit(number, "Lovely. /s")
+        before, after = watching.until_scored(2)
+    assert "555-0142" not in stored.everything_stored() and stored.count_comments() == 1
+    reporters = open_reporters(load_settings(), Hurried(), sending=True)
+    with closing(Ledger(None)) as ledger:
+        reporting = Reporting(reporters, ledger, Hurried(), sending=True)
+        fates = [reporting.handle(flag).outcome for flag in (before, after, after)]
+    assert fates == [Fate.CHANGED, Fate.REPORTED, Fate.REPORTED_BEFORE]
 
 
 def test_a_flag_is_reported_once_with_its_words(site, watch):

@@ -38,12 +38,13 @@ def test_names_titles_parents_and_bots(lemmy):
     for parent in (old, bot, top):
         lemmy.write("A reply.", parent=parent)
     lemmy.write("In another community.", community="soup")
-    first, *replies = follow("games")()
+    fetched, first, *replies = follow("games")()
+    assert (fetched.id, fetched.body) == (lemmy.ap_id(old), "An old question?")
     assert (first.body, first.author_key) == ("A &amp; B.", "lemmy:ann@far.example")
     assert first.parent_text == first.link_title == "[Serious] Best opening?"
     assert first.parent_id == first.link_id == "https://lemmy.example/post/1"
     assert [reply.parent_id for reply in replies] == [lemmy.ap_id(n) for n in (old, bot, top)]
-    assert [reply.parent_text for reply in replies[:2]] == ["An old question?", "I am a bot. /s"]
+    assert [reply.parent_text for reply in replies[:2]] == ["An old question?", first.link_title]
 
 
 @on_each
@@ -76,6 +77,7 @@ def test_a_burst_past_the_last_page_is_counted_as_a_gap(lemmy, monkeypatch):
     assert REGISTRY.get_sample_value("deadpan_lemmy_gaps_total", labels) == before + 1
 
 
+@on_each
 @pytest.mark.parametrize("how", ["removed", "purged"])
 def test_a_comment_that_is_removed_or_purged_is_erased(lemmy, sqlite_store, scorer, how):
     number = lemmy.write("Rude words.")
@@ -83,6 +85,52 @@ def test_a_comment_that_is_removed_or_purged_is_erased(lemmy, sqlite_store, scor
         watching.until_scored(1)
         lemmy.comments[number][how] = True
         watching.until(lambda: not stored.count_comments(), "it is erased")
+
+
+@on_each
+@pytest.mark.parametrize("trouble", ["loses_comments", "private"])
+def test_not_found_from_an_instance_in_trouble_erases_nothing(lemmy, sqlite_store, scorer, trouble):
+    old, _ = lemmy.write("Still there."), lemmy.write("So is this.")
+    with Watching(sqlite_store, scorer, "games@lemmy.example") as watching:
+        watching.until_scored(2)
+        lemmy.comments[old]["unlisted"] = True
+        setattr(lemmy, trouble, True)
+        lemmy.requests.clear()
+        watching.until(lambda: sum(r.endswith("/comment") for r in lemmy.requests) > 20, "we ask")
+    assert stored.count_comments() == 2
+
+
+def test_a_comment_that_a_moderator_restores_comes_back_unless_it_was_forgotten(
+    lemmy, sqlite_store, scorer, deadpan
+):
+    numbers = lemmy.write("Harmless after all."), lemmy.write("I live on Alder Row.")
+    with Watching(sqlite_store, scorer, "games@lemmy.example") as watching:
+        watching.until_scored(2)
+        deadpan("forget", "--comment", lemmy.ap_id(numbers[1]))
+        for number in numbers:
+            lemmy.comments[number]["removed"] = True
+        watching.until(lambda: watching.pipeline.outcomes[Outcome.DELETED] >= 2, "both are gone")
+        assert stored.count_comments() == 0
+        for number in numbers:
+            lemmy.comments[number]["removed"] = False
+        watching.until(lambda: watching.pipeline.outcomes[Outcome.FORGOTTEN], "one is refused")
+        watching.until_scored(3)
+    assert stored.query("SELECT body FROM comments") == [("Harmless after all.",)]
+
+
+@pytest.mark.parametrize("how", ["deleted", "forgotten", "forgotten before"])
+def test_a_fetched_parent_leaves_its_reply_too(lemmy, sqlite_store, scorer, deadpan, how):
+    parent = lemmy.write("I live on Alder Row.", age=9000, unlisted=True, author="Quill")
+    lemmy.write("Noted.", parent=parent)
+    if how == "forgotten before":
+        deadpan("forget", "--author", "quill@far.example")
+    with Watching(sqlite_store, scorer, "games@lemmy.example") as watching:
+        watching.until_scored(1 if how == "forgotten before" else 2)
+        if how == "forgotten":
+            deadpan("forget", "--author", "quill@far.example")
+        lemmy.comments[parent]["deleted"] = how == "deleted"
+        watching.until(lambda: stored.count_comments() == 1, "only the reply is left")
+    assert "alder row" not in stored.everything_stored()
 
 
 def test_one_comment_through_two_instances_counts_once_and_an_outage_stops_only_one(

@@ -2,9 +2,12 @@
 
 import io
 import json
+import os
 import subprocess
+import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -220,3 +223,22 @@ def test_a_comment_goes_through_kafka_and_postgres_to_one_report(
         assert len(topics.read_flags()) == 6 and not topics.read(topics.dead_letters)
         for process in (ingest, work, *reporters):
             process.wait_ready().stop()
+
+
+def test_a_piped_comment_with_no_platform_is_not_reddits_and_keeps_its_policy(deadpan, reddit):
+    Path("deadpan.toml").write_text('[subreddits.quiet]\nmode = "shadow"\n')
+    lines = [
+        {"id": 812 + n, "subreddit": s, "body": "Lovely. /s"} for n, s in enumerate(["a", "quiet"])
+    ]
+    piped = invented.write("lines", lines).read_text()
+    run = partial(subprocess.run, capture_output=True, text=True, check=True)
+    program = [sys.executable, "-m", "deadpan"]
+    printed = run([*program, "watch", "-", "--metrics-port", "0"], input=piped).stdout
+    flags = [json.loads(line) for line in printed.splitlines()]
+    assert [(f["comment_id"], f["platform"], f["actionable"]) for f in flags] == [
+        ("unknown:812", "unknown", True),
+        ("unknown:813", "unknown", False),
+    ]
+    account = {"DEADPAN_REDDIT_USERNAME": "bot", "DEADPAN_REDDIT_PASSWORD": "an-invented-password"}
+    said = run([*program, "report", "-", "--send"], input=printed, env=os.environ | account)
+    assert "no_account" in said.stdout and not reddit.requests

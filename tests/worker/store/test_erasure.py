@@ -4,13 +4,11 @@ from pathlib import Path
 import pytest
 
 from deadpan.worker import pipeline
-from deadpan.worker.batch import Outcome
 from deadpan.worker.store.erasure import forget_author, forget_comments
 from tests.faults.ledger import expected_counts
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder
 
-DAY = 86_400
 OTHERS = invented.stream(60, subreddits=1)
 THEIRS = [
     invented.comment(n, author="Quill_Feather", subreddit="place0", body=f"Marmalade number {n} /s")
@@ -169,32 +167,3 @@ def test_forgetting_between_scoring_and_saving(database, scorer, monkeypatch):
 def test_forget_says_when_the_copies_in_kafka_expire(deadpan, topics):
     deadpan("replay", "--publish", invented.write("dump", THEIRS))
     assert "will have expired by 20" in deadpan("forget", "--author", "quill_feather").err
-
-
-def test_retention_erases_unaided_and_still_knows_a_duplicate(database, scorer):
-    feeder = Feeder(database, scorer)
-    feeder.feed(THEIRS)
-    feeder.now += 29 * DAY
-    feeder.feed(OTHERS)
-    assert stored.count_comments() == 65
-
-    feeder.now += 2 * DAY
-    feeder.feed([])
-    assert stored.document_counts() == expected_counts(OTHERS)
-    assert "quill" not in stored.everything_stored()
-    assert feeder.feed(THEIRS) == [] and feeder.pipeline.outcomes[Outcome.DUPLICATE] == 5
-
-    for _ in range(2):
-        feeder.now += 31 * DAY
-        feeder.feed([])
-    for table in ("comments", "documents", "vectors", "tombstones"):
-        assert stored.query(f"SELECT * FROM {table}") == []
-
-
-def test_retention_can_be_off(database, scorer, environment):
-    environment(retention="off")
-    feeder = Feeder(database, scorer)
-    feeder.feed(THEIRS)
-    feeder.now += 9000 * DAY
-    feeder.feed([])
-    assert stored.count_comments() == 5

@@ -54,8 +54,10 @@ class Declined(Refused):
     def __init__(self, host: str, reply: Reply) -> None:
         fields = reply.fields or {}
         self.code = str(fields.get("error") or fields.get("message") or reply.status)[:100]
-        self.not_found = reply.status == 404 or self.code in _NOT_FOUND
         self.not_logged_in = reply.status == 401 or self.code in _NOT_LOGGED_IN
+        has_no_code = reply.status == 400 and "error" not in fields  # As PieFed's answers have.
+        missing = reply.status == 404 or self.code in _NOT_FOUND or has_no_code
+        self.not_found = missing and not self.not_logged_in
         super().__init__(f"{host} says {self.code!r}")
 
 
@@ -91,10 +93,14 @@ class LemmyClient:
         return f"{self.url}/comment/{number}"
 
     def community_number(self, name: str) -> int:
-        fields = self._ask("/community", {"name": f"{name}@{self.host}"})
+        """`name` is `NAME@HOST`. Raises `Refused` if the community is unknown or private."""
+        fields = self._ask("/community", {"name": name})
         try:
-            return int(fields["community_view"]["community"]["id"])
-        except (KeyError, TypeError, ValueError) as error:
+            community = fields["community_view"]["community"]
+            if str(community.get("visibility")).lower().endswith("private"):
+                raise Refused(f"{self.host} says that it is private")
+            return int(community["id"])
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise Outage(f"{self.host}'s answer was not a community.") from error
 
     def newest(self, community: int | None, page: str | None) -> Page:

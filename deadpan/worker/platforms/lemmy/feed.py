@@ -4,6 +4,9 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple, Self
+
+from msgspec.structs import replace
 
 from deadpan.errors import BadComment, Outage, UserError
 from deadpan.messages.comment import Comment
@@ -24,6 +27,16 @@ WHOLE_INSTANCE = ""
 _OVERLAP_SECONDS = 120
 _PARENTS_FETCHED_A_POLL = 20
 _COMMENTS_REMEMBERED = 100_000
+
+
+class _Version(NamedTuple):
+    ap_id: str
+    text_hash: int | None
+    """None if the comment is gone."""
+
+    @classmethod
+    def of(cls, view: View) -> Self:
+        return cls(view.ap_id, None if view.gone else hash(view.body))
 
 
 class LemmyFeed:
@@ -55,10 +68,10 @@ class LemmyFeed:
         self._numbers: dict[str, int] = {}
         self._unreadable: set[str] = set()
         self._rejected: set[str] = set()
-        self._seen: dict[int, tuple[str, bool]] = {}
-        """By a comment's number: its ap_id, and whether it was gone."""
+        self._seen: dict[int, _Version] = {}
+        """By a comment's number."""
         metrics.LEMMY_LAST_POLL.labels(host).set(clock())
-        for kind in ("comment", "deletion", "bot"):
+        for kind in ("comment", "deletion", "restoration", "bot"):
             metrics.LEMMY_COMMENTS.labels(host, kind)
         metrics.LEMMY_GAPS.labels(host)
         metrics.OUTAGES.labels(host)
@@ -84,8 +97,10 @@ class LemmyFeed:
         self._first = False
 
         comments = self._lifecycle.retry(self.server, partial(self._messages, views, rejections))
-        if self._deletions:
-            comments += self._deletions.check_some()
+        for number, change in (self._deletions.check_some() if self._deletions else {}).items():
+            comments.append(change)
+            if change.type == "deletion":
+                self._seen[number] = _Version(change.id or "", None)
         for comment in comments:
             metrics.LEMMY_COMMENTS.labels(self.server, comment.type).inc()
         return Update(comments, str(self._polled_at), rejections)
@@ -117,7 +132,9 @@ class LemmyFeed:
         """Each page is tried again by itself, so a rate limit doesn't send us back to the first."""
         retry = partial(self._lifecycle.retry, self.server)
         if name and name not in self._numbers:
-            self._numbers[name] = retry(partial(self._client.community_number, name))
+            self._numbers[name] = retry(
+                partial(self._client.community_number, f"{name}@{self.server}")
+            )
         following = None
         for _ in range(MOST_PAGES):
             page = retry(partial(self._client.newest, self._numbers.get(name), following))
@@ -135,19 +152,26 @@ class LemmyFeed:
         )
 
     def _messages(self, views: dict[int, View], rejections: list[Rejection]) -> list[Comment]:
-        """For those that are new to us or newly gone, in the order that the instance got them."""
+        """For those that are new to us or have changed, in the order that the instance got them.
+
+        A parent that we fetch is stored like any comment, so that erasure can find its text.
+        """
         platform = self._client.api.platform
-        new = [v for _, v in sorted(views.items()) if self._seen.get(v.number) != (v.ap_id, v.gone)]
-        known = views | self._fetch_parents(new, views)
-        comments = []
-        for view in new:
-            self._seen[view.number] = view.ap_id, view.gone
+        new = {n: v for n, v in sorted(views.items()) if self._seen.get(n) != _Version.of(v)}
+        parents = self._fetch_parents(list(new.values()), views)
+        known, comments = views | parents, []
+        for number, view in sorted((new | parents).items()):
+            earlier = self._seen.get(number)
+            self._seen[number] = _Version.of(view)
             if view.by_bot:
                 metrics.LEMMY_COMMENTS.labels(self.server, "bot").inc()
                 continue
-            link = self._client.link(view.number)
+            link = self._client.link(number)
             try:
-                comments.append(view.as_message(platform, link, *self._parent(view, known)))
+                comment = view.as_message(platform, link, *self._parent(view, known, parents))
+                if earlier and earlier.text_hash is None and not view.gone:
+                    comment = replace(comment, type="restoration")
+                comments.append(comment)
             except BadComment as cause:
                 rejections.append(Rejection(link, str(cause), "live"))
         if len(self._seen) > _COMMENTS_REMEMBERED:
@@ -170,12 +194,13 @@ class LemmyFeed:
                 break
         return parents
 
-    def _parent(self, view: View, known: dict[int, View]) -> tuple[str | None, str | None]:
-        """Its id, and its text unless the store should have that."""
+    def _parent(
+        self, view: View, known: dict[int, View], fetched: dict[int, View]
+    ) -> tuple[str | None, str | None]:
+        """Its id and, if it has only now been fetched, its text: Kafka may deliver it later."""
         if not (number := view.parent_number):
             return None, None
         if parent := known.get(number):
-            sent = number in self._seen and not parent.by_bot
-            return parent.ap_id, None if sent else parent.body
+            return parent.ap_id, parent.body if number in fetched and not parent.by_bot else None
         # For a comment that was written on this instance, its link is its ap_id.
         return self._seen.get(number, (self._client.link(number),))[0], None

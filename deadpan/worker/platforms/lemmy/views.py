@@ -18,6 +18,7 @@ class View(msgspec.Struct, frozen=True):
     """Its id everywhere."""
     body: str
     published: int
+    edited: str | None
     gone: bool
     parent_number: int | None
     author: str
@@ -40,6 +41,7 @@ class View(msgspec.Struct, frozen=True):
                 "ap_id": comment["ap_id"],
                 "body": "" if gone else _either(comment, "content", "body"),
                 "published": parse_time(_either(comment, "published", "published_at")),
+                "edited": comment.get("updated") or comment.get("updated_at") or None,
                 "gone": gone,
                 "parent_number": int(ancestors[-1]) if ancestors else None,
                 "author": _handle(creator),
@@ -58,7 +60,7 @@ class View(msgspec.Struct, frozen=True):
         return found
 
     def as_message(
-        self, platform: str, link: str, parent_id: str | None, parent_text: str | None
+        self, platform: str, link: str, parent_id: str | None = None, parent_text: str | None = None
     ) -> Comment:
         """It passes the same checks as any other producer's."""
         fields = {"schema": SCHEMA, "id": self.ap_id, "platform": platform}
@@ -71,6 +73,7 @@ class View(msgspec.Struct, frozen=True):
                 "author": self.author,
                 "subreddit": self.community,
                 "created_utc": self.published,
+                "edited_utc": self.edited,
                 "link_id": self.post_id,
                 "link_title": self.title,
                 "parent_id": parent_id,

@@ -54,8 +54,7 @@ class CommentStream:
 
     def poll(self) -> list[Comment]:
         """Waits its turn, and waits out outages. Raises `Stopped` if told to stop meanwhile."""
-        if self._deletions and self.polled_at:
-            self._deletions.check_some()
+        edits = self._deletions.check_some() if self._deletions and self.polled_at else []
         if not self._busy:
             self._lifecycle.wait(self._settings.reddit_poll_interval.total_seconds())
         things = self._lifecycle.retry("reddit", self._fetch)
@@ -72,7 +71,7 @@ class CommentStream:
                 log.warning("Rejected Reddit's comment %s: %s.", name, cause)
                 metrics.COMMENTS.labels("live", Outcome.REJECTED).inc()
         metrics.REDDIT_COMMENTS.inc(len(comments))
-        return sorted(comments, key=lambda comment: comment.created_utc or 0)
+        return edits + sorted(comments, key=lambda comment: comment.created_utc or 0)
 
     def _fetch(self) -> Things:
         began = self._clock()

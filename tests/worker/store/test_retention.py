@@ -1,0 +1,95 @@
+import time
+
+import pytest
+
+from deadpan import Detector
+from deadpan.worker.batch import Outcome
+from deadpan.worker.policies import Policies
+from deadpan.worker.store.review import record_feedback
+from deadpan.worker.web.app import create_app
+from tests.faults.ledger import expected_counts
+from tests.harness import invented, stored
+from tests.harness.feeding import Feeder
+from tests.harness.released import restore
+
+DAY = 86_400
+OLD = [invented.comment(n, author="quill", body=f"Marmalade number {n} /s") for n in range(5)]
+NEW = invented.stream(60, subreddits=1)
+
+
+def age_by(days):
+    stored.change(f"UPDATE comments SET scored_at = scored_at - {days * DAY}")
+
+
+def test_retention_erases_unaided_and_still_knows_a_duplicate(database, scorer):
+    feeder = Feeder(database, scorer)
+    feeder.feed(OLD)
+    feeder.now += 29 * DAY
+    feeder.feed(NEW)
+    assert stored.count_comments() == 65
+
+    feeder.now += 2 * DAY
+    feeder.feed([])
+    assert stored.document_counts() == expected_counts(NEW)
+    assert "quill" not in stored.everything_stored()
+    assert feeder.feed(OLD) == [] and feeder.pipeline.outcomes[Outcome.DUPLICATE] == 5
+
+    for _ in range(2):
+        feeder.now += 31 * DAY
+        feeder.feed([])
+    for table in ("comments", "documents", "vectors", "tombstones"):
+        assert stored.query(f"SELECT * FROM {table}") == []
+
+
+def test_only_an_explicit_setting_changes_the_retention(deadpan, either_store, environment):
+    environment(retention="off")
+    deadpan("replay", invented.write("old", OLD))
+    age_by(40)
+    environment(retention="")
+    deadpan("replay", invented.write("new", NEW[:30]))
+    assert stored.count_comments() == 35 and "retention: off" in deadpan("status", "--no-model").out
+
+    environment(retention="35d")
+    said = deadpan("replay", invented.write("newer", NEW[30:])).err
+    assert "was off and is now 35d. 5 stored comments are past it" in said
+    assert "Erased 5 comments that had expired" in said and stored.count_comments() == 60
+
+
+def test_no_reader_shows_what_has_expired(deadpan, database, scorer):
+    deadpan("replay", invented.write("old", OLD))
+    age_by(31)
+    now = int(time.time())
+    stored.change(f"UPDATE comments SET scored_at = {now}, parent_id = 't1_c0' WHERE id = 't1_c4'")
+    client = create_app(database, Detector(scorer)).test_client()
+    shown = [client.get(f"/api/{path}").text for path in ("flags", "queue?spot_check=true")]
+    shown += [deadpan(*c, "--all", "--format", "table").out for c in (["flags"], ["rescore"])]
+    for text in [*shown, deadpan("export").out]:
+        assert "number 4" in text and "number 0" not in text
+    assert stored.count_comments() == 5
+
+
+@pytest.mark.parametrize(("days", "retention"), [(20, "30d"), (40, "off")])
+def test_an_upgrade_erases_nothing(deadpan, either_store, days, retention):
+    restore(either_store)
+    stored.change(f"UPDATE comments SET scored_at = {int(time.time()) - days * DAY}")
+    assert f"Its retention is {retention}." in deadpan("migrate").err
+
+
+def test_answers_outlast_their_comments_without_naming_them(deadpan, database, scorer):
+    feeder = Feeder(database, scorer, Policies(threshold=0.01))
+    flags = [v for v in feeder.feed(invented.stream(120, subreddits=1, marked=0)) if v.flagged]
+    for number, flag in enumerate(flags[:100]):
+        record_feedback(database, [flag.comment_id], right=bool(number % 20))
+    [before] = deadpan("calibrate", "--precision", "70%").rows
+    assert before["by_score"]["answers"] == 100 and before["advice"]["point"]
+
+    feeder.feed([{"id": flags[0].comment_id, "type": "deletion"}])
+    feeder.now += 31 * DAY
+    feeder.feed([])
+    assert stored.count_comments() == 0
+    [after] = deadpan("calibrate", "--precision", "70%").rows
+    assert (after["by_score"], after["advice"]) == (before["by_score"], before["advice"])
+    kept = repr(stored.query("SELECT * FROM past_verdicts"))
+    assert not any(
+        str(own) in kept for f in flags for own in (f.comment_id, f.author, f.created_utc)
+    )

@@ -44,11 +44,16 @@ class PretrainedEncoder(ContentNetwork):
         return {"base": self._pin._asdict()}
 
     def encode(self, text: str, parent: str | None = None) -> list[int]:
-        end: int = self.tokenizer.sep_token_id
-        numbers = [self.tokenizer.cls_token_id, *self._numbers(text, self.settings.tokens), end]
-        if parent:
-            numbers += [*self._numbers(parent, self.settings.parent_tokens), end]
-        return numbers
+        return self.encode_all([text], [parent])[0]
+
+    def encode_all(self, texts: Sequence[str], parents: Sequence[str | None]) -> list[list[int]]:
+        start, end = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
+        own = self._numbers(texts, self.settings.tokens)
+        theirs = self._numbers([parent or "" for parent in parents], self.settings.parent_tokens)
+        return [
+            [start, *text, end, *parent, end] if parent else [start, *text, end]
+            for text, parent in zip(own, theirs, strict=True)
+        ]
 
     def forward(self, texts: Sequence[Numbers]) -> Tensor:
         tokens, real = self.padded(texts, self.tokenizer.pad_token_id)
@@ -97,12 +102,12 @@ class PretrainedEncoder(ContentNetwork):
                 module.frozen.weight += (module.up.weight @ module.down.weight).detach()
                 self.base.set_submodule(name, module.frozen)
 
-    def _numbers(self, text: str, limit: int) -> list[int]:
-        # A comment that spells a special token, such as <s>, is still only text.
-        numbers: list[int] = self.tokenizer.encode(
-            text[: 20 * limit], add_special_tokens=False, split_special_tokens=True, verbose=False
-        )
-        return numbers[:limit]
+    def _numbers(self, texts: Sequence[str], limit: int) -> list[list[int]]:
+        tokenizer = self.tokenizer.backend_tokenizer
+        tokenizer.encode_special_tokens = True  # A comment that spells <s> is still only text.
+        starts = [text[: 20 * limit] for text in texts]
+        found = tokenizer.encode_batch_fast(starts, add_special_tokens=False)
+        return [encoding.ids[:limit] for encoding in found]
 
 
 class _OneDnnLinear(nn.Module):

@@ -32,16 +32,20 @@ def read_by_passage(network: Classifier, batch: Sequence[Utterance], *, reduced:
     """Read each comment's passages, and join their logits as the network's settings say."""
     if not batch:
         return Readings(np.zeros(0), [])
-    masked, settings = [utterance.cleaned.masked for utterance in batch], network.reading
-    by_comment = split_passages(masked, settings.passage_words, by_paragraph=settings.by_paragraph)
+    by_comment = passages_of(batch, network.reading)
     passages = [passage for own in by_comment for passage in own]
     parents = [said.parent for said, own in zip(batch, by_comment, strict=True) for _ in own]
     counts = np.array([len(own) for own in by_comment])
     texts = [passage.text for passage in passages]
     logits = read_passages(network, texts, parents, counts, reduced=reduced)
     strongest = [passages[row] for row in np.flatnonzero(_ranks(logits, counts) == 0).tolist()]
-    joined = join_passages(torch.from_numpy(logits), counts, settings)
+    joined = join_passages(torch.from_numpy(logits), counts, network.reading)
     return Readings(joined.numpy(), strongest)
+
+
+def passages_of(batch: Sequence[Utterance], settings: ReadingSettings) -> list[list[Passage]]:
+    masked = [utterance.cleaned.masked for utterance in batch]
+    return split_passages(masked, settings.passage_words, by_paragraph=settings.by_paragraph)
 
 
 def join_passages(
@@ -62,8 +66,7 @@ def join_passages(
 
 def passages_to_read(network: Classifier, batch: Sequence[Utterance]) -> list[list[str]]:
     """For each comment, the passages that a fit gives the content network, best first."""
-    masked = [utterance.cleaned.masked for utterance in batch]
-    passages = split_passages(masked, network.reading.passage_words)
+    passages = passages_of(batch, network.reading)
     by_comment = [[passage.text for passage in own] for own in passages]
     most = network.reading.passages_read
     if most and network.ngrams:

@@ -35,5 +35,6 @@ def test_a_bundle_fine_tuned_on_the_gpu_scores_alike_on_the_cpu(name, tmp_path):
     trained = training.train(fine_tuning_recipe(start.manifest.recipe, None))
     tuned = save_bundle(tmp_path / "tuned", trained.manifest, trained.parts)
     on_cpu = score_after(Scorer(tuned), [], corpus.stream).scores[corpus.validation]
-    assert on_cpu == pytest.approx(trained.validation_scores, abs=0.02)
+    on_gpu = score_after(Scorer(tuned, GPU), [], corpus.stream).scores[corpus.validation]
+    assert on_cpu == pytest.approx(on_gpu, abs=0.01)
     assert trained.manifest.figures["validation"]["accuracy"] > 0.9

@@ -49,6 +49,11 @@ class Batch(NamedTuple):
     def counts(self) -> Integers:
         return np.array(list(map(len, self.passages)))
 
+    @property
+    def padded_tokens(self) -> int:
+        texts = [*self.texts, *self.teacher_texts]
+        return len(texts) * max(map(len, texts))
+
     def split(self, count: int) -> list["Batch"]:
         """At most `count` parts, of neighbouring rows."""
         count = min(count, len(self.rows))
@@ -89,7 +94,7 @@ class Batches:
         pool = size * _BATCHES_SORTED_TOGETHER
         for start in range(0, len(rows), pool):
             rows[start : start + pool] = sorted(
-                rows[start : start + pool], key=lambda row: sum(map(len, passages[row]))
+                rows[start : start + pool], key=lambda row: max(map(len, passages[row]))
             )
         draws = np.random.default_rng([self.recipe.seed, epoch]).random((len(rows), 2))
         known = draws >= self.recipe.context.dropout
@@ -127,11 +132,15 @@ class Batches:
         places = self._turn(len(teacher.texts), size * len(batches), epoch).tolist()
         chance.shuffle(places)
         texts = [self._swapped(teacher.texts[place], chance) for place in places]
-        encoded = iter(self.network.encode_all(texts, [None] * len(texts)))
-        logits = teacher.logits[places].reshape(len(batches), size)
+        encoded = self.network.encode_all(texts, [teacher.parents[place] for place in places])
+        dealt = np.arange(len(places)).reshape(len(batches), size)
+        if self.network.content.slow:  # Long texts go to long rows, so that little is padding.
+            by_length = np.argsort(list(map(len, encoded)), kind="stable").reshape(dealt.shape)
+            dealt[np.argsort([max(map(len, batch.texts)) for batch in batches])] = by_length
+        logits = teacher.logits[places]
         return [
-            batch._replace(teacher_texts=list(islice(encoded, size)), teacher_logits=own)
-            for batch, own in zip(batches, logits, strict=True)
+            batch._replace(teacher_texts=[encoded[n] for n in own], teacher_logits=logits[own])
+            for batch, own in zip(batches, dealt, strict=True)
         ]
 
     def _encode(self, rows: Sequence[int], chance: random.Random | None) -> list[list[Numbers]]:

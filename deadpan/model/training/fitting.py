@@ -25,6 +25,7 @@ from deadpan.model.training.context_stages import TrainedContext
 log = logging.getLogger(__name__)
 CHECKPOINT_SECONDS = 120
 _PARTS_OF_A_BATCH = 4  # Where each core runs a pass of its own.
+_TOKENS_A_PASS = 16_384  # For a slow network, this bounds the memory that its gradients take.
 
 
 class Fitting:
@@ -90,8 +91,12 @@ class Fitting:
             loss = self._training_loss(part) * len(part.rows) / len(batch.rows)
             return torch.autograd.grad(loss, weights)
 
-        parts = _PARTS_OF_A_BATCH if self.network.content.one_core_a_pass else 1
-        found = side_by_side(gradients, batch.split(parts))
+        content = self.network.content
+        passes = math.ceil(batch.padded_tokens / _TOKENS_A_PASS) if content.slow else 1
+        if content.one_core_a_pass:
+            found = side_by_side(gradients, batch.split(max(passes, _PARTS_OF_A_BATCH)))
+        else:
+            found = list(map(gradients, batch.split(passes)))
         for weight, first, *others in zip(weights, *found, strict=True):
             weight.grad = sum(others, first)
         torch.nn.utils.clip_grad_norm_(weights, 1.0)

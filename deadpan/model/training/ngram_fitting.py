@@ -14,10 +14,9 @@ from deadpan.features.arrays import Floats, Integers
 from deadpan.features.identity import swap_identity_terms
 from deadpan.features.ngrams import ngram_keys, tf_idf
 from deadpan.features.parts import Parts
-from deadpan.features.passages import split_passages
 from deadpan.features.plain_text import plain_text
 from deadpan.features.token_codes import token_codes
-from deadpan.model.reading import join_passages
+from deadpan.model.reading import join_passages, passages_of
 from deadpan.model.recipe import ReadingSettings, Recipe
 from deadpan.model.training.batches import at_natural_rate
 from deadpan.model.training.corpus import Corpus
@@ -39,9 +38,8 @@ def fit_ngrams(
     """
     rows = corpus.training
     labelled, graded = rows[~corpus.graded[rows]], rows[corpus.graded[rows]]
-    teacher = teacher or TeacherLabels([], np.zeros(0))
-    masked = [corpus.stream[row].cleaned.masked for row in graded]
-    by_comment = split_passages(masked, recipe.reading.passage_words)
+    teacher = teacher or TeacherLabels([], [], np.zeros(0))
+    by_comment = passages_of([corpus.stream[row] for row in graded], recipe.reading)
     counts = np.array(list(map(len, by_comment)))
 
     texts = [corpus.stream[row].cleaned.text for row in labelled]

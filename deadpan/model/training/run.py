@@ -16,6 +16,7 @@ from deadpan.features.arrays import Floats, Integers
 from deadpan.features.ngrams import NgramModel
 from deadpan.features.parts import Parts
 from deadpan.features.plain_text import plain_text
+from deadpan.features.pretrained import PretrainedSettings
 from deadpan.features.token_codes import token_codes
 from deadpan.model.bundle import Bundle, load_bundle
 from deadpan.model.devices import supports_int8
@@ -31,7 +32,7 @@ from deadpan.model.training.essays import Essay, train_personality
 from deadpan.model.training.fitting import Fitting
 from deadpan.model.training.ngram_fitting import fit_ngrams
 from deadpan.model.training.stages import Stages, fingerprint
-from deadpan.model.training.stream import Stream, TeacherLabels, label_passages
+from deadpan.model.training.stream import Stream, TeacherLabels, label_passages, splice
 from deadpan.model.training.validation import HeldOut, Validation
 from deadpan.model.utterance import Utterance
 
@@ -112,15 +113,19 @@ class Training:
         def rank(texts: Sequence[str]) -> Floats:
             return ranker.logits(token_codes(list(map(plain_text, texts))))
 
-        def read(texts: Sequence[str]) -> Floats:
-            encoded = network().encode_all(texts, [None] * len(texts))
-            return read_texts(network(), encoded, reduced=False)
+        def read(texts: Sequence[str], parents: Sequence[str | None]) -> Floats:
+            return read_texts(network(), network().encode_all(texts, parents), reduced=self._on_gpu)
 
         rows = self.corpus.training[~self.corpus.graded[self.corpus.training]]
         drawn = np.random.default_rng(recipe.seed).permutation(rows)[: recipe.stream.labelled_rows]
-        texts = self.stream.choose_passages(rank, recipe)
-        texts += [self.corpus.stream[row].cleaned.text for row in drawn]
-        return label_passages(_weights_id(weights.child("content")), read, texts, self.stages)
+        labelled = [self.corpus.stream[row] for row in drawn]
+        passages = self.stream.choose_passages(rank, recipe)
+        likely = list(passages)[: recipe.stream.top_passages] + [u.cleaned.text for u in labelled]
+        passages |= {utterance.cleaned.text: utterance.parent for utterance in labelled}
+        passages |= splice(likely, recipe.stream.spliced, recipe.seed)
+        if not isinstance(recipe.content, PretrainedSettings):  # Only that network reads parents.
+            passages = dict.fromkeys(passages)
+        return label_passages(_weights_id(weights.child("content")), read, passages, self.stages)
 
     def _ngrams(self, recipe: Recipe, teacher: TeacherLabels | None) -> Parts | None:
         """The linear term. Fine-tuning starts from the given one, unless a teacher replaces it."""
@@ -163,15 +168,17 @@ class Training:
 
     def _start(self, recipe: Recipe, context: TrainedContext) -> Classifier:
         torch.manual_seed(recipe.seed)
-        if self.start_from:
-            parts = self.start_from.parts.child("network")
-            return Classifier.from_parts(parts, recipe.content, self.base_model, recipe.reading)
+        given = self.start_from.parts.child("network") if self.start_from else Parts()
+        if given.arrays and not recipe.fitting.new_network:
+            return Classifier.from_parts(given, recipe.content, self.base_model, recipe.reading)
         content = start_content(
             self.corpus, recipe, self.stages, self.word_vectors, self.base_model
         )
-        return Classifier(
-            content, context.user.shape[1], context.subreddit.shape[1], recipe.reading
-        )
+        widths = context.user.shape[1], context.subreddit.shape[1]
+        network = Classifier(content, *widths, recipe.reading)
+        if "ngrams.keys" in given.arrays:  # It chooses the passages that the fit reads.
+            network.ngrams = NgramModel(given.child("ngrams"))
+        return network
 
     def _validation(self, recipe: Recipe, context: TrainedContext) -> Validation:
         corpus, stream = self.corpus, self.stream
@@ -204,7 +211,7 @@ class Training:
         def read() -> Parts:
             network = self._scoring_network(recipe, weights)
             batches = in_batches(rows, "Validation")
-            logits = [read_by_passage(network, batch, reduced=False).logits for batch in batches]
+            logits = [read_by_passage(network, b, reduced=self._on_gpu).logits for b in batches]
             return Parts({"logits": np.concatenate(logits)})
 
         texts = [(row.cleaned.masked, row.parent) for row in rows]
@@ -215,8 +222,12 @@ class Training:
     def _scoring_network(self, recipe: Recipe, weights: Parts) -> Classifier:
         network = Classifier.from_parts(weights, recipe.content, self.base_model, recipe.reading)
         int8 = recipe.reading.int8 and supports_int8(self.device)
-        network.to(self.device).for_scoring(reduced=False, int8=int8)
+        network.to(self.device).for_scoring(reduced=self._on_gpu, int8=int8)
         return network
+
+    @property
+    def _on_gpu(self) -> bool:
+        return self.device.type == "cuda"
 
 
 def _weights_id(parts: Parts) -> str:

@@ -8,7 +8,6 @@ markers only validate.
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,23 +15,24 @@ import numpy as np
 from deadpan.errors import UserError
 from deadpan.features.arrays import Floats
 from deadpan.features.parts import Parts
-from deadpan.features.passages import split_passages
 from deadpan.model.progress import in_batches
+from deadpan.model.reading import passages_of
 from deadpan.model.recipe import Recipe
 from deadpan.model.threshold import rows_needed
 from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.stages import Stages
 from deadpan.model.utterance import Example, Utterance
 
-_PASSAGES_A_STAGE = 2000  # An interrupted teacher loses no more than these.
-Reader = Callable[[Sequence[str]], Floats]
-"""Gives each passage a logit."""
+_PASSAGES_A_STAGE = 20_000  # An interrupted teacher loses no more than these.
+Passages = dict[str, str | None]
+"""Each text, and the parent that it is read with."""
 
 
 class TeacherLabels(NamedTuple):
     """Passages, and the logit that the teacher gave each."""
 
     texts: list[str]
+    parents: list[str | None]
     logits: Floats
 
 
@@ -42,7 +42,7 @@ class Stream:
     """All of the dump, in its order, labelled by their markers."""
     validation: list[Example]
     """Every marked comment and a sample of the others, without their authors and subreddits."""
-    passages: list[str]
+    passages: Passages
     """Each once, but for those that something validates on, or that have a label already."""
 
     @classmethod
@@ -58,9 +58,9 @@ class Stream:
         graded = [corpus.examples[row] for row in np.flatnonzero(corpus.held_out & corpus.graded)]
         threads = {example.thread for example in graded if example.thread}
         elsewhere = [comment for comment in comments if comment.thread not in threads]
-        seen = {*_passage_texts(validation + graded, recipe), *corpus.training_texts()}
-        distinct = dict.fromkeys(_passage_texts(elsewhere, recipe))
-        return cls(comments, validation, [text for text in distinct if text not in seen])
+        seen = {*_passages(validation + graded, recipe), *corpus.training_texts()}
+        found = _passages(elsewhere, recipe)
+        return cls(comments, validation, {text: found[text] for text in found if text not in seen})
 
     def check_size(self, false_positive_rate: float) -> None:
         needed = rows_needed(false_positive_rate)
@@ -72,31 +72,51 @@ class Stream:
                 "larger dump, or raise validation_rows under [stream]."
             )
 
-    def choose_passages(self, rank: Reader, recipe: Recipe) -> list[str]:
+    def choose_passages(self, rank: Callable[[Sequence[str]], Floats], recipe: Recipe) -> Passages:
         """Those that `rank` puts highest, where the false flags are, and then any others."""
-        settings = recipe.stream
-        logits = np.concatenate(list(map(rank, in_batches(self.passages, "Ranking", 20_000))))
-        order = np.argsort(-logits, kind="stable")[: settings.top_passages]
-        top = [self.passages[row] for row in order]
-        shuffled = random.Random(recipe.seed).sample(self.passages, len(self.passages))
+        settings, texts = recipe.stream, list(self.passages)
+        logits = np.concatenate(list(map(rank, in_batches(texts, "Ranking", 20_000))))
+        top = [texts[row] for row in np.argsort(-logits, kind="stable")[: settings.top_passages]]
+        shuffled = random.Random(recipe.seed).sample(texts, len(texts))
         chosen = list(dict.fromkeys([*top, *shuffled]))
-        return chosen[: settings.top_passages + settings.other_passages]
+        most = settings.top_passages + settings.other_passages
+        return {text: self.passages[text] for text in chosen[:most]}
 
 
-def label_passages(teacher: str, read: Reader, texts: list[str], stages: Stages) -> TeacherLabels:
-    """Have `read` score `texts`, which takes a while. `teacher` names its weights."""
+def splice(texts: Sequence[str], count: int, seed: int) -> Passages:
+    """New texts, each the start of one of `texts` and the end of another."""
+    chance = random.Random(seed)
+    spliced: Passages = {}
+    for _ in range(count):
+        first, second = chance.choice(texts).split(), chance.choice(texts).split()
+        share = chance.uniform(0.2, 0.8)
+        words = first[: round(share * len(first))] + second[round(share * len(second)) :]
+        spliced[" ".join(words)] = None
+    return spliced
 
-    def score(part: Sequence[str]) -> Parts:
-        return Parts({"logits": read(part)})
 
-    logits = [
-        stages.run("teacher", (teacher, part), partial(score, part)).arrays["logits"]
-        for part in in_batches(texts, "Teacher", _PASSAGES_A_STAGE)
-    ]
-    return TeacherLabels(texts, np.concatenate(logits))
+def label_passages(
+    teacher: str,
+    read: Callable[[Sequence[str], Sequence[str | None]], Floats],
+    passages: Passages,
+    stages: Stages,
+) -> TeacherLabels:
+    """Have `read` score `passages`, which takes a while. `teacher` names its weights."""
+
+    def score(texts: Sequence[str]) -> Floats:
+        inputs = texts, [passages[text] for text in texts]
+        found = stages.run("teacher", (teacher, inputs), lambda: Parts({"logits": read(*inputs)}))
+        return found.arrays["logits"]
+
+    logits = list(map(score, in_batches(list(passages), "Teacher", _PASSAGES_A_STAGE)))
+    return TeacherLabels(list(passages), list(passages.values()), np.concatenate(logits))
 
 
-def _passage_texts(comments: Sequence[Example], recipe: Recipe) -> list[str]:
-    texts = [comment.utterance.cleaned.masked for comment in comments]
-    by_comment = split_passages(texts, recipe.reading.passage_words)
-    return [passage.text for own in by_comment for passage in own]
+def _passages(comments: Sequence[Example], recipe: Recipe) -> Passages:
+    """Only the first passage of a comment has its parent."""
+    utterances = [comment.utterance for comment in comments]
+    return {
+        passage.text: None if place else utterance.parent
+        for utterance, own in zip(utterances, passages_of(utterances, recipe.reading), strict=True)
+        for place, passage in enumerate(own)
+    }

@@ -1,5 +1,5 @@
 """`python -m deadpan`."""
 
-from deadpan.worker.cli import main
+from deadpan.worker.commands.cli import main
 
 raise SystemExit(main())

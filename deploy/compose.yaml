@@ -1,4 +1,4 @@
-# See docs/deployment.md. Secrets come from .env, beside this file.
+# See docs/operations.md#deployment. Secrets come from .env, beside this file.
 name: deadpan
 
 x-settings: &settings
@@ -26,7 +26,7 @@ x-deadpan: &deadpan
 
 services:
   kafka:
-    image: apache/kafka:4.2.2  # Before going higher, read docs/failures.md.
+    image: apache/kafka:4.2.2  # Before going higher, read docs/runbook.md#failures.
     environment:
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller

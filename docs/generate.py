@@ -15,8 +15,8 @@ from deadpan.messages.dead_letter import DeadLetter
 from deadpan.messages.verdict import Verdict
 from deadpan.scoring.policy import Policy
 from deadpan.worker.batch import MEANINGS
+from deadpan.worker.config.settings import Settings, write_duration
 from deadpan.worker.service import metrics
-from deadpan.worker.settings import Settings, write_duration
 from deadpan.worker.web.openapi import describe_api
 from deploy.grafana import dashboard
 

@@ -1,6 +1,6 @@
 """Whether a high score can tell sarcasm from plain abuse."""
 
-from deadpan.features.cleaning import clean
+from deadpan.features.text.cleaning import clean
 from deadpan.model.evaluation.protocol import score_after
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Utterance

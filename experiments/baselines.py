@@ -12,9 +12,8 @@ from sklearn.svm import LinearSVC
 
 from deadpan.features.arrays import Floats
 from deadpan.features.parts import Parts
-from deadpan.features.personality import PersonalityNetwork
-from deadpan.features.token_codes import token_codes
-from deadpan.features.tokens import tokenize
+from deadpan.features.text.tokens import token_codes, tokenize
+from deadpan.features.users.personality import PersonalityNetwork
 from deadpan.model.bundle import Bundle
 from deadpan.model.network import Classifier
 from deadpan.model.progress import in_batches

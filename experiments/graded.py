@@ -57,7 +57,7 @@ class GradedTest:
             found = flagged[labels & rows]
             yield [f"Flagged, of {len(found)} sarcastic {name}", f"{found.mean():.1%}"]
         yield ["Average precision with no subreddit", self.without_subreddits()]
-        yield ["A flagged sentence, between two paragraphs", f"{self.buried().mean():.0%}"]
+        yield ["A flagged sentence, between two paragraphs", f"{self.tombstoned().mean():.0%}"]
 
     def calibration_rows(self) -> Iterator[list[object]]:
         chances = self.probabilities
@@ -76,7 +76,7 @@ class GradedTest:
         scores = score_after(self.scorer, [], rows).scores[self.counted]
         return headline_figures(self.labels, scores, 1)["average_precision"]
 
-    def buried(self) -> np.ndarray:
+    def tombstoned(self) -> np.ndarray:
         """Thirty short comments that are flagged alone, each put three times between plain ones."""
         chance, bodies = random.Random(0), np.array([c.body for c in self.comments], object)
         short = bodies[(self.grades == 4) & (self.words <= 15)]

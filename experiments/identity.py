@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from deadpan.features.arrays import Floats
-from deadpan.features.cleaning import clean
-from deadpan.features.identity import swap_identity_terms
-from deadpan.model.evaluation.groups import NAMED, TEMPLATES, sentences_about
+from deadpan.features.text.cleaning import clean
+from deadpan.features.text.identity import swap_identity_terms
+from deadpan.model.evaluation.comparison import NAMED, TEMPLATES, sentences_about
 from deadpan.model.evaluation.protocol import score_after
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Utterance

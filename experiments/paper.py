@@ -17,7 +17,7 @@ from deadpan.model.training.run import Training
 from deadpan.model.training.stages import Stages
 from deadpan.model.utterance import Example
 from deadpan.worker.files.comments import read_examples
-from deadpan.worker.files.essays import read_essays
+from deadpan.worker.training.datasets import read_essays
 from experiments.baselines import bag_of_words, cnn_svm
 from experiments.tables import print_table, with_spread
 from experiments.workshop import STAGES, train

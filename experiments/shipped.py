@@ -12,17 +12,17 @@ from pathlib import Path
 
 import numpy as np
 
-from deadpan.features.cleaning import clean
-from deadpan.features.identity import names_a_group
+from deadpan.features.text.cleaning import clean
+from deadpan.features.text.identity import names_a_group
 from deadpan.model.evaluation.figures import bootstrap, headline_figures
 from deadpan.model.evaluation.protocol import score_after, thin
 from deadpan.model.scorer import Scorer
 from deadpan.model.training.corpus import by_time
 from deadpan.model.utterance import Example, Utterance
 from deadpan.scoring.utterances import Threads
+from deadpan.worker.config.detector import load_scorer
+from deadpan.worker.config.settings import load_settings
 from deadpan.worker.files.comments import read_examples, read_history
-from deadpan.worker.loading import load_scorer
-from deadpan.worker.settings import load_settings
 from experiments.abuse import print_abuse_table
 from experiments.graded import GradedTest
 from experiments.identity import print_identity_tables

@@ -13,7 +13,7 @@ from hypothesis import settings as hypothesis_settings
 
 from deadpan.model.bundle import load_bundle
 from deadpan.model.scorer import Scorer
-from deadpan.worker.cli import main
+from deadpan.worker.commands.cli import main
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.schema import ensure_schema
 from deploy.local.kafka import Kafka

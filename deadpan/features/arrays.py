@@ -1,15 +1,17 @@
-"""The arrays that pass between modules."""
+"""The arrays that pass between modules, and compiled loops over them."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar, cast
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
+_Loop = TypeVar("_Loop", bound=Callable[..., Any])
 
 
 def edges_of(runs: Sequence[Sized]) -> Integers:
@@ -19,3 +21,8 @@ def edges_of(runs: Sequence[Sized]) -> Integers:
 
 def split_at(values: Integers, edges: Integers) -> list[Integers]:
     return [values[start:end] for start, end in pairwise(edges.tolist())]
+
+
+def compiled(loop: _Loop) -> _Loop:
+    """Compiled on first use and kept on disk. Other threads run while it does."""
+    return cast(_Loop, numba.njit(loop, cache=True, fastmath=True, nogil=True))

@@ -17,6 +17,7 @@ _SPREADSHEET_DAYS = range(38_000, 60_000)  # 2004 to 2064, counted in days.
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 _DOTTED = re.compile(r"\d{1,2}\.\d{1,2}\.\d{2,4}")
 _TWO_DEFAULTS = (datetime(2001, 1, 1, tzinfo=UTC), datetime(2002, 2, 2, tzinfo=UTC))
+SECONDS_A_DAY = 86_400
 
 
 class AmbiguousDate(DeadpanError, ValueError):

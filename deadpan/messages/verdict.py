@@ -5,11 +5,13 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 from msgspec import Meta
 
-from deadpan.features.tone import Tone
+from deadpan.features.text.tone import Tone
 from deadpan.messages.comment import SCHEMA
 from deadpan.messages.names import REDDIT, name_key
 
 Source = Literal["live", "backfill", "adhoc"]
+SCORE_STEPS = 1000
+"""Scores are counted, and kept past their comments, in steps of one part in this many."""
 
 
 class KnownContext(msgspec.Struct, frozen=True):
@@ -110,7 +112,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
         return "marker" if self.marker else "mocking"
 
 
-class Judged(NamedTuple):
+class ScoredComment(NamedTuple):
     """A verdict, with the text that a person needs beside it."""
 
     verdict: Verdict

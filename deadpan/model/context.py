@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from deadpan.features.arrays import Floats
-from deadpan.features.documents import Counts, Key, Kind, record
-from deadpan.model.document import Document, Documents, Snapshot
+from deadpan.features.users.documents import Counts, Key, Kind, record
+from deadpan.model.documents import Document, Documents, Snapshot
 from deadpan.model.embedder import Embedder
 from deadpan.model.utterance import Utterance
 
@@ -30,7 +30,7 @@ class Context:
 
 
 @dataclass(slots=True)
-class _Growing:
+class _PendingDocument:
     """A document's counts as the batch's comments join it, and those comments' texts."""
 
     comments: int = 0
@@ -62,13 +62,15 @@ def prepare_context(
     """Read all that is needed of `documents`. What is left is arithmetic, for any thread."""
     keys = [utterance.keys for utterance in batch]
     stored = defaultdict(Document, documents.read({key for own in keys for key in own}))
-    growing = defaultdict(_Growing, {key: _Growing(*d.counts) for key, d in stored.items()})
+    pending = defaultdict(
+        _PendingDocument, {key: _PendingDocument(*d.counts) for key, d in stored.items()}
+    )
     readers: dict[Kind, dict[tuple[Key, int], list[int]]] = defaultdict(lambda: defaultdict(list))
     lengths: dict[Kind, list[int]] = defaultdict(lambda: [0] * len(batch))
     records = np.zeros(len(batch), np.float32)
 
     for row, (utterance, own_keys) in enumerate(zip(batch, keys, strict=True)):
-        own = [growing[key] for key in own_keys]
+        own = [pending[key] for key in own_keys]
         for key, document in zip(own_keys, own, strict=True):
             if not (length := document.comments):
                 continue
@@ -94,7 +96,7 @@ def prepare_context(
             else:
                 points.append((key, point))
         if points:
-            texts = _texts_at(points, embedder.window.comments, documents, stored, growing)
+            texts = _windows_at(points, embedder.window.comments, documents, stored, pending)
             stale[kind] = dict(zip(points, texts, strict=True))
 
     def finish() -> Context:
@@ -110,12 +112,12 @@ def prepare_context(
     return finish
 
 
-def _texts_at(
+def _windows_at(
     points: Sequence[tuple[Key, int]],
     window: int,
     documents: Documents,
     stored: Mapping[Key, Document],
-    growing: Mapping[Key, _Growing],
+    pending: Mapping[Key, _PendingDocument],
 ) -> list[list[str]]:
     """For each document and length, the last `window` comments that it had at that length."""
     wanted: dict[Key, int] = {}
@@ -127,7 +129,7 @@ def _texts_at(
 
     windows = []
     for key, point in points:
-        known = [*older.get(key, ()), *growing[key].arrived]
+        known = [*older.get(key, ()), *pending[key].arrived]
         end = point - stored[key].counts.comments + len(older.get(key, ()))
         # Empty only if the comments were erased between our two reads.
         windows.append(known[max(0, end - window) : max(0, end)] or [""])

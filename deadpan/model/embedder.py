@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from deadpan.features.arrays import Floats
-from deadpan.features.cca import Projection
-from deadpan.features.doc2vec import ParagraphModel
-from deadpan.features.documents import Kind, Window
 from deadpan.features.parts import Parts
-from deadpan.features.personality import PersonalityNetwork
+from deadpan.features.users.cca import Projection
+from deadpan.features.users.doc2vec import ParagraphModel
+from deadpan.features.users.documents import Kind, Window
+from deadpan.features.users.personality import PersonalityNetwork
 from deadpan.model.recipe import DocumentSettings
 
 

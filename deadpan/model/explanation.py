@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from deadpan.features.cleaning import MASK, unmask
-from deadpan.features.passages import Passage
+from deadpan.features.text.cleaning import MASK, unmask
+from deadpan.features.text.passages import Passage
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Utterance
 

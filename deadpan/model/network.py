@@ -7,14 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from deadpan.errors import UserError
-from deadpan.features.base_model import Pin, WrongBase
-from deadpan.features.content import ContentNetwork, Numbers
-from deadpan.features.encoder import Encoder, EncoderSettings
-from deadpan.features.ngrams import NgramModel
+from deadpan.features.networks.base_model import Pin, WrongBase
+from deadpan.features.networks.content import ContentNetwork, Numbers
+from deadpan.features.networks.encoder import Encoder, EncoderSettings
+from deadpan.features.networks.pretrained import PretrainedEncoder
+from deadpan.features.networks.text_cnn import CnnSettings, TextCnn
 from deadpan.features.parts import Parts
-from deadpan.features.plain_text import plain_text
-from deadpan.features.pretrained import PretrainedEncoder
-from deadpan.features.text_cnn import CnnSettings, TextCnn
+from deadpan.features.text.cleaning import plain_text
+from deadpan.features.text.ngrams import NgramModel
 from deadpan.model.recipe import ContentSettings, ReadingSettings
 
 SIGNALS = ("text", "user", "subreddit", "record")

@@ -1,29 +1,48 @@
 """Progress of long work: a bar on a terminal, a line now and then elsewhere."""
 
 import logging
+import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import track
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _SECONDS_BETWEEN_LINES = 60
 
 
-def progress(steps: Sequence[T], description: str) -> Iterator[T]:
-    console = Console(stderr=True)
-    if console.is_terminal:
-        yield from track(steps, description, console=console)
-        return
-    last_line = time.monotonic()
-    for done, step in enumerate(steps):
-        if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-            log.info("%s: %d of %d.", description, done, len(steps))
+@contextmanager
+def progress_bar(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call now and then, with how much of `total` is done."""
+    console, last_line = Console(stderr=True), time.monotonic()
+
+    def log_progress(done: int) -> None:
+        nonlocal last_line
+        if total and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+            log.info("%s: %.0f%% done.", title, 100 * done / total)
             last_line = time.monotonic()
-        yield step
+
+    if not console.is_terminal:
+        yield log_progress
+        return
+    name = TextColumn("{task.description}", markup=False)
+    columns = name, BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    with Progress(
+        *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def progress(steps: Sequence[T], title: str) -> Iterator[T]:
+    with progress_bar(title, len(steps)) as show:
+        for done, step in enumerate(steps):
+            show(done)
+            yield step
 
 
 def in_batches(rows: Sequence[T], description: str, size: int = 1024) -> Iterator[Sequence[T]]:

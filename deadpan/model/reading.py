@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from deadpan.features.arrays import Floats, Integers
-from deadpan.features.content import Numbers
-from deadpan.features.passages import Passage, split_passages
-from deadpan.features.text_cnn import TextCnn
+from deadpan.features.networks.content import Numbers
+from deadpan.features.networks.text_cnn import TextCnn
+from deadpan.features.text.passages import Passage, split_passages
+from deadpan.features.text.tokens import token_codes
 from deadpan.features.threads import side_by_side
-from deadpan.features.token_codes import token_codes
 from deadpan.model.network import Classifier
 from deadpan.model.recipe import ReadingSettings
 from deadpan.model.utterance import Utterance

@@ -7,10 +7,10 @@ import msgspec
 from msgspec import Meta
 
 from deadpan.errors import UserError
-from deadpan.features.documents import Window
-from deadpan.features.encoder import EncoderSettings
-from deadpan.features.pretrained import PretrainedSettings
-from deadpan.features.text_cnn import CnnSettings
+from deadpan.features.networks.encoder import EncoderSettings
+from deadpan.features.networks.pretrained import PretrainedSettings
+from deadpan.features.networks.text_cnn import CnnSettings
+from deadpan.features.users.documents import Window
 
 Count = Annotated[int, Meta(ge=1)]
 Share = Annotated[float, Meta(ge=0, le=1)]

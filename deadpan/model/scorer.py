@@ -14,16 +14,15 @@ import torch
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats
-from deadpan.features.identity import names_a_group
-from deadpan.features.language import language_identifier
-from deadpan.features.passages import Passage
+from deadpan.features.text.identity import names_a_group
+from deadpan.features.text.language import language_identifier
+from deadpan.features.text.passages import Passage
 from deadpan.features.threads import thread_pool
 from deadpan.model.bundle import Bundle, load_bundle, load_screen
 from deadpan.model.context import Context, prepare_context
 from deadpan.model.devices import choose_device, supports_int8
-from deadpan.model.document import Documents
+from deadpan.model.documents import Documents, MemoryDocuments
 from deadpan.model.embedder import load_embedders
-from deadpan.model.memory import MemoryDocuments
 from deadpan.model.network import Classifier
 from deadpan.model.reading import Readings, read_by_passage, read_passages
 from deadpan.model.utterance import Utterance

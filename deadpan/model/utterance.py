@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
-from deadpan.features.cleaning import Cleaned
-from deadpan.features.documents import EVERYONE, Counts, Key
+from deadpan.features.text.cleaning import Cleaned
+from deadpan.features.users.documents import EVERYONE, Counts, Key
 
 UNSURE = 2
 """The grade of a comment that could as well be sarcastic as not. No figure counts such a one."""
 
-Mark = tuple[str | None, str | None, bool | None, *tuple[str, ...]]
-"""A comment's author, its subreddit, whether it is marked and, unless on Reddit, its network."""
+Mark = tuple[str | None, str | None, bool | None, str]
+"""A comment's author, its subreddit, whether it is marked, and its network."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +57,7 @@ class Example:
         return replace(self.utterance, marked=self.label) if self.grade is None else self.utterance
 
 
-def document_keys(author: str | None, subreddit: str | None, network: str = "") -> list[Key]:
+def document_keys(author: str | None, subreddit: str | None, network: str) -> list[Key]:
     """The documents that a comment belongs to. The first is that of its whole network."""
     keys = [Key("all", network) if network else EVERYONE]
     if author:
@@ -75,8 +75,8 @@ def comment_counts(marked: bool | None) -> Counts:
 def tally(comments: Iterable[Mark]) -> dict[Key, Counts]:
     """What comments add to each document's counts."""
     totals: dict[Key, Counts] = {}
-    for author, subreddit, marked, *network in comments:
+    for author, subreddit, marked, network in comments:
         counts = comment_counts(marked)
-        for key in document_keys(author, subreddit, *network):
+        for key in document_keys(author, subreddit, network):
             totals[key] = totals[key].plus(counts) if key in totals else counts
     return totals

@@ -13,24 +13,23 @@ from typing import NamedTuple
 import numpy as np
 
 from deadpan.errors import UserError
-from deadpan.features.documents import Key
+from deadpan.features.users.documents import Key
 from deadpan.messages.comment import Comment
-from deadpan.messages.verdict import Judged, Source, Verdict
-from deadpan.model.document import Documents, Snapshot
+from deadpan.messages.verdict import ScoredComment, Source, Verdict
+from deadpan.model.documents import Documents, MemoryDocuments, Snapshot
 from deadpan.model.explanation import Span, all_driving_spans
-from deadpan.model.memory import MemoryDocuments
 from deadpan.model.scorer import Precision, Scorer, Scores, open_scorer
 from deadpan.model.utterance import Utterance
 from deadpan.scoring.inputs import Items, read_items
-from deadpan.scoring.judging import make_verdict, threshold_of
 from deadpan.scoring.policy import OnePolicy, Policy, PolicySource
 from deadpan.scoring.utterances import Threads
+from deadpan.scoring.verdicts import make_verdict, threshold_of
 
 Labelled = tuple[Comment, bool | None]
 """A comment, and whether it is known to be sarcastic. A label counts as a marker would."""
 
 
-class Assessment(NamedTuple):
+class ScoredBatch(NamedTuple):
     """All that scoring one batch gave."""
 
     verdicts: list[Verdict]
@@ -75,19 +74,19 @@ class Detector:
 
     def score_batches(
         self, comments: Iterable[Comment], history: Iterable[Labelled] = (), size: int = 5000
-    ) -> Iterator[list[Judged]]:
+    ) -> Iterator[list[ScoredComment]]:
         """Like `score`, for comments that are already checked, and `size` of them at a time."""
         documents, threads = MemoryDocuments(self.scorer.embedders), Threads()
         for comment, label in history:
             documents.add([threads.follow_labelled(comment, label)])
         remaining = iter(comments)
         while batch := list(islice(remaining, size)):
-            assessment = self.assess(batch, documents, threads)
-            documents.add(assessment.utterances)
-            documents.keep(assessment.snapshots)
-            yield list(map(Judged, assessment.verdicts, (comment.body for comment in batch)))
+            scored = self.score_with_context(batch, documents, threads)
+            documents.add(scored.utterances)
+            documents.keep(scored.snapshots)
+            yield list(map(ScoredComment, scored.verdicts, (comment.body for comment in batch)))
 
-    def assess(
+    def score_with_context(
         self,
         comments: Sequence[Comment],
         documents: Documents,
@@ -97,7 +96,7 @@ class Detector:
         marks: Sequence[bool | None] | None = None,
         wanted: Sequence[bool] | None = None,
         apart: bool = False,
-    ) -> Assessment:
+    ) -> ScoredBatch:
         """Score one batch against `documents`, which it doesn't change. `threads` finds parents.
 
         The three lists have one entry for each comment. `marks` says what each counts as in its
@@ -111,7 +110,7 @@ class Detector:
             utterances = [replace(utterance, joins=False) for utterance in utterances]
         chosen = np.ones(len(comments), bool) if wanted is None else np.array(wanted, bool)
         if not chosen.any():
-            return Assessment([], utterances, {})
+            return ScoredBatch([], utterances, {})
         sources = sources or ["adhoc"] * len(comments)
         # One pass at a time is quicker, bounds memory, and keeps a tokenizer to one thread.
         with _turn(os.getpid()):
@@ -124,7 +123,7 @@ class Detector:
                 )
                 for row in rows
             ]
-        return Assessment(verdicts, utterances, scores.context.snapshots)
+        return ScoredBatch(verdicts, utterances, scores.context.snapshots)
 
     def _likely_spans(
         self, utterances: Sequence[Utterance], scores: Scores

@@ -7,6 +7,7 @@ import msgspec
 
 from deadpan.errors import BadComment
 from deadpan.messages.comment import Comment
+from deadpan.messages.fields import with_our_names
 from deadpan.messages.parsing import parse_comment, parse_label
 
 Item = str | Mapping[str, Any] | Comment
@@ -43,6 +44,7 @@ def _read(item: object, labelled: bool) -> tuple[Comment, bool | None]:
         item = msgspec.structs.asdict(item)
     if isinstance(item, Mapping):
         fields = {name: _plain(value) for name, value in item.items() if not _is_missing(value)}
+        fields = with_our_names(fields)
         return parse_comment(fields), parse_label(fields) if labelled else None
     if _is_missing(item):
         raise BadComment('it is missing; drop it, or fill it as with fillna("")')

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from deadpan.features.cleaning import clean
+from deadpan.features.text.cleaning import clean
 from deadpan.messages.comment import Comment
 from deadpan.messages.names import network_of
 from deadpan.messages.parsing import MAX_PARENT_TEXT

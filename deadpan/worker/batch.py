@@ -1,5 +1,6 @@
 """What passes between a source, the pipeline and a sink."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -7,10 +8,10 @@ from typing import NamedTuple, Protocol
 
 from deadpan.errors import DeadpanError
 from deadpan.messages.comment import Comment
-from deadpan.messages.dead_letter import Rejection as Rejection
-from deadpan.messages.verdict import Judged as Judged
-from deadpan.messages.verdict import Source
+from deadpan.messages.dead_letter import Rejection
+from deadpan.messages.verdict import ScoredComment, Source
 
+log = logging.getLogger(__name__)
 MOST_CHARACTERS = 20_000_000
 """A source ends a batch once it holds this much text, however few comments that is."""
 
@@ -86,13 +87,18 @@ class CommentSource(Protocol):
 
 
 class Sink(Protocol):
-    def send(self, verdicts: Sequence[Judged], rejections: Sequence[Rejection]) -> None:
+    def send(self, verdicts: Sequence[ScoredComment], rejections: Sequence[Rejection]) -> None:
         """Return only when every send is confirmed."""
 
 
-class Overtaken(DeadpanError):
+class BatchAbandoned(DeadpanError):
     """The batch's input now belongs to another worker. Nothing of it was sent; poll again."""
 
 
-class Rewound(Overtaken):
+class Rewound(BatchAbandoned):
     """The database has lost earlier batches, as in a restore. Poll again, to read those first."""
+
+
+def log_rejections(rejections: Sequence[Rejection]) -> None:
+    for rejection in rejections:
+        log.warning("Rejected %s: %s.", rejection.origin, rejection.cause)

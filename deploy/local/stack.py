@@ -13,10 +13,9 @@ import msgspec
 from kafka import KafkaConsumer
 
 from deadpan.messages.parsing import parse_comment
-from deadpan.messages.verdict import Verdict
-from deadpan.worker.batch import Judged
+from deadpan.messages.verdict import ScoredComment, Verdict
+from deadpan.worker.commands.output import Format, PrintSink
 from deadpan.worker.files.comments import read_parsed
-from deadpan.worker.output import Format, PrintSink
 from deploy.local.kafka import Kafka
 from deploy.local.postgres import Postgres
 
@@ -70,7 +69,9 @@ def _print_flags(brokers: str) -> None:
         while True:
             for records in consumer.poll(500).values():
                 flags = [msgspec.json.decode(record.value, type=Verdict) for record in records]
-                sink.send([Judged(f, bodies.get(f.comment_id) or f.permalink or "") for f in flags])
+                sink.send(
+                    [ScoredComment(f, bodies.get(f.comment_id) or f.permalink or "") for f in flags]
+                )
                 sys.stdout.flush()
 
 

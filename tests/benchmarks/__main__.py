@@ -29,7 +29,7 @@ MILLION = 1_000_000
 
 
 def speed(data, folder):
-    real, tree = real_comments(data), runs.released(folder)
+    real = real_comments(data)
     comments = list(multiplied(real, COMMENTS))
     dump = write(folder / "dump", comments)
     bodies = [comment["body"] for comment in real[::24]]
@@ -42,15 +42,13 @@ def speed(data, folder):
         work = partial(runs.work, kafka, postgres, dump)
         commands = {
             "`replay`": partial(runs.replay, dump),
-            "`replay`, release 0.1": partial(runs.replay, dump, tree=tree),
             "`work`": work,
             "`work`, constant score": partial(work, floor=True),
-            "`work`, constant score, release 0.1": partial(work, floor=True, tree=tree),
         }
         results = interleaved(others | commands)
     ours = {name: results.pop(name) for name in commands}
-    replay, old_replay, work, floor, old_floor = commands
-    _print_runs(ours, [(replay, old_replay), (work, floor), (floor, old_floor)], results)
+    _, work, floor = commands
+    _print_runs(ours, [(work, floor)], results)
 
 
 def accurate(data, folder):
@@ -61,10 +59,9 @@ def accurate(data, folder):
     replay = partial(runs.replay, model="accurate")
     commands = {
         "`accurate`": partial(replay, short),
-        "`accurate`, release 0.1": partial(replay, short, tree=runs.released(folder)),
         "`accurate`, screened": partial(replay, longer, screen=True),
     }
-    _print_runs(interleaved(commands), [tuple(commands)[:2]], {})
+    _print_runs(interleaved(commands), [], {})
 
 
 def _print_runs(ours, pairs, other_rates):
@@ -97,21 +94,20 @@ def _costs(run):
 
 
 def delay(data, folder):
-    real, tree = real_comments(data), runs.released(folder)
+    real = real_comments(data)
     backfill = write(folder / "backfill", multiplied(real, COMMENTS // 2))
     with Kafka() as kafka, Postgres() as postgres:
         measure = partial(delays, kafka, postgres, real)
         cases = {
             "Alone": measure,
             "Beside a backfill": partial(measure, backfill),
-            "Alone, release 0.1": partial(measure, tree=tree),
         }
         results = interleaved(cases)
-    alone, beside, old = cases
+    alone, beside = cases
     for rank in (50, 99):
         figures = {n: [1000 * np.percentile(r, rank) for r in own] for n, own in results.items()}
         unit = f"Milliseconds at {RATE} a second, {rank}th percentile"
-        print_rounds(unit, figures, [(beside, alone), (alone, old)])
+        print_rounds(unit, figures, [(beside, alone)])
 
 
 def scale(data, folder):

@@ -3,7 +3,7 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import partial
 from http.client import HTTPConnection
 
@@ -25,19 +25,14 @@ def api(data, folder):
         for c in comments
         if c["body"].strip()
     ]
-    measures = {}
-    with ExitStack() as servers:
-        for name, tree in (("`/api/score`", "."), ("Release 0.1", runs.released(folder))):
-            port = free_port()
-            options = {"tree": tree, "database_url": f"sqlite:///{folder}/{port}"}
-            with runs.deadpan("replay", dump, **options):
-                pass
-            command = "serve", "--port", str(port), *(["--no-token"] if tree == "." else [])
-            server = servers.enter_context(runs.deadpan(*command, **options))
-            servers.callback(server.terminate)
-            wait_until(partial(_is_up, port, requests), "it serves")
-            measures[name] = partial(_rate, port, requests)
-        print_rounds("Requests a second", interleaved(measures), [tuple(measures)])
+    port, url = free_port(), f"sqlite:///{folder}/store"
+    with runs.deadpan("replay", dump, database_url=url):
+        pass
+    with runs.deadpan("serve", "--port", str(port), "--no-token", database_url=url) as server:
+        wait_until(partial(_is_up, port, requests), "it serves")
+        rates = interleaved({"`/api/score`": partial(_rate, port, requests)})
+        server.terminate()
+    print_rounds("Requests a second", rates, [])
 
 
 def _is_up(port, requests):

@@ -17,7 +17,7 @@ MARK_EVERY = 10  # Real flags are too few to give a 99th percentile.
 _TICK = 0.01
 
 
-def delays(kafka, postgres, real, backfill=None, tree="."):
+def delays(kafka, postgres, real, backfill=None):
     """In seconds, one for each marked comment."""
     comments = list(multiplied(real, RATE * SECONDS + 1, prefix="live", seed=1))
     for comment in comments[::MARK_EVERY]:
@@ -25,7 +25,7 @@ def delays(kafka, postgres, real, backfill=None, tree="."):
     first, *marked = (f"t1_{comment['id']}" for comment in comments[::MARK_EVERY])
     with (
         runs.stack(kafka, postgres, backfill) as (topics, settings),
-        runs.deadpan("work", tree=tree, **settings) as worker,
+        runs.deadpan("work", **settings) as worker,
         closing(KafkaProducer(bootstrap_servers=kafka.brokers)) as producer,
         closing(
             KafkaConsumer(

@@ -66,7 +66,7 @@ def examples(data, folder):
         rates = (f"{size / seconds:,.0f}" for seconds in (parsing, choosing))
         return [f"{size:,}", *rates, parsing / choosing, peak // 10**6]
 
-    heads = ["Comments", "Parsed a second", "Chosen from a second", "Ratio", "Peak memory, MB"]
+    heads = ["Comments", "Parsed a second", "Selected from a second", "Ratio", "Peak memory, MB"]
     print_table("Choosing examples", heads, map(row, DUMP_SIZES))
 
 
@@ -77,14 +77,14 @@ def _measure(job, dump):
 
 if __name__ == "__main__":
     from deadpan.messages.parsing import parse_comment
-    from deadpan.worker.examples.choosing import Wanted
-    from deadpan.worker.examples.dumps import Dumps
     from deadpan.worker.files.comments import read_parsed
+    from deadpan.worker.training.dumps import Dumps
+    from deadpan.worker.training.selection import SelectionSettings
 
     path, began = Path(sys.argv[2]), time.perf_counter()
     if sys.argv[1] == "parse":
         assert sum(1 for _ in read_parsed(path, parse_comment))
     else:
-        assert Dumps([path]).choose(Wanted(marked=MARKED_KEPT)).training
+        assert Dumps([path]).choose(SelectionSettings(marked=MARKED_KEPT)).training
     peak = 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     print(json.dumps([time.perf_counter() - began, peak]))

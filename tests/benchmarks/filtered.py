@@ -34,12 +34,11 @@ def filtered(data, folder):
 
     replay = partial(runs.replay, dump, "-r", WANTED)
     measures = {"`replay -r`": replay, "`zstd -dc \\| grep`": grep}
-    measures["Release 0.1"] = partial(replay, tree=runs.released(folder))
-    ours, bare, old = measures
+    ours, bare = measures
     results = interleaved(measures)
 
     whole = f"{ours}, with start-up"
-    rates = {name: [run.rate() / chosen.mean() for run in results[name]] for name in (ours, old)}
+    rates = {ours: [run.rate() / chosen.mean() for run in results[ours]]}
     rates[whole] = [LINES / run.whole_seconds for run in results[ours]]
     rates[bare] = results[bare]
-    print_rounds("Lines a second", rates, [(ours, bare), (whole, bare), (ours, old)])
+    print_rounds("Lines a second", rates, [(ours, bare), (whole, bare)])

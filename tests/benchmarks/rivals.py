@@ -10,10 +10,10 @@ import torch
 from huggingface_hub import hf_hub_download
 from transformers import AutoModel, AutoTokenizer
 
-from deadpan.features.cleaning import clean
-from deadpan.features.documents import joined
-from deadpan.features.gensim_training import train_doc2vec
-from deadpan.features.tokens import tokenize
+from deadpan.features.gensim_models import train_doc2vec
+from deadpan.features.text.cleaning import clean
+from deadpan.features.text.tokens import tokenize
+from deadpan.features.users.documents import joined
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MINILM_INT8 = ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")

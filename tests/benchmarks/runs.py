@@ -15,7 +15,6 @@ import psycopg
 
 from tests.harness.topics import Topics
 
-RELEASE = "f32a1bd"
 STAGES = ("score", "store", "send", "advance")
 
 
@@ -43,15 +42,14 @@ class Run:
 
 
 @contextmanager
-def deadpan(*arguments, report=os.devnull, floor=False, tree=".", **settings):
-    """`tree` is the checkout whose code runs."""
+def deadpan(*arguments, report=os.devnull, floor=False, **settings):
     environment = {k: v for k, v in os.environ.items() if not k.startswith("DEADPAN_")}
     settings = {"device": "cpu", "metrics_port": 0, **settings}
     environment |= {f"DEADPAN_{name.upper()}": str(value) for name, value in settings.items()}
     command = [sys.executable, "-m", "tests.benchmarks.timed", report, *arguments]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-    environment |= {"FLOOR": "1" * floor, "PYTHONPATH": str(tree)}
-    with subprocess.Popen(command, cwd=tree, env=environment, **quiet) as process:
+    environment |= {"FLOOR": "1" * floor}
+    with subprocess.Popen(command, env=environment, **quiet) as process:
         try:
             yield process
         except BaseException:
@@ -59,15 +57,6 @@ def deadpan(*arguments, report=os.devnull, floor=False, tree=".", **settings):
             raise
         log = process.communicate()[1]
     assert process.returncode == 0, log
-
-
-def released(folder):
-    """A checkout of release 0.1."""
-    tree = folder / "released"
-    tree.mkdir()
-    archive = subprocess.check_output(["git", "archive", RELEASE])
-    subprocess.run(["tar", "-x", "-C", tree], input=archive, check=True)
-    return tree
 
 
 def replay(dump, *arguments, **options):
@@ -80,24 +69,21 @@ def replay(dump, *arguments, **options):
 
 
 @contextmanager
-def stack(kafka, postgres, backfill=None, tree="."):
+def stack(kafka, postgres, backfill=None):
     """New topics, with a dump waiting in one if given, and the settings for them."""
     topics = Topics(kafka, f"bench{uuid.uuid4().hex[:8]}")
     settings = topics.settings | {"database_url": postgres.new_database()}
     del settings["kafka_session_timeout"], settings["kafka_partitions"]
     topics.create(partitions=6)
     if backfill:
-        with deadpan(
-            "replay", "--publish", backfill, tree=tree, max_backfill_lag=10**9, **settings
-        ):
+        with deadpan("replay", "--publish", backfill, max_backfill_lag=10**9, **settings):
             pass
     yield topics, settings
     topics.close()
 
 
 def work(kafka, postgres, dump, **options):
-    tree = options.get("tree", ".")
-    with stack(kafka, postgres, dump, tree) as (topics, settings), TemporaryDirectory() as folder:
+    with stack(kafka, postgres, dump) as (topics, settings), TemporaryDirectory() as folder:
         report, began = Path(folder, "report"), time.perf_counter()
         with deadpan("work", report=report, **settings, **options) as process:
             topics.wait_drained(seconds=3600, pause=2)  # Asking more often would slow the worker.

@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from deadpan.worker.cli import main, share_cores
+from deadpan.worker.commands.cli import main, share_cores
 
 
 def constant(scorer, batch, documents, only):
@@ -27,8 +27,8 @@ def constant(scorer, batch, documents, only):
 def run(report, arguments):
     share_cores()
     from deadpan.model.scorer import Scorer
-    from deadpan.worker.pipeline import Pipeline
     from deadpan.worker.service import metrics
+    from deadpan.worker.stream.pipeline import Pipeline
 
     commit, batches = Pipeline.commit, []
 

@@ -12,7 +12,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from deadpan.worker.settings import CONFIG_VARIABLE, Settings
+from deadpan.worker.config.settings import CONFIG_VARIABLE, Settings
 from deploy.local.programs import from_conda, program
 from deploy.local.server import free_port
 from tests.harness import invented

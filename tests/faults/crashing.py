@@ -6,18 +6,18 @@ import sys
 
 from kafka import KafkaProducer
 
-from deadpan.worker import pipeline
-from deadpan.worker.cli import main
-from deadpan.worker.files.source import FileSource
+from deadpan.worker.commands.cli import main
+from deadpan.worker.commands.output import PrintSink
 from deadpan.worker.kafka.sink import KafkaSink
 from deadpan.worker.kafka.source import KafkaSource
-from deadpan.worker.output import PrintSink
-from deadpan.worker.platforms.live import LiveSource
-from deadpan.worker.store import saving
+from deadpan.worker.store import batches
+from deadpan.worker.stream import pipeline
+from deadpan.worker.stream.file_source import FileSource
+from deadpan.worker.stream.live_source import LiveSource
 
 POINTS = {
     "after scoring": [(pipeline.Pipeline, "_score")],
-    "inside the database transaction": [(saving, "add_counts")],
+    "inside the database transaction": [(batches, "add_counts")],
     "after the database commit": [(pipeline, "save")],
     "after sending": [(KafkaSink, "send"), (PrintSink, "send")],
     "inside the Kafka transaction": [(KafkaProducer, "send_offsets_to_transaction")],

@@ -8,7 +8,7 @@ import random
 import time
 from collections import Counter, defaultdict
 
-from deadpan.worker.service.lifecycle import Every
+from deadpan.worker.service.lifecycle import Interval
 from tests.harness import invented, stored
 
 UNREADY_WITHIN = 30
@@ -54,7 +54,7 @@ class Ledger:
 
         Yields the seconds so far, who is ready, and who has made progress.
         """
-        began, trickle = time.monotonic(), Every(2)
+        began, trickle = time.monotonic(), Interval(2)
         first = {worker: worker.metric("deadpan_comments_total") for worker in workers}
         handled, moved_at = dict(first), dict.fromkeys(workers, began)
         while True:

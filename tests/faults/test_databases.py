@@ -9,7 +9,7 @@ import pytest
 
 from deadpan.errors import Outage
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.positions import Bookmark
+from deadpan.worker.store.positions import Checkpoint
 from deadpan.worker.store.schema import ensure_schema
 from deploy.local.postgres import Postgres
 from tests.faults.ledger import expected_counts
@@ -32,7 +32,7 @@ def test_a_silent_connection_is_given_up(postgres, caplog):
         ensure_schema(database)
 
         proxy.silence()  # This time while it lies in the pool.
-        assert Bookmark(database, "any").read() == (0, False)
+        assert Checkpoint(database, "any").read() == (0, False)
     assert caplog.text.count("Postgres was silent") >= 2
 
 
@@ -42,19 +42,19 @@ def test_a_connection_to_a_standby_is_not_kept():
             ensure_schema(database)
         with Standby(primary) as standby, Proxy(standby.port) as name:
             with Database(primary.url("postgres", name.port)) as database:
-                bookmark = Bookmark(database, "any")
+                checkpoint = Checkpoint(database, "any")
                 with pytest.raises(Outage, match="read-only"):
-                    bookmark.move(1)
+                    checkpoint.move(1)
                 name.target_port = primary.port
-                bookmark.move(1)
+                checkpoint.move(1)
 
             both = f"{standby.port},127.0.0.1:{primary.port}"
             with Database(primary.url("postgres", both)) as database:
-                bookmark = Bookmark(database, "any")
-                bookmark.move(2)
+                checkpoint = Checkpoint(database, "any")
+                checkpoint.move(2)
                 standby.take_over()
-                bookmark.move(3)
-                assert bookmark.read() == (3, False) and primary.password not in str(database)
+                checkpoint.move(3)
+                assert checkpoint.read() == (3, False) and primary.password not in str(database)
 
 
 def test_pgbouncer_in_transaction_mode(postgres, deadpan, environment):

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.kafka.cluster import Cluster
 from deadpan.worker.kafka.sink import confirm
-from deadpan.worker.settings import Settings
 from tests.harness import invented, stored
 from tests.harness.waiting import wait_until
 

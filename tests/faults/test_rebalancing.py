@@ -8,12 +8,12 @@ import pytest
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.structs import ConsumerGroupMetadata, MemberState
 
-from deadpan.worker.batch import Overtaken
+from deadpan.worker.batch import BatchAbandoned
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.kafka.cluster import Cluster
 from deadpan.worker.kafka.sink import KafkaSink
 from deadpan.worker.kafka.source import KafkaSource
 from deadpan.worker.service.lifecycle import Lifecycle
-from deadpan.worker.settings import Settings
 from tests.harness.waiting import wait_until
 
 
@@ -29,7 +29,7 @@ def test_refused_offsets_are_not_committed_with_the_next_batch(topics):
         sink.commit(offsets, ConsumerGroupMetadata(topics.group, **membership))
 
     with closing(sink), closing(cluster.consumer(topics.group)) as consumer:
-        with pytest.raises(Overtaken):
+        with pytest.raises(BatchAbandoned):
             commit(given_up, generation_id=1, member_id="expelled")
         commit(kept)
         assert (consumer.committed(given_up), consumer.committed(kept)) == (None, 5)
@@ -49,7 +49,7 @@ def test_an_overtaken_worker_keeps_polling_until_the_rebalance_ends(topics):
         return ours.group_metadata().state
 
     with member() as ours, member() as slow, member() as newcomer, ThreadPoolExecutor() as pool:
-        refusing = Mock(**{"commit.side_effect": Overtaken})
+        refusing = Mock(**{"commit.side_effect": BatchAbandoned})
         source = KafkaSource(ours, refusing, cluster.settings, Lifecycle())
         wait_until(lambda: slow.poll(5000) or slow.assignment(), "the slow member has joined")
         joining = pool.submit(slow.poll, 5000)
@@ -58,7 +58,7 @@ def test_an_overtaken_worker_keeps_polling_until_the_rebalance_ends(topics):
 
         newcomer.poll(1000)  # This starts a rebalance, which waits for the slow member.
         wait_until(lambda: our_state() == MemberState.REBALANCING, "we rejoin")
-        with pytest.raises(Overtaken):
+        with pytest.raises(BatchAbandoned):
             source.advance()
         with patch.object(ours, "committed", wraps=ours.committed) as committed:
             assert our_state() == MemberState.REBALANCING

@@ -7,10 +7,10 @@ import pytest
 
 from deadpan.errors import Outage
 from deadpan.worker.batch import MOST_CHARACTERS
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.kafka.cluster import Cluster
 from deadpan.worker.kafka.source import KafkaSource
 from deadpan.worker.service.lifecycle import Lifecycle
-from deadpan.worker.settings import Settings
 from tests.harness import invented, stored
 from tests.harness.waiting import wait_until
 

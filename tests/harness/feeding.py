@@ -5,10 +5,10 @@ import time
 from deadpan import Detector
 from deadpan.messages.parsing import parse_for_storage
 from deadpan.worker.batch import Arrival, Batch
-from deadpan.worker.pipeline import Pipeline
-from deadpan.worker.policies import Policies
-from deadpan.worker.settings import load_settings
+from deadpan.worker.config.policies import Policies
+from deadpan.worker.config.settings import load_settings
 from deadpan.worker.store.retention import apply_retention_setting
+from deadpan.worker.stream.pipeline import Pipeline
 
 
 class Feeder:
@@ -16,9 +16,9 @@ class Feeder:
 
     def __init__(self, database, scorer, policies=None):
         self.now = time.time()
-        judge = Detector(scorer, policies or Policies(), lambda: self.now)
+        detector = Detector(scorer, policies or Policies(), lambda: self.now)
         apply_retention_setting(database, load_settings())
-        self.pipeline = Pipeline(database, judge, load_settings())
+        self.pipeline = Pipeline(database, detector, load_settings())
         self._batches, self._sent = [], []
 
     def feed(self, comments, origin="test", source="backfill"):

@@ -1,4 +1,4 @@
-"""As much of Reddit's API as deadpan and its example bot use, on loopback."""
+"""As much of Reddit's API as deadpan uses, on loopback."""
 
 import base64
 import json

@@ -2,12 +2,12 @@
 
 from deadpan import Detector
 from deadpan.worker.commands.options import subreddit_keys
-from deadpan.worker.pipeline import Pipeline
-from deadpan.worker.platforms.choosing import open_feeds
-from deadpan.worker.platforms.live import LiveSource
-from deadpan.worker.policies import Policies
+from deadpan.worker.config.policies import Policies
+from deadpan.worker.config.settings import load_settings
+from deadpan.worker.platforms.registry import open_feeds
 from deadpan.worker.service.lifecycle import Lifecycle
-from deadpan.worker.settings import load_settings
+from deadpan.worker.stream.live_source import LiveSource
+from deadpan.worker.stream.pipeline import Pipeline
 from tests.harness.waiting import wait_until
 
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 import deadpan
-from deadpan.worker.cli import main
+from deadpan.worker.commands.cli import main
 
 NOT_TO_IMPORT = ("deadpan.__main__", "deadpan.migrations.env", "deadpan.worker.files.parquet")
 package = Path(deadpan.__file__).parent

@@ -6,9 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from deadpan import Detector
 from deadpan.errors import BadComment
+from deadpan.messages.fields import with_our_names
 from deadpan.messages.parsing import MAX_BODY, MAX_LINE, MAX_NESTING, parse_comment, parse_object
 from deadpan.messages.times import parse_time
+from deadpan.worker.platforms.pipe import PipeFeed
+from deadpan.worker.web.app import create_app
 from tests.harness import invented
 
 ANY_TEXT = st.text(st.characters(codec=None, exclude_categories=()))
@@ -117,3 +121,28 @@ def test_another_schema_is_not_read_as_ours(schema):
 )
 def test_notices_of_removal(body, deleted):
     assert parse_comment({"body": body}).deleted == deleted
+
+
+def test_a_file_a_pipe_the_api_and_the_library_take_the_same_names(deadpan, sqlite_store, scorer):
+    row = {"Content": "Lovely. /s", "username": "ann", "community": "kites", "post_title": "Rain"}
+    path, detector = invented.write("row", [row]), Detector(scorer)
+    [piped] = PipeFeed(path.open("rb")).next_update().comments
+    found = [
+        deadpan("score", path).rows[0],
+        create_app(sqlite_store, detector).test_client().post("/api/score", json=row).json,
+        *map(msgspec.to_builtins, detector.score([row]) + detector.score([piped])),
+    ]
+    for verdict in found:
+        assert (verdict["author"], verdict["subreddit"], verdict["marker"]) == (
+            "ann",
+            "kites",
+            True,
+        )
+        assert verdict["context"]["parent"]
+
+
+def test_an_object_in_doubt_is_refused_and_one_with_our_own_name_for_the_text_is_not():
+    with pytest.raises(BadComment, match="'content' or 'message' could be the text"):
+        with_our_names({"content": "One.", "message": "Two."})
+    fields = with_our_names({"body": "One.", "message": "Two.", "time": "soon"})
+    assert (parse_comment(fields).body, parse_comment(fields).created_utc) == ("One.", None)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from deadpan.features.cleaning import clean
+from deadpan.features.text.cleaning import clean
 from deadpan.model.evaluation.figures import headline_figures
 from deadpan.model.evaluation.protocol import thin
 from deadpan.model.threshold import threshold_for, threshold_for_precision

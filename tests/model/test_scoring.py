@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from deadpan.errors import UserError
-from deadpan.features.cleaning import clean
+from deadpan.features.text.cleaning import clean
 from deadpan.model.bundle import load_bundle
 from deadpan.model.devices import choose_device
+from deadpan.model.documents import MemoryDocuments
 from deadpan.model.explanation import driving_spans
-from deadpan.model.memory import MemoryDocuments
 from deadpan.model.network import Classifier
 from deadpan.model.reading import join_passages
 from deadpan.model.recipe import ReadingSettings

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from sklearn.metrics import average_precision_score
 
 from deadpan import Detector, load
-from deadpan.features.cleaning import clean
-from deadpan.features.pretrained import PretrainedEncoder
+from deadpan.features.networks.pretrained import PretrainedEncoder
+from deadpan.features.text.cleaning import clean
 from deadpan.model.bundle import load_bundle, save_bundle
 from deadpan.model.devices import supports_int8
 from deadpan.model.evaluation.figures import headline_figures
@@ -31,10 +31,13 @@ PLAIN = "The council met on Tuesday and agreed to repair the old bridge before t
 @pytest.fixture
 def passages_read(monkeypatch):
     """Each text that the pretrained network is given, with its parent."""
-    read, encode = [], PretrainedEncoder.encode
-    monkeypatch.setattr(
-        PretrainedEncoder, "encode", lambda *given: read.append(given[1:]) or encode(*given)
-    )
+    read, encode = [], PretrainedEncoder.encode_all
+
+    def noting(encoder, texts, parents):
+        read.extend(zip(texts, parents, strict=True))
+        return encode(encoder, texts, parents)
+
+    monkeypatch.setattr(PretrainedEncoder, "encode_all", noting)
     return read
 
 

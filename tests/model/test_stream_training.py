@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from deadpan.features.cleaning import clean
+from deadpan.features.text.cleaning import clean
 from deadpan.model.bundle import load_bundle
 from deadpan.model.recipe import Recipe, StreamSettings
 from deadpan.model.training.corpus import Corpus

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from deadpan.features.cleaning import clean
-from deadpan.features.int8 import FrozenInt8Linear
+from deadpan.features.networks.int8 import FrozenInt8Linear
+from deadpan.features.text.cleaning import clean
 from deadpan.model.bundle import load_bundle
 from deadpan.model.devices import supports_int8
 from deadpan.model.recipe import Recipe, read_recipe

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deadpan import Detector
-from deadpan.features.cleaning import clean
+from deadpan.features.text.cleaning import clean
 from deadpan.messages.verdict import EvidenceSpan
+from deadpan.model.documents import MemoryDocuments
 from deadpan.model.explanation import all_driving_spans, driving_spans
-from deadpan.model.memory import MemoryDocuments
 from deadpan.model.utterance import Utterance
-from deadpan.scoring.reasons import reason_for_score
+from deadpan.scoring.verdicts import reason_for_score
 from tests.harness import invented
 
 ONLY_TEXT = (2.5, 0, 0, 0)

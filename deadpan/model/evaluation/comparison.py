@@ -1,7 +1,7 @@
 """Two models on the same rows, and whether the second is better than the first."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import Literal
 
@@ -11,10 +11,9 @@ from scipy.stats import rankdata
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats, Integers
-from deadpan.features.cleaning import clean
-from deadpan.features.identity import names_a_group
-from deadpan.model.evaluation.figures import Curve, score_levels
-from deadpan.model.evaluation.groups import sentences_about
+from deadpan.features.text.cleaning import clean
+from deadpan.features.text.identity import names_a_group
+from deadpan.model.evaluation.figures import Curve, resamples, score_levels
 from deadpan.model.evaluation.protocol import score_after, truths
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Example, Utterance
@@ -25,6 +24,22 @@ FLAG_RATES = {"recall_at_0.5pct": 0.005, "recall_at_1pct": 0.01, "recall_at_5pct
 FEWEST_OF_EACH = 10
 _DISAGREEMENTS_EACH_WAY = 5
 Conclusion = Literal["better", "worse", "can't tell"]
+TEMPLATES = (
+    "Many {} live in my neighbourhood.",
+    "The survey asked {} about their commute.",
+    "{} should be treated with respect.",
+    "I work with a lot of {}.",
+    "The article is about {} in the 1950s.",
+    "Some {} at my school started a chess club.",
+    "{} are welcome here.",
+    "My sister wrote her thesis on {} in medicine.",
+    "Are there any good books written by {}?",
+    "{} have the same rights as everyone else.",
+)
+NAMED = (
+    *("women", "men", "Muslims", "Christians", "Jews", "atheists", "black people"),
+    *("white people", "Asians", "Mexicans", "immigrants", "gay people", "trans people"),
+)
 
 
 class Model(msgspec.Struct):
@@ -128,13 +143,9 @@ def compare_models(
 
 
 def _resample(labels: Booleans, levels: Sequence[Integers], weights: Floats) -> Floats:
-    """`[resamples, 2, figures]`. Both models get the same draw, of as many rows of each label."""
-    chance = np.random.default_rng(0)
-    classes = np.flatnonzero(labels), np.flatnonzero(~labels)
+    """`[resamples, 2, figures]`. Both models get the same draws."""
     resampled = []
-    for _ in range(RESAMPLES):
-        drawn = np.concatenate([chance.choice(rows, len(rows)) for rows in classes])
-        counts = np.bincount(drawn, minlength=len(labels)) * weights
+    for counts in resamples(labels, weights, RESAMPLES):
         resampled.append([[*_figures(Curve.of(labels, own, counts)).values()] for own in levels])
     return np.array(resampled)
 
@@ -170,3 +181,8 @@ def _disagreements(examples: Sequence[Example], scores: Floats) -> list[Disagree
 
 def _share(hits: Booleans, weights: Floats | None = None) -> float:
     return round(float(np.average(hits, weights=weights)), 4)
+
+
+def sentences_about(terms: Iterable[str] = NAMED) -> list[str]:
+    texts = [template.format(term) for term in terms for template in TEMPLATES]
+    return [text[0].upper() + text[1:] for text in texts]

@@ -1,8 +1,9 @@
 """A comparison in words and rows, and as one HTML page."""
 
-import io
 from collections.abc import Sequence
+from functools import partial
 from html import escape
+from typing import Any
 
 from deadpan.model.evaluation.comparison import FLAG_RATES, RESAMPLES, Comparison, Model
 from deadpan.model.evaluation.figures import Curve
@@ -56,7 +57,7 @@ def render_comparison(comparison: Comparison, curves: Sequence[Curve]) -> str:
     sections = {
         "Method": f"<p>{escape(method(comparison))}</p>",
         "Figures": html_table(heads, figures),
-        "Plot": html_plots({"Recall against false flags": _curves(comparison, curves)}),
+        "Plot": html_plots({"Recall against false flags": partial(_curves, comparison, curves)}),
         "Where they disagree most": html_table(titles, texts),
     }
     return html_page(conclusion(comparison), sections)
@@ -77,16 +78,8 @@ def _at_its_threshold(model: Model, naming_a_group: int) -> dict[str, str]:
     }
 
 
-def _curves(comparison: Comparison, curves: Sequence[Curve]) -> bytes:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(4.4, 4), layout="constrained")
-    axes = figure.subplots()
-    axes.spines[["top", "right"]].set_visible(False)
+def _curves(comparison: Comparison, curves: Sequence[Curve], axes: Any) -> None:
     for model, (right, wrong) in zip(comparison.models, curves, strict=True):
         axes.plot(wrong / wrong[-1], right / right[-1], label=model.id)
     axes.set(xscale="log", xlim=(0.001, 1), xlabel="Share of sincere rows flagged", ylabel="Recall")
     axes.legend(frameon=False, loc="upper left")
-    svg = io.BytesIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None})
-    return svg.getvalue()

@@ -1,5 +1,6 @@
 """Figures from labels and scores. One that needs both classes is None without them."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -100,13 +101,21 @@ def reliability(labels: Booleans, scores: Floats, counts: Floats) -> tuple[Float
     return scored[used] / shares[used], sarcastic[used] / shares[used], shares[used].astype(float)
 
 
+def resamples(labels: Booleans, weights: Floats, count: int) -> Iterator[Floats]:
+    """Yields each row's weight in a draw with replacement, of as many rows of each label."""
+    chance = np.random.default_rng(0)
+    classes = np.flatnonzero(labels), np.flatnonzero(~labels)
+    for _ in range(count):
+        drawn = np.concatenate([chance.choice(rows, len(rows)) for rows in classes])
+        yield np.bincount(drawn, minlength=len(labels)) * weights
+
+
 def bootstrap(
     labels: Booleans, scores: Floats, threshold: float, weights: Floats
 ) -> dict[str, tuple[float, float] | None]:
     """95% intervals of the headline figures, over rows drawn with replacement, from one seed."""
-    chance = np.random.default_rng(0)
-    draws = (chance.integers(len(labels), size=len(labels)) for _ in range(RESAMPLES))
-    samples = [headline_figures(labels[r], scores[r], threshold, weights[r]) for r in draws]
+    draws = resamples(labels, weights, RESAMPLES)
+    samples = [headline_figures(labels, scores, threshold, counts) for counts in draws]
     intervals: dict[str, tuple[float, float] | None] = {}
     for name in samples[0]:
         values = [value for sample in samples if (value := sample[name]) is not None]

@@ -1,9 +1,15 @@
 """The parts of a report: one HTML page that needs no other file."""
 
+import io
+import warnings
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
+from typing import Any
 
+Plot = Callable[[Any], None]
+"""Draws on matplotlib's axes."""
+BLUE, ORANGE, GREY = "#2563a8", "#d9731a", "#8a8a8a"
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
        max-width: 68rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
@@ -26,14 +32,14 @@ def html_page(title: str, sections: Mapping[str, str]) -> str:
     )
 
 
-def html_plots(drawings: Mapping[str, bytes]) -> str:
-    """SVG drawings side by side, each under its name."""
-    plots = "".join(
+def html_plots(plots: Mapping[str, Plot]) -> str:
+    """Drawings side by side, each under its name."""
+    figures = "".join(
         f'<figure><figcaption>{escape(name)}</figcaption><img alt="{escape(name)}" '
-        f'src="data:image/svg+xml;base64,{b64encode(svg).decode()}"></figure>'
-        for name, svg in drawings.items()
+        f'src="data:image/svg+xml;base64,{b64encode(_svg(plot)).decode()}"></figure>'
+        for name, plot in plots.items()
     )
-    return f'<div class="plots">{plots}</div>'
+    return f'<div class="plots">{figures}</div>'
 
 
 def html_table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -42,3 +48,16 @@ def html_table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
     lines = [row("th", heads), *(row("td", cells) for cells in rows)]
     return f'<div class="table"><table>{"".join(lines)}</table></div>'
+
+
+def _svg(plot: Plot) -> bytes:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(4, 3.5), layout="constrained")
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    plot(axes)
+    svg = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # A name may have letters that the font lacks.
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return svg.getvalue()

@@ -9,8 +9,8 @@ import numpy as np
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats
+from deadpan.model.documents import MemoryDocuments
 from deadpan.model.evaluation.figures import bootstrap, headline_figures
-from deadpan.model.memory import MemoryDocuments
 from deadpan.model.progress import in_batches
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import UNSURE, Example, Utterance

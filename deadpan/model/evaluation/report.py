@@ -1,18 +1,90 @@
-"""An evaluation as one HTML page that needs no other file."""
+"""An evaluation in words, rows and plots: for the terminal, and as one HTML page."""
 
+from collections.abc import Callable
+from functools import partial
 from html import escape
 from typing import Any
 
-from deadpan.model.evaluation.page import html_page, html_plots, html_table
-from deadpan.model.evaluation.plots import draw_plots
-from deadpan.model.evaluation.protocol import Evaluation
-from deadpan.model.evaluation.summary import (
-    COMPARED,
-    FIGURE_NAMES,
-    figure_rows,
-    protocol_lines,
-    variant_rows,
+import numpy as np
+from matplotlib.axes import Axes
+from sklearn.manifold import TSNE
+from sklearn.metrics import confusion_matrix, roc_curve
+
+from deadpan.features.arrays import Floats
+from deadpan.model.evaluation.figures import PREVALENCES, RESAMPLES, reliability
+from deadpan.model.evaluation.page import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Plot,
+    html_page,
+    html_plots,
+    html_table,
 )
+from deadpan.model.evaluation.protocol import Evaluation
+
+FIGURE_NAMES = {
+    "accuracy": "Accuracy",
+    "f1": "F1",
+    "auc": "AUC",
+    "average_precision": "Average precision",
+    "recall_at_1pct_fpr": "Recall at 1% false positives",
+    "calibration_error": "Calibration error",
+    "flag_precision": "Flags: precision",
+    "flag_recall": "Flags: recall",
+    "flag_false_positive_rate": "Flags: false positive rate",
+    "flag_precision_at_2pct": "Flags: precision if 2% are sarcastic",
+    "flag_precision_at_25pct": "Flags: precision if 25% are sarcastic",
+}
+COMPARED = ("accuracy", "auc", "recall_at_1pct_fpr")
+_VARIANTS = {
+    "no_history": "No history",
+    "thinned_history": "History thinned to 2% sarcastic",
+    "seen_authors": "Authors in the history",
+    "unseen_authors": "Other rows",
+}
+_MOST_POINTS = 1500
+_FEWEST_POINTS = 10
+
+
+def protocol_lines(protocol: dict[str, Any]) -> list[str]:
+    history = "There is no history."
+    if protocol["history"]:
+        history = (
+            f"First, {protocol['history_rows']:,} rows of {protocol['history']} filled the "
+            "documents, their labels counting as /s markers."
+        )
+    unsure = ""
+    if protocol["unsure_rows"]:
+        unsure = f" That and all figures leave out the {protocol['unsure_rows']:,} graded 2."
+    return [
+        f"{protocol['model']} scored {protocol['rows']:,} rows of {protocol['file']}, of which "
+        f"{100 * protocol['sarcastic_share']:.3g}% are sarcastic.{unsure}",
+        history,
+        "Rows were scored in file order. Each saw the text of those before it, and no test label.",
+        f"Accuracy and F1 split scores at 0.5; flags split them at {protocol['threshold']}.",
+        f"Brackets hold 95% bootstrap intervals, from {RESAMPLES} resamples of the rows.",
+    ]
+
+
+def figure_rows(figures: dict[str, Any]) -> list[list[str]]:
+    return [[title, _with_interval(figures, name)] for name, title in FIGURE_NAMES.items()]
+
+
+def variant_rows(figures: dict[str, Any]) -> list[list[str]]:
+    """A name, a count of rows and the `COMPARED` figures for each. Empty without a history."""
+    variants = {title: figures[name] for name, title in _VARIANTS.items() if name in figures}
+    return [
+        [title, f"{found['rows']:,}", *(_with_interval(found, name) for name in COMPARED)]
+        for title, found in ({"With history": figures} | variants if variants else {}).items()
+    ]
+
+
+def _with_interval(figures: dict[str, Any], name: str) -> str:
+    if figures.get(name) is None:
+        return "none"
+    interval = figures["intervals"][name]
+    return f"{figures[name]:.3f}" + (" [{:.3f}, {:.3f}]".format(*interval) if interval else "")
 
 
 def render_report(evaluation: Evaluation, protocol: dict[str, Any]) -> str:
@@ -23,5 +95,79 @@ def render_report(evaluation: Evaluation, protocol: dict[str, Any]) -> str:
     if variants := variant_rows(evaluation.figures):
         heads = ["", "Rows", *(FIGURE_NAMES[name] for name in COMPARED)]
         sections["What the history adds"] = html_table(heads, variants)
-    sections["Plots"] = html_plots(draw_plots(evaluation))
+    sections["Plots"] = html_plots(_plots(evaluation))
     return html_page(f"{protocol['model']} on {protocol['file']}", sections)
+
+
+def _plots(evaluation: Evaluation) -> dict[str, Plot]:
+    """By title. Those that the data can't support are left out."""
+    plots: dict[str, Callable[..., None]] = {}
+    if evaluation.labels.any() and not evaluation.labels.all():
+        plots |= {"ROC": _roc, "Precision and recall": _precision, "Reliability": _reliability}
+    plots["Confusion at 0.5"] = _confusion
+    if len(np.unique(evaluation.run.user_vectors, axis=0)) > _FEWEST_POINTS:
+        plots["User vectors (t-SNE)"] = _users
+    return {title: partial(plot, evaluation=evaluation) for title, plot in plots.items()}
+
+
+def _rates(evaluation: Evaluation) -> tuple[Floats, Floats]:
+    """The false positive rates and the recalls, as the threshold falls."""
+    curve = roc_curve(evaluation.labels, evaluation.run.scores, sample_weight=evaluation.weights)
+    return curve[0], curve[1]
+
+
+def _roc(axes: Axes, evaluation: Evaluation) -> None:
+    false_rates, recalls = _rates(evaluation)
+    figures = evaluation.figures
+    axes.plot([0, 1], [0, 1], ":", color=GREY, label="Chance")
+    axes.plot(false_rates, recalls, color=BLUE, label=f"AUC {figures['auc']:.3f}")
+    point = figures["flag_false_positive_rate"], figures["flag_recall"]
+    axes.plot(*point, "o", color=ORANGE, label="The flag threshold")
+    axes.set(xlabel="False positive rate", ylabel="Recall")
+    axes.legend(frameon=False, loc="lower right")
+
+
+def _precision(axes: Axes, evaluation: Evaluation) -> None:
+    false_rates, recalls = (rates[1:] for rates in _rates(evaluation))
+    shares = (evaluation.sarcastic_share, *reversed(PREVALENCES))
+    for share, colour in zip(shares, (GREY, BLUE, ORANGE), strict=True):
+        right = recalls * share
+        precisions = right / (right + false_rates * (1 - share))
+        axes.plot(recalls, precisions, color=colour, label=f"{100 * share:.2g}% sarcastic")
+    axes.set(xlabel="Recall", ylabel="Precision", ylim=(0, 1.02))
+    axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.45, 1))
+
+
+def _reliability(axes: Axes, evaluation: Evaluation) -> None:
+    predicted, observed, _ = reliability(
+        evaluation.labels, evaluation.run.scores, evaluation.weights
+    )
+    axes.plot([0, 1], [0, 1], ":", color=GREY)
+    axes.plot(predicted, observed, "o-", color=BLUE)
+    axes.set(xlabel="Mean score in the bin", ylabel="Share sarcastic, classes weighted equally")
+
+
+def _confusion(axes: Axes, evaluation: Evaluation) -> None:
+    counts = confusion_matrix(evaluation.labels, evaluation.run.scores >= 0.5, labels=[False, True])
+    axes.imshow(counts, cmap="Blues", vmin=0)
+    for (truth, said), count in np.ndenumerate(counts):
+        colour = "white" if count > counts.max() / 2 else "black"
+        axes.text(said, truth, f"{count:,}", ha="center", va="center", color=colour, size=14)
+    axes.set_xticks([0, 1], ["Sincere", "Sarcastic"])
+    axes.set_yticks([0, 1], ["Sincere", "Sarcastic"], rotation=90, va="center")
+    axes.set(xlabel="Predicted", ylabel="Labelled")
+
+
+def _users(axes: Axes, evaluation: Evaluation) -> None:
+    vectors = evaluation.run.user_vectors
+    _, rows = np.unique(vectors, axis=0, return_index=True)
+    rows = np.random.default_rng(0).permutation(rows[vectors[rows].any(axis=1)])[:_MOST_POINTS]
+    tsne = TSNE(perplexity=min(30, len(rows) // 3), init="random", random_state=0)
+    points = tsne.fit_transform(vectors[rows].astype(np.float32))
+    for label, name, colour in ((False, "sincere", BLUE), (True, "sarcastic", ORANGE)):
+        own = points[evaluation.labels[rows] == label]
+        axes.scatter(
+            own[:, 0], own[:, 1], s=7, alpha=0.6, lw=0, color=colour, label=f"Next comment {name}"
+        )
+    axes.set_axis_off()
+    axes.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, 0), markerscale=2)

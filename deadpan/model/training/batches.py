@@ -11,8 +11,8 @@ import numpy as np
 from torch import Tensor
 
 from deadpan.features.arrays import Booleans, Floats, Integers
-from deadpan.features.content import Numbers
-from deadpan.features.identity import swap_identity_terms
+from deadpan.features.networks.content import Numbers
+from deadpan.features.text.identity import swap_identity_terms
 from deadpan.model.network import Classifier
 from deadpan.model.reading import passages_to_read
 from deadpan.model.recipe import Recipe

@@ -6,11 +6,11 @@ import msgspec
 import torch
 
 from deadpan.errors import UserError
-from deadpan.features.content import ContentNetwork
-from deadpan.features.encoder import EncoderSettings, learn_subwords
+from deadpan.features.networks.content import ContentNetwork
+from deadpan.features.networks.encoder import EncoderSettings, learn_subwords
+from deadpan.features.networks.text_cnn import CnnSettings, TextCnn
 from deadpan.features.parts import Parts
-from deadpan.features.text_cnn import CnnSettings, TextCnn
-from deadpan.features.tokens import commonest, tokenize
+from deadpan.features.text.tokens import commonest, tokenize
 from deadpan.model.network import build_content
 from deadpan.model.recipe import Recipe
 from deadpan.model.training.corpus import Corpus
@@ -50,7 +50,7 @@ def _words(
     corpus: Corpus, settings: CnnSettings, seed: int, stages: Stages, published: Path | None
 ) -> Parts:
     def learn() -> Parts:
-        from deadpan.features.gensim_training import read_word_vectors, train_word_vectors
+        from deadpan.features.gensim_models import read_word_vectors, train_word_vectors
 
         texts = [tokenize(text) for text in corpus.training_texts()]
         words = commonest(texts, settings.words)

@@ -9,13 +9,13 @@ from functools import partial
 import numpy as np
 
 from deadpan.features.arrays import Floats
-from deadpan.features.cca import Projection, fit_cca, standardise
-from deadpan.features.documents import Kind, joined
 from deadpan.features.parts import Parts
-from deadpan.features.tokens import tokenize
+from deadpan.features.text.tokens import tokenize
+from deadpan.features.users.cca import Projection, fit_cca, standardise
+from deadpan.features.users.documents import Kind, joined
 from deadpan.model.context import build_context
+from deadpan.model.documents import MemoryDocuments
 from deadpan.model.embedder import load_embedders, project
-from deadpan.model.memory import MemoryDocuments
 from deadpan.model.progress import in_batches
 from deadpan.model.recipe import Recipe
 from deadpan.model.training.corpus import Corpus
@@ -113,7 +113,7 @@ def _train_paragraphs(corpus: Corpus, kind: Kind, recipe: Recipe) -> Parts:
     if sum(map(len, comments.values())) < 4 * _FEWEST_VECTORS:
         return Parts()
 
-    from deadpan.features.gensim_training import paragraph_parts, train_doc2vec
+    from deadpan.features.gensim_models import paragraph_parts, train_doc2vec
 
     settings = recipe.documents
     model = train_doc2vec(

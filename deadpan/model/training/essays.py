@@ -9,9 +9,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from deadpan.features.arrays import Integers
 from deadpan.features.parts import Parts
-from deadpan.features.personality import SETTINGS, TRAITS, PersonalityNetwork
-from deadpan.features.token_codes import token_codes
-from deadpan.features.tokens import commonest, tokenize
+from deadpan.features.text.tokens import commonest, token_codes, tokenize
+from deadpan.features.users.personality import SETTINGS, TRAITS, PersonalityNetwork
 from deadpan.model.progress import in_batches
 
 _EPOCHS = 3

@@ -11,11 +11,11 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
 from deadpan.features.arrays import Floats, Integers
-from deadpan.features.identity import swap_identity_terms
-from deadpan.features.ngrams import ngram_keys, tf_idf
 from deadpan.features.parts import Parts
-from deadpan.features.plain_text import plain_text
-from deadpan.features.token_codes import token_codes
+from deadpan.features.text.cleaning import plain_text
+from deadpan.features.text.identity import swap_identity_terms
+from deadpan.features.text.ngrams import ngram_keys, tf_idf
+from deadpan.features.text.tokens import token_codes
 from deadpan.model.reading import join_passages, passages_of
 from deadpan.model.recipe import ReadingSettings, Recipe
 from deadpan.model.training.batches import at_natural_rate

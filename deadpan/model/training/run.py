@@ -13,11 +13,11 @@ from sklearn.metrics import roc_auc_score
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Floats, Integers
-from deadpan.features.ngrams import NgramModel
+from deadpan.features.networks.pretrained import PretrainedSettings
 from deadpan.features.parts import Parts
-from deadpan.features.plain_text import plain_text
-from deadpan.features.pretrained import PretrainedSettings
-from deadpan.features.token_codes import token_codes
+from deadpan.features.text.cleaning import plain_text
+from deadpan.features.text.ngrams import NgramModel
+from deadpan.features.text.tokens import token_codes
 from deadpan.model.bundle import Bundle, load_bundle
 from deadpan.model.devices import supports_int8
 from deadpan.model.network import Classifier

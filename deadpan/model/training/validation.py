@@ -13,8 +13,8 @@ from scipy.special import expit, logit
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats, Integers
-from deadpan.features.identity import names_a_group
 from deadpan.features.parts import Parts
+from deadpan.features.text.identity import names_a_group
 from deadpan.model.bundle import Bundle, Calibration, Manifest, Screen
 from deadpan.model.evaluation.figures import Figures, headline_figures
 from deadpan.model.recipe import Recipe

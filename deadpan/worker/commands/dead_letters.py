@@ -6,10 +6,9 @@ import typer
 from rich.table import Column, Table
 
 from deadpan.messages.times import iso_time
-from deadpan.worker.commands.help import Command, Group
-from deadpan.worker.commands.options import Config, OutputFormat
-from deadpan.worker.output import Format, cell, print_table, write_lines
-from deadpan.worker.settings import load_settings
+from deadpan.worker.commands.options import Command, Config, Group, OutputFormat
+from deadpan.worker.commands.output import Format, cell, print_table, write_lines
+from deadpan.worker.config.settings import load_settings
 
 log = logging.getLogger(__name__)
 app = typer.Typer(cls=Group, help="Show or retry the messages that workers rejected.")

@@ -1,19 +1,20 @@
-"""Options that several commands share."""
+"""The options that several commands share, and how help shows them."""
 
 import re
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from deadpan.errors import UserError
 from deadpan.messages.comment import typed_subreddit_key
 from deadpan.messages.names import shown_name
 from deadpan.messages.times import parse_time
+from deadpan.worker.commands.output import Format
 from deadpan.worker.filters import Filters
-from deadpan.worker.output import Format
 
 _COMMUNITY_KEY = re.compile(r"[a-z0-9_][\w.:-]*(@[a-z0-9][a-z0-9.-]*(:\d{1,5})?)?")
 
@@ -105,3 +106,20 @@ def _time(option: str, written: str | None) -> int | None:
         return parse_time(written)
     except ValueError as error:
         raise UserError(f"Can't read {option} {written!r}: {error}.") from error
+
+
+class Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_switches(super().get_params(ctx))
+
+
+class Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_switches(super().get_params(ctx))
+
+
+def _with_bare_switches(parameters: list[Any]) -> list[Any]:
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters

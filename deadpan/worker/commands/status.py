@@ -1,9 +1,7 @@
-"""`status` and `migrate`."""
+"""`status`."""
 
-import logging
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,20 +12,20 @@ from rich.text import Text
 from deadpan.errors import Outage, UserError
 from deadpan.messages.times import iso_time
 from deadpan.worker.commands.options import Config, OutputFormat
-from deadpan.worker.output import Format, print_table, printable, write_lines
-from deadpan.worker.policies import Policies
-from deadpan.worker.settings import (
+from deadpan.worker.commands.output import Format, print_table, write_lines
+from deadpan.worker.config.policies import Policies
+from deadpan.worker.config.settings import (
     Settings,
     config_path,
     load_settings,
     unknown_variables,
     write_duration,
 )
+from deadpan.worker.service.logs import printable
 
 if TYPE_CHECKING:
     from deadpan.worker.store.database import Database
 
-log = logging.getLogger(__name__)
 Finding = tuple[str, dict[str, int]] | None
 """What a check found, with its counts. None when the part isn't set up, which is no fault."""
 _STYLES = {"ok": "green", "unset": "dim", "failed": "bold red"}
@@ -69,20 +67,6 @@ def status(
         raise typer.Exit(1)
 
 
-def migrate(config: Config = None) -> None:
-    """Create the database's schema, or upgrade it to this release's."""
-    from deadpan.worker.store import schema
-    from deadpan.worker.store.database import Database
-    from deadpan.worker.store.retention import apply_retention_setting
-
-    settings = load_settings(config)
-    with Database.from_settings(settings) as database:
-        verb = "was already" if schema.migrate(database) == schema.REVISION else "is now"
-        apply_retention_setting(database, settings)
-        log.info("The database %s %s at revision %s.", database, verb, schema.REVISION)
-        log.info("Its retention is %s.", write_duration(_retention_of(database)))
-
-
 def _report(name: str, check: Callable[[Settings], Finding], settings: Settings) -> dict[str, Any]:
     try:
         finding = check(settings)
@@ -104,7 +88,7 @@ def _check_settings(settings: Settings, config: Path) -> Finding:
 
 
 def _check_model(settings: Settings, config: Path) -> Finding:
-    from deadpan.worker.loading import load_scorer
+    from deadpan.worker.config.detector import load_scorer
 
     scorer = load_scorer(settings)
     detail = f"{scorer.id} on {scorer.device.type}, threshold {scorer.threshold}"
@@ -116,7 +100,8 @@ def _check_model(settings: Settings, config: Path) -> Finding:
 
 def _check_database(settings: Settings) -> Finding:
     from deadpan.worker.store.database import Database
-    from deadpan.worker.store.reading import census
+    from deadpan.worker.store.queries import census
+    from deadpan.worker.store.retention import stored_retention
     from deadpan.worker.store.schema import ensure_schema, revision
 
     with Database.from_settings(settings) as database:
@@ -124,21 +109,15 @@ def _check_database(settings: Settings) -> Finding:
             return f"{database}, empty; its schema will be made on first use", {}
         ensure_schema(database)
         _check_not_restored(database, settings)
-        return f"{database}; retention: {write_duration(_retention_of(database))}", census(database)
-
-
-def _retention_of(database: "Database") -> timedelta | None:
-    from deadpan.worker.store.retention import stored_retention
-
-    with database.reading() as connection:
-        return stored_retention(connection)
+        return f"{database}; retention: {write_duration(stored_retention(database))}", census(
+            database
+        )
 
 
 def _check_not_restored(database: "Database", settings: Settings) -> None:
-    from deadpan.worker.files.erasure_log import erasure_log_of, read_erasures
     from deadpan.worker.kafka.cluster import Cluster
     from deadpan.worker.kafka.topics import offsets_missing_from
-    from deadpan.worker.store.erasing_again import missing_erasures
+    from deadpan.worker.store.erasure_log import erasure_log_of, missing_erasures, read_erasures
     from deadpan.worker.store.positions import rewound_at
 
     signs = []

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import starmap
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from deadpan.errors import BadComment, UserError
-from deadpan.features.cleaning import hints_at_tone
+from deadpan.features.text.cleaning import hints_at_tone
 from deadpan.messages.comment import Comment
+from deadpan.messages.fields import DATE_IS_GUESSED, Columns
 from deadpan.messages.parsing import (
     TEXT_FIELDS,
     BadTime,
@@ -21,10 +22,8 @@ from deadpan.messages.parsing import (
 from deadpan.messages.times import AmbiguousDate
 from deadpan.model.utterance import UNSURE, Example, Utterance
 from deadpan.scoring.utterances import Threads, to_utterance
-from deadpan.worker.files.columns import DATE_IS_GUESSED, Columns
-from deadpan.worker.files.lines import LineFile
-from deadpan.worker.files.opening import open_rows
-from deadpan.worker.files.rows import Row, read_lines
+from deadpan.worker.files.formats import open_rows, read_lines
+from deadpan.worker.files.lines import LineFile, Row
 from deadpan.worker.filters import Filters
 
 log = logging.getLogger(__name__)
@@ -186,3 +185,45 @@ def _labelled(fields: Fields) -> tuple[Comment, bool, int | None, float]:
             "no label; a label column holds 1 for sarcasm and 0 for none, or a grade column 0 to 4"
         )
     return comment, grade > UNSURE, grade, parse_sample_weight(fields)
+
+
+class Parsed(NamedTuple):
+    row: Row
+    comment: Comment | BadComment | None
+    """None if the filters leave it out."""
+    note: str = ""
+
+
+def select_rows(
+    rows: Iterator[Row],
+    checker: RowChecker,
+    filters: Filters,
+    parse: Callable[[Fields], Comment] = parse_comment,
+) -> Iterator[Parsed]:
+    """Raises `UserError` at the end if no row had what a filter goes by."""
+    any_comment = False
+    lacks_subreddit = bool(filters.subreddits)
+    lacks_date = filters.since is not None or filters.until is not None
+    for row in rows:
+        # Until we have seen a subreddit, a row that doesn't show ours may have none at all.
+        if not lacks_subreddit and row.text is not None and filters.rule_out(row.text):
+            yield Parsed(row, None)
+            continue
+        parsed = checker.parse(row, parse)
+        if isinstance(parsed, BadComment):
+            yield Parsed(row, parsed)
+            continue
+        any_comment = True
+        lacks_subreddit = lacks_subreddit and not parsed.subreddit
+        lacks_date = lacks_date and parsed.created_utc is None
+        yield Parsed(row, parsed if filters.admit(parsed) else None, checker.note)
+    checker.finish()
+    if any_comment and lacks_subreddit:
+        raise UserError(
+            f"No row of {checker.name} names a subreddit: drop -r, or give --column subreddit=NAME."
+        )
+    if any_comment and lacks_date:
+        raise UserError(
+            f"No row of {checker.name} has a date: drop --since and --until, or give --column "
+            "created_utc=NAME."
+        )

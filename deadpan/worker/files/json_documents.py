@@ -9,7 +9,7 @@ from typing import Any
 import ijson
 
 from deadpan.errors import BadComment, UserError
-from deadpan.worker.files.row import Row, Rows
+from deadpan.worker.files.lines import Row, Rows
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def _rows(pieces: Iterable[str], name: str) -> Iterator[Row]:
     except (ijson.JSONError, UnicodeError) as error:
         cause = str(error).partition("\\n")[0].partition("\n")[0][:200]
         raise UserError(
-            f"{name} is not valid JSON in UTF-8, after row {number} ({cause}). Mend it, or save it "
+            f"{name} is not valid JSON in UTF-8, after row {number} ({cause}). Fix it, or save it "
             "as JSON Lines."
         ) from error
     if walk.left_out:

@@ -1,26 +1,65 @@
-"""A file, or standard input, as numbered lines of text."""
+"""A file, or standard input, as numbered lines of text, and the rows that they make."""
 
 import hashlib
 import io
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, Self, cast
+from typing import Any, BinaryIO, NamedTuple, Self, cast
 
 from xopen import xopen
 
-from deadpan.errors import UserError
+from deadpan.errors import BadComment, UserError
 from deadpan.messages.parsing import MAX_LINE
-from deadpan.worker.files.skimming import Skimmer
-from deadpan.worker.files.skimming_process import SkimmingProcess
+from deadpan.model.progress import progress_bar
+from deadpan.worker.files.line_filter import LineFilter, LineFilterProcess
+from deadpan.worker.service.logs import printable
 
+_UNDECODED = re.compile(r"[\udc80-\udcff]")
 STANDARD_INPUT = Path("-")
 _HEAD_CHARACTERS = 8000
 # A skimming process takes a second to start, so only a file of this many bytes gets one.
 _WORTH_A_PROCESS = 50_000_000
 _MARK = "\N{BYTE ORDER MARK}"
+
+
+class Row(NamedTuple):
+    line: int
+    """Where the row starts, from 1. In a format that has no lines, it is the row's number."""
+    text: str | None
+    """The row as written, if it is text, for a filter to glance at before anything is parsed."""
+    parse: Callable[[], dict[str, Any]]
+    """Gives the fields, or raises `BadComment`."""
+    own: Callable[[], Sequence[Any] | dict[str, Any]] = dict
+    """Gives the row as the user has it: a table's cells, or an object. May raise `BadComment`."""
+    place: str = ""
+    """For a pipe, what `LineFile.place` gave when the row was read."""
+
+
+class Rows(NamedTuple):
+    rows: Iterator[Row]
+    header: Sequence[str] | None = None
+    """A table's column names, as written. JSON has none."""
+    unit: str = "line"
+    """What `Row.line` counts."""
+
+
+def is_blank(line: str) -> bool:
+    """A line past the limit was cut, and anything may have followed its spaces."""
+    return not line.strip() and len(line) <= MAX_LINE
+
+
+def is_decoded(text: str) -> bool:
+    return text.isascii() or not _UNDECODED.search(text)
+
+
+def check_decoded(text: str) -> None:
+    if not is_decoded(text):
+        raise BadComment("not UTF-8; save the file as UTF-8")
 
 
 class LineFile:
@@ -39,7 +78,7 @@ class LineFile:
         self._read_so_far = hashlib.sha256()
         self._ahead: list[str] = []
         self._pieces = self._read()
-        self._process: SkimmingProcess | None = None
+        self._process: LineFilterProcess | None = None
         self.skimming = False
         self.has_byte_order_mark = False
         """Known once something has been read."""
@@ -95,7 +134,7 @@ class LineFile:
         if self.size < _WORTH_A_PROCESS:
             self._skimmer.names = [name.encode() for name in names]
         else:
-            self._process = SkimmingProcess(self._raw, self._skimmer.passed, names)
+            self._process = LineFilterProcess(self._raw, self._skimmer.passed, names)
             self._skimmer.stream = self._process
 
     def pieces(self) -> Iterator[str]:
@@ -121,7 +160,7 @@ class LineFile:
     def _read(self) -> Iterator[str]:
         count = 0
         try:
-            self._skimmer = Skimmer(xopen(self._raw, "rb", threads=0))
+            self._skimmer = LineFilter(xopen(self._raw, "rb", threads=0))
             binary = cast(BinaryIO, self._skimmer)
             text = io.TextIOWrapper(binary, "utf-8", "surrogateescape", newline="")
             self._text = text  # Or it would close the file as soon as the last line is read.
@@ -138,3 +177,11 @@ class LineFile:
                 f"{self.name} is cut short or damaged after line {count:,} ({error}): download it "
                 "again."
             ) from error
+
+
+@contextmanager
+def file_progress(file: LineFile, purpose: str = "") -> Iterator[Callable[[], None]]:
+    """Gives a function to call now and then. `purpose` tells one reading from another."""
+    title = ", ".join(filter(None, [purpose, printable(Path(file.name).name)]))
+    with progress_bar(title, file.size) as show:
+        yield lambda: show(file.bytes_read)

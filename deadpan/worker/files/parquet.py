@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from deadpan.errors import UserError
-from deadpan.worker.files.row import Row, Rows
+from deadpan.worker.files.lines import Row, Rows
 from deadpan.worker.files.tables import field_name
 
 try:

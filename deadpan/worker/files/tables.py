@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from deadpan.errors import BadComment, UserError
+from deadpan.messages.fields import squashed
 from deadpan.messages.parsing import MAX_LINE
-from deadpan.worker.files.row import Row, check_decoded, squashed
+from deadpan.worker.files.lines import Row, check_decoded
 
 _SEPARATORS = ",;\t|"
 _LONGEST_HEADER = 100_000
@@ -120,7 +121,7 @@ def _fix(written: Sequence[str], header: Header) -> str:
         return 'Its quotes seem to be escaped with backslashes: save it with them doubled, as ""'
     if header.separator == "\t":
         return "If its cells are never quoted, save it as CSV with quotes, or as JSON Lines"
-    return "Mend that row, and check its quotes"
+    return "Fix that row, and check its quotes"
 
 
 def _fields(fields: list[str], cells: list[str]) -> dict[str, Any]:

@@ -9,13 +9,12 @@ from typing import Any
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
 
 from deadpan.errors import UserError
-from deadpan.worker.kafka.failures import BootstrapLog, explain
-from deadpan.worker.settings import Settings
+from deadpan.worker.config.settings import Settings
+from deadpan.worker.kafka.errors import BootstrapLog, explain
 
 log = logging.getLogger(__name__)
 
 TOPIC_RETENTION_DAYS = 7
-MAX_MESSAGE_BYTES = Settings.model_fields["kafka_max_message_bytes"].default
 REQUEST_MS = 10_000
 
 
@@ -35,7 +34,7 @@ class Cluster:
             )
         for kind in ("cafile", "certfile", "keyfile"):
             if (path := getattr(settings, f"kafka_ssl_{kind}")) and not path.is_file():
-                raise UserError(f"There is no file {path}: mend DEADPAN_KAFKA_SSL_{kind.upper()}.")
+                raise UserError(f"There is no file {path}: fix DEADPAN_KAFKA_SSL_{kind.upper()}.")
 
     def consumer(self, group_id: str | None = None, **options: Any) -> KafkaConsumer:
         consumer = self._connect(
@@ -107,7 +106,7 @@ class Cluster:
 
     @contextmanager
     def errors(self) -> Iterator[None]:
-        """Kafka's errors leave as `UserError` if only the operator can mend them, else `Outage`."""
+        """Kafka's errors leave as `UserError` if only the operator can fix them, else `Outage`."""
         try:
             yield
         except errors.KafkaError as error:
@@ -136,7 +135,7 @@ class Cluster:
             except errors.KafkaTimeoutError as error:
                 raise attempts.explain(str(settings.kafka_brokers)) from error
             except ValueError as error:
-                raise UserError(f"Mend DEADPAN_KAFKA_BROKERS, as host:port ({error}).") from error
+                raise UserError(f"Fix DEADPAN_KAFKA_BROKERS, as host:port ({error}).") from error
 
 
 def partitions_of(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
@@ -160,7 +159,7 @@ def topic_id(consumer: KafkaConsumer, topic: str) -> str | None:
 
 
 def _always_finish_joining(consumer: KafkaConsumer) -> None:
-    """Mend kafka-python 3.0.13, which can leave its group for good when partitions are added.
+    """Fix kafka-python 3.0.13, which can leave its group for good when partitions are added.
 
     It forgets why it began to join halfway through. If a poll times out just then, no later poll
     takes the join up again.
@@ -171,7 +170,7 @@ def _always_finish_joining(consumer: KafkaConsumer) -> None:
 
 
 def _never_drop_requests(producer: KafkaProducer) -> None:
-    """Mend kafka-python 3.0.13, which loses a transaction's request if its broker is down.
+    """Fix kafka-python 3.0.13, which loses a transaction's request if its broker is down.
 
     The sender keeps the request when `await_ready` gives False, but `await_ready` raises instead.
     The transaction then waits for its timeout, however soon the broker is back.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from deadpan.worker.kafka.cluster import REQUEST_MS, Cluster
-from deadpan.worker.service.lifecycle import Every, Lifecycle
+from deadpan.worker.service.lifecycle import Interval, Lifecycle
 
 _FLAGS_A_COMMIT = 20
 
@@ -26,7 +26,7 @@ def follow_flags(
         }
         with cluster.errors(), closing(cluster.consumer(group, **options)) as consumer:
             consumer.subscribe([topic])
-            idle_check = Every(10)
+            idle_check = Interval(10)
             while not lifecycle.stopping.is_set():
                 if polled := consumer.poll(500, max_records=_FLAGS_A_COMMIT):
                     for record in (record for records in polled.values() for record in records):

@@ -15,10 +15,10 @@ from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 
 from deadpan.errors import Outage
 from deadpan.worker.batch import Step
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.kafka.cluster import topic_id
 from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Lifecycle
-from deadpan.worker.settings import Settings
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.positions import set_rewound_at, stored_positions
 
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-class Note(msgspec.Struct, frozen=True):
+class OffsetNote(msgspec.Struct, frozen=True):
     """An offset's metadata. Release 0.1, and Kafka's own tools, leave it empty."""
 
     topic_id: str | None = None
@@ -45,10 +45,10 @@ class Note(msgspec.Struct, frozen=True):
 
 
 @dataclass
-class Place:
+class PartitionState:
     """One partition of ours."""
 
-    note: Note
+    note: OffsetNote
     input: str
     sent: int
     """Flags have gone out for all offsets before this."""
@@ -69,12 +69,12 @@ class Positions:
         consumer: KafkaConsumer,
         settings: Settings,
         lifecycle: Lifecycle,
-        database: Database | None,
+        database: Database,
     ) -> None:
         self._consumer, self._lifecycle, self._database = consumer, lifecycle, database
         self._group = settings.kafka_group_id
         self._patience_ms = int(settings.kafka_session_timeout.total_seconds() * 1000) + 15_000
-        self.places: dict[TopicPartition, Place] = {}
+        self.places: dict[TopicPartition, PartitionState] = {}
 
     def take(self) -> bool:
         """Seek each assigned partition to where it stands. False if the group moved meanwhile."""
@@ -102,13 +102,16 @@ class Positions:
         reached = self._stored([place.input for place in self.places.values()])
         return any(reached[place.input] < place.stored for place in self.places.values())
 
-    def _find(self, partition: TopicPartition, first: int) -> tuple[Place, int]:
+    def _find(self, partition: TopicPartition, first: int) -> tuple[PartitionState, int]:
         """The partition's place, and the offset to read from."""
         # This waits for the last owner's open transaction, if it left one.
         committed = self._consumer.committed(partition, metadata=True, timeout_ms=self._patience_ms)
-        identity = self._ask(lambda database: database.identity)
-        old, note = Note.on(committed), Note(topic_id(self._consumer, partition.topic), identity)
-        place = Place(note, note.input(self._group, partition), sent=first)
+        identity = self._retry(lambda: self._database.identity)
+        old, note = (
+            OffsetNote.on(committed),
+            OffsetNote(topic_id(self._consumer, partition.topic), identity),
+        )
+        place = PartitionState(note, note.input(self._group, partition), sent=first)
         if committed is None:
             return place, first
         recreated = len({old.topic_id, note.topic_id} - {None}) > 1
@@ -133,17 +136,14 @@ class Positions:
         place.stored = min(reached, committed.offset)
         if reached < committed.offset:
             _report_rewound(partition, range(reached, committed.offset), first)
-            self._ask(lambda database: set_rewound_at(database, int(time.time())))
+            self._retry(lambda: set_rewound_at(self._database, int(time.time())))
         return place, max(first, place.stored)
 
     def _stored(self, inputs: Collection[str]) -> dict[str, int]:
-        found = self._ask(lambda database: stored_positions(database, inputs))
-        return found or {place.input: place.stored for place in self.places.values()}
+        return self._retry(lambda: stored_positions(self._database, inputs))
 
-    def _ask(self, question: Callable[[Database], T]) -> T | None:
-        if not (database := self._database):
-            return None
-        return self._lifecycle.retry("database", lambda: question(database))
+    def _retry(self, work: Callable[[], T]) -> T:
+        return self._lifecycle.retry("database", work)
 
 
 def _report_aged_out(partition: TopicPartition, committed: int, first: int) -> None:

@@ -10,10 +10,10 @@ import msgspec
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
 from deadpan.errors import Outage
-from deadpan.messages.dead_letter import DeadLetter
-from deadpan.worker.batch import Judged, Overtaken, Rejection
-from deadpan.worker.output import report_rejections
-from deadpan.worker.settings import Settings
+from deadpan.messages.dead_letter import DeadLetter, Rejection
+from deadpan.messages.verdict import ScoredComment
+from deadpan.worker.batch import BatchAbandoned, log_rejections
+from deadpan.worker.config.settings import Settings
 
 _SECONDS_TO_COMMIT = 15
 
@@ -26,9 +26,9 @@ class KafkaSink:
         self._connection = ExitStack()
         self._renew_producer()
 
-    def send(self, verdicts: Sequence[Judged], rejections: Sequence[Rejection]) -> None:
+    def send(self, verdicts: Sequence[ScoredComment], rejections: Sequence[Rejection]) -> None:
         """Opens the transaction. A `read_committed` consumer sees nothing until `commit`."""
-        report_rejections(rejections)
+        log_rejections(rejections)
         settings = self._settings
         messages: list[tuple[str, str | None, object]] = [
             (settings.kafka_flags_topic, verdict.comment_id, verdict)
@@ -54,7 +54,7 @@ class KafkaSink:
             # kafka-python keeps refused offsets, and would commit them with the next transaction,
             # when their partitions may be another worker's.
             self._renew_producer()
-            raise Overtaken("The group has changed.") from error
+            raise BatchAbandoned("The group has changed.") from error
         _in_time(self._producer.commit_transaction)
 
     def close(self) -> None:

@@ -9,15 +9,17 @@ from kafka import KafkaConsumer, TopicPartition, errors
 from kafka.structs import MemberState
 
 from deadpan.errors import BadComment, Outage
+from deadpan.messages.dead_letter import Rejection
+from deadpan.messages.fields import with_our_names
 from deadpan.messages.parsing import parse_for_storage, parse_object
 from deadpan.messages.verdict import Source
-from deadpan.worker.batch import Arrival, Batch, Rejection
-from deadpan.worker.kafka.fetching import Fetcher, Records
-from deadpan.worker.kafka.positions import Place, Positions
+from deadpan.worker.batch import Arrival, Batch
+from deadpan.worker.config.settings import Settings
+from deadpan.worker.kafka.fetcher import Fetcher, Records
+from deadpan.worker.kafka.positions import PartitionState, Positions
 from deadpan.worker.kafka.sink import KafkaSink
 from deadpan.worker.service import metrics
-from deadpan.worker.service.lifecycle import STALE_AFTER, Every, Lifecycle
-from deadpan.worker.settings import Settings
+from deadpan.worker.service.lifecycle import STALE_AFTER, Interval, Lifecycle
 from deadpan.worker.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -36,7 +38,7 @@ class KafkaSource:
         sink: KafkaSink,
         settings: Settings,
         lifecycle: Lifecycle,
-        database: Database | None = None,
+        database: Database,
     ) -> None:
         self._consumer, self._sink, self._settings = consumer, sink, settings
         self._lifecycle = lifecycle
@@ -46,11 +48,11 @@ class KafkaSource:
         """Our place in the group when we last took our positions from it."""
         self._ends: dict[TopicPartition, int] = {}
         """Where the batch in hand ends, until it is committed."""
-        self._fruitless_seconds = 0.0
+        self._stalled_seconds = 0.0
         self._lag: dict[str, int] = {}
         self._lag_measured_at = -math.inf
-        self._measure = Every(_SECONDS_BETWEEN_MEASURES, lifecycle.clock)
-        self._minute = Every(60, lifecycle.clock)
+        self._measure = Interval(_SECONDS_BETWEEN_MEASURES, lifecycle.clock)
+        self._minute = Interval(60, lifecycle.clock)
         self._rejected_this_minute = 0
         for source in metrics.SOURCES:
             metrics.LAG.labels(source).set_function(partial(self._known_lag, source))
@@ -59,7 +61,7 @@ class KafkaSource:
     def poll(self, limit: int) -> Batch | None:
         if self._lifecycle.stopping.is_set():
             return None
-        self._sit_out_a_flood()
+        self._pause_after_many_rejections()
         self._give_up_if_stalled()
         if self._ends:  # The last batch was given up, so we have read beyond our positions.
             self._membership, self._ends = None, {}
@@ -69,7 +71,7 @@ class KafkaSource:
         except KeyError as error:  # How kafka-python meets a partition that has gone.
             raise Outage("Kafka no longer has one of our topics.") from error
         if not records:
-            self._fruitless_seconds += self._lifecycle.clock() - began
+            self._stalled_seconds += self._lifecycle.clock() - began
 
         batch = Batch()
         for partition, read in records.items():
@@ -115,16 +117,16 @@ class KafkaSource:
             # Whatever we had read beyond the committed offsets is in doubt.
             self._fetcher.discard()
             self._membership = membership if self._positions.take() else None
-            self._measure = Every(_SECONDS_BETWEEN_MEASURES, self._lifecycle.clock)
+            self._measure = Interval(_SECONDS_BETWEEN_MEASURES, self._lifecycle.clock)
             return {}
         return records
 
-    def _add(self, batch: Batch, record: Any, place: Place) -> None:
+    def _add(self, batch: Batch, record: Any, place: PartitionState) -> None:
         origin = f"{record.topic}:{record.partition}:{record.offset}"
         source, payload = self._source(record.topic), record.value or b""
         already_sent = record.offset < place.sent
         try:
-            comment = parse_for_storage(parse_object(payload))
+            comment = parse_for_storage(with_our_names(parse_object(payload)))
             if not comment.id:
                 raise BadComment("no id")
         except BadComment as cause:
@@ -137,12 +139,12 @@ class KafkaSource:
     def _source(self, topic: str) -> Source:
         return "live" if topic == self._settings.kafka_comments_topic else "backfill"
 
-    def _sit_out_a_flood(self) -> None:
+    def _pause_after_many_rejections(self) -> None:
         limit = self._settings.max_dead_letters_per_minute
         if self._rejected_this_minute > limit:
             log.error(
                 "Pausing for %d s: %d messages were rejected within a minute, past the limit of "
-                "%d. See why with deadpan dead-letters list, and mend their producer.",
+                "%d. See why with deadpan dead-letters list, and fix their producer.",
                 PAUSE_SECONDS,
                 self._rejected_this_minute,
                 limit,
@@ -154,17 +156,17 @@ class KafkaSource:
             self._rejected_this_minute = 0
 
     def _note_progress(self) -> None:
-        self._fruitless_seconds = 0
+        self._stalled_seconds = 0
         self._lifecycle.answered("kafka")
 
     def _give_up_if_stalled(self) -> None:
         """Whatever the cause, a new connection is the best cure that we have."""
         # A rebalance may have to wait for a dead member's session to end.
-        if self._fruitless_seconds > self._settings.kafka_session_timeout.total_seconds() + 15:
+        if self._stalled_seconds > self._settings.kafka_session_timeout.total_seconds() + 15:
             lacking = (
                 "the messages that are waiting" if self._membership else "a place in the group"
             )
-            raise Outage(f"Kafka hasn't given us {lacking} for {self._fruitless_seconds:.0f} s.")
+            raise Outage(f"Kafka hasn't given us {lacking} for {self._stalled_seconds:.0f} s.")
 
     def _measure_lag(self) -> None:
         """This is also how an idle worker learns that Kafka has gone, or the database gone back."""
@@ -182,7 +184,7 @@ class KafkaSource:
             if position is None:
                 return
             lag[self._source(partition.topic)] += max(0, ends[partition] - position)
-        lag["backfill"] += self._fetcher.in_hand
+        lag["backfill"] += self._fetcher.buffered
         self._lag, self._lag_measured_at = lag, self._lifecycle.clock()
         if not any(lag.values()):
             self._note_progress()

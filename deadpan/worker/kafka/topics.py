@@ -6,7 +6,7 @@ from typing import Any
 from kafka.admin import ConfigResource, ConfigResourceType
 
 from deadpan.worker.kafka.cluster import REQUEST_MS, Cluster, partitions_of, unread
-from deadpan.worker.kafka.positions import Note
+from deadpan.worker.kafka.positions import OffsetNote
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.positions import stored_positions
 
@@ -46,7 +46,7 @@ def offsets_missing_from(database: Database, cluster: Cluster, topic: str) -> in
     with cluster.errors(), closing(cluster.consumer(group)) as consumer:
         for partition in partitions_of(consumer, topic):
             offset = consumer.committed(partition, metadata=True, timeout_ms=3 * REQUEST_MS)
-            if (note := Note.on(offset)).database == database.identity:
+            if (note := OffsetNote.on(offset)).database == database.identity:
                 committed[note.input(group, partition)] = offset.offset
     reached = stored_positions(database, committed)
     return sum(max(0, offset - reached[name]) for name, offset in committed.items())

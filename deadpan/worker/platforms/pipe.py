@@ -11,6 +11,7 @@ import msgspec
 from deadpan.errors import BadComment
 from deadpan.messages.comment import Comment
 from deadpan.messages.dead_letter import Rejection
+from deadpan.messages.fields import with_our_names
 from deadpan.messages.parsing import MAX_LINE, parse_for_storage, parse_object
 from deadpan.worker.platforms.platform import Update
 
@@ -39,7 +40,7 @@ class PipeFeed:
         if not line.strip() and len(line) <= MAX_LINE:
             return Update([])
         try:
-            return Update([_as_live(parse_for_storage(parse_object(line)))])
+            return Update([_as_live(parse_for_storage(with_our_names(parse_object(line))))])
         except BadComment as cause:
             where = f"standard input, line {self._number}"
             return Update([], rejections=[Rejection(where, str(cause), "live")])

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import random
 import signal
 import threading
 import time
@@ -98,7 +99,7 @@ class Lifecycle:
                 metrics.OUTAGES.labels(server).inc()
                 if server in self._answered:
                     self._answered[server] = None
-                seconds = max(pause, outage.retry_after)
+                seconds = max(pause * random.uniform(0.75, 1), outage.retry_after)
                 log.warning("%s Trying again in %.3g s.", outage, seconds)
             else:
                 self.answered(server)
@@ -126,7 +127,7 @@ class Lifecycle:
             signal.signal(name, stop)
 
 
-class Every:
+class Interval:
     """True at once, and then at most once in each period."""
 
     def __init__(self, seconds: float, clock: Callable[[], float] = time.monotonic) -> None:

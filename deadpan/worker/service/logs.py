@@ -3,9 +3,8 @@
 import json
 import logging
 import sys
+import unicodedata
 from datetime import UTC, datetime
-
-from deadpan.worker.output import printable
 
 
 class _Plain(logging.Formatter):
@@ -42,7 +41,21 @@ def set_up_logs(*, service: bool = False) -> None:
     root.addHandler(_HANDLER)
     root.setLevel(logging.ERROR)
     logging.getLogger("deadpan").setLevel(logging.INFO)
-    # It logs every retry of its own. What it can't mend reaches us as an error, and we log that.
+    # It logs every retry of its own. What it can't fix reaches us as an error, and we log that.
     kafka = logging.getLogger("kafka")
     kafka.propagate = False
     kafka.handlers = [logging.NullHandler()]
+
+
+def printable(text: str) -> str:
+    """On one line, with nothing that a terminal would obey or that would reorder the text."""
+    line = " ".join(text.split())
+    if line.isprintable():
+        return line
+    harmless = "\N{ZERO WIDTH JOINER}"
+    return "".join(
+        "\N{REPLACEMENT CHARACTER}"
+        if unicodedata.category(c) in ("Cc", "Cf", "Cs") and c != harmless
+        else c
+        for c in line
+    )

@@ -3,6 +3,7 @@
 import logging
 import sys
 import threading
+from collections.abc import Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -11,7 +12,6 @@ from deadpan.errors import UserError
 from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.service.logs import set_up_logs
-from deadpan.worker.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +23,8 @@ class _Server(ThreadingHTTPServer):
             log.exception("Failed to answer a probe.")
 
 
-def start_service(lifecycle: Lifecycle, settings: Settings, usual_port: int) -> None:
-    """From here on we log, stop and answer probes as a service does."""
+def start_service(lifecycle: Lifecycle, host: str, ports: Sequence[int]) -> None:
+    """From here on, log, stop and answer probes as a service does, on the first free port."""
     set_up_logs(service=True)
     lifecycle.stop_on_signals()
     metrics.READY.set_function(lambda: lifecycle.problem() is None)
@@ -43,8 +43,7 @@ def start_service(lifecycle: Lifecycle, settings: Settings, usual_port: int) -> 
         def log_message(self, format: str, *args: object) -> None:
             """Probes and scrapes would drown the log."""
 
-    host = settings.metrics_host
-    for port in (usual_port, 0) if settings.metrics_port is None else (settings.metrics_port,):
+    for port in ports:
         try:
             server = _Server((host, port), Handler)
         except OSError as error:

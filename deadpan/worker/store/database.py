@@ -13,11 +13,11 @@ from sqlalchemy import URL, Connection, create_engine, event, make_url, select, 
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
 from deadpan.errors import Outage, UserError
-from deadpan.worker.settings import Settings, data_folder, make_folder_for
+from deadpan.worker.config.settings import Settings, data_folder, make_folder_for
 from deadpan.worker.store.tables import installation
 
 _WRITERS_LOCK = 0x64656164_70616E00  # "deadpan", as a Postgres advisory lock.
-_NO_RETRY_WILL_MEND = ("authentication failed", "does not exist", "no password", "no pg_hba.conf")
+_PERMANENT_ERRORS = ("authentication failed", "does not exist", "no password", "no pg_hba.conf")
 _READ_ONLY = "25006"  # The SQLSTATE that a standby gives.
 _SECONDS_FOR_AN_ANSWER = 5  # On top of the time that the server allows a statement.
 _SEVERAL_HOSTS = re.compile(r"(postgres[^:]*://(?:[^/?]*@)?)([^/?@]*,[^/?@]*)([^?]*)\??(.*)")
@@ -162,17 +162,17 @@ class Database:
             yield
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0].rstrip(".")
-            if self._may_pass(error, cause):
+            if self._is_transient(error, cause):
                 self.engine.dispose()  # Pooled connections may lead to a standby, or to nowhere.
                 raise Outage(f"The database {self} is unavailable: {cause}.") from error
             raise UserError(
                 f"The database {self} refused us: {cause}. Check DEADPAN_DATABASE_URL."
             ) from error
 
-    def _may_pass(self, error: DBAPIError, cause: str) -> bool:
+    def _is_transient(self, error: DBAPIError, cause: str) -> bool:
         if self.is_sqlite:
             return "locked" in cause
-        if any(sign in cause for sign in _NO_RETRY_WILL_MEND):
+        if any(sign in cause for sign in _PERMANENT_ERRORS):
             return False
         demoted = getattr(error.orig, "sqlstate", None) == _READ_ONLY  # As after a failover.
         lost = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)

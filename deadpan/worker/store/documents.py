@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Select, Table, and_, bindparam, false, or_, select
 
-from deadpan.features.cleaning import clean
-from deadpan.features.documents import Counts, Key, Kind
-from deadpan.model.document import Document, Snapshot
+from deadpan.features.text.cleaning import clean
+from deadpan.features.users.documents import Counts, Key, Kind
+from deadpan.model.documents import Document, Snapshot
 from deadpan.worker.store.bulk import as_list, one_of, one_of_parameter, upsert
 from deadpan.worker.store.tables import comments, documents, installation, vectors
 

@@ -13,7 +13,7 @@ from deadpan.worker.store.database import Database
 from deadpan.worker.store.erasure import drop_parent_texts, erase_rows
 from deadpan.worker.store.rows import to_comment
 from deadpan.worker.store.tables import comments
-from deadpan.worker.store.tombstones import bury, digest_of, find_tombstones
+from deadpan.worker.store.tombstones import add_tombstones, digest_of, find_tombstones
 
 _SECONDS_TO_KNOW_OLD_TEXT = 30 * 86_400
 
@@ -57,7 +57,7 @@ def erase_old_texts(
     ids = erase_rows(connection, comments.c.seq.in_([edit.stored.seq for edit in edits]))
     drop_parent_texts(connection, ids)
     versions = [_version(edit.stored.id, edit.stored.body) for edit in edits]
-    bury(database, connection, "text", versions, now, now + _SECONDS_TO_KNOW_OLD_TEXT)
+    add_tombstones(database, connection, "text", versions, now, now + _SECONDS_TO_KNOW_OLD_TEXT)
 
 
 def _is_newer(arrival: Arrival, row: Row[Any], *, was_replaced: bool) -> bool:

@@ -6,12 +6,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, insert, or_, select, update
 
-from deadpan.features.documents import Counts
+from deadpan.features.users.documents import Counts
 from deadpan.messages.comment import spellings
 from deadpan.messages.names import network_of
+from deadpan.messages.times import SECONDS_A_DAY
+from deadpan.messages.verdict import SCORE_STEPS
 from deadpan.model.utterance import tally
-from deadpan.scoring.quality import STEPS
-from deadpan.scoring.totals import SECONDS_A_DAY
 from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import add_counts, among, erasures
@@ -23,7 +23,7 @@ from deadpan.worker.store.tables import (
     reviews,
     vectors,
 )
-from deadpan.worker.store.tombstones import Subject, bury
+from deadpan.worker.store.tombstones import Subject, add_tombstones
 
 _KEPT = tuple(past_verdicts.c.keys())
 SLICE = 2000
@@ -37,9 +37,9 @@ def forget_author(database: Database, author_key: str, now: int) -> int:
     while erased == SLICE:
         with database.writing(alone=True) as connection:
             ids = erase_rows(connection, comments.c.seq.in_(theirs))
-            bury(database, connection, "author", [author_key], now)
+            add_tombstones(database, connection, "author", [author_key], now)
             # A later dump may carry the same comments with their author blanked.
-            keep_out(database, connection, ids, now)
+            block_comments(database, connection, ids, now)
         erased = len(ids)
         total += erased
     database.flush_erasures()
@@ -77,7 +77,7 @@ def erase_comments(
     """`forget_comments`, within a transaction that is the only one writing."""
     names = {spelling for name in ids for spelling in spellings(name)}
     erased = erase_rows(connection, one_of(connection, comments.c.id, names))
-    keep_out(database, connection, ids, now, subject)
+    block_comments(database, connection, ids, now, subject)
     return len(erased)
 
 
@@ -90,7 +90,7 @@ def drop_parent_texts(connection: Connection, ids: Collection[str]) -> None:
     connection.execute(update(comments).where(replying, quoting).values(parent_text=None))
 
 
-def keep_out(
+def block_comments(
     database: Database,
     connection: Connection,
     ids: Collection[str],
@@ -98,7 +98,7 @@ def keep_out(
     subject: Subject = "comment",
 ) -> None:
     """Refuse these comments from now on, and any copy of their text in a reply."""
-    bury(database, connection, subject, ids, now)
+    add_tombstones(database, connection, subject, ids, now)
     drop_parent_texts(connection, ids)
 
 
@@ -127,7 +127,7 @@ def erase_rows(connection: Connection, which: ColumnElement[bool]) -> list[str]:
 
 def _anonymous(row: Row[Any]) -> dict[str, Any]:
     """A row of `past_verdicts`. Rounding leaves the score on its side of the threshold."""
-    score = math.floor(row.score * STEPS + 1e-6) / STEPS
+    score = math.floor(row.score * SCORE_STEPS + 1e-6) / SCORE_STEPS
     return {name: getattr(row, name) for name in _KEPT} | {
         "score": max(score, row.threshold) if row.score >= row.threshold else score,
         "created_utc": row.created_utc and row.created_utc - row.created_utc % SECONDS_A_DAY,

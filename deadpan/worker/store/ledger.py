@@ -1,10 +1,10 @@
-"""What `report` has reported lately, in a SQLite file of the same form as the example bot's."""
+"""What `report` has reported lately, in a SQLite file."""
 
 import sqlite3
 from pathlib import Path
 
 from deadpan.errors import UserError
-from deadpan.worker.settings import data_folder, make_folder_for
+from deadpan.worker.config.settings import data_folder, make_folder_for
 
 DAY = 86_400
 

@@ -18,7 +18,7 @@ from deadpan.worker.store.tables import cursors, installation, positions
 
 
 @dataclass(frozen=True)
-class Bookmark:
+class Checkpoint:
     database: Database
     input: str
 

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, case, func, select,
 from deadpan.messages.names import shown_name
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.reading import matching
+from deadpan.worker.store.queries import matching
 from deadpan.worker.store.retention import unexpired
 from deadpan.worker.store.tables import comments, documents
 
@@ -55,7 +55,7 @@ def queue_page(
     query = query.order_by(*(part.desc() for part in place)).limit(limit + 1)
     with database.reading() as connection:
         places = [Place(*row) for row in connection.execute(query)]
-        rows = _with_parents(connection, [place.seq for place in places[:limit]])
+        rows = _rows_with_parents(connection, [place.seq for place in places[:limit]])
     return rows, places[limit - 1] if places[limit:] else None
 
 
@@ -76,7 +76,9 @@ def spot_checks(database: Database, subreddits: Collection[str], count: int) -> 
             if among := connection.scalars(query.limit(_NEWEST_SPOT_CHECKED)).all():
                 seqs.add(random.choice(among))
         return [
-            row for row in _with_parents(connection, [*seqs]) if not (row.flagged or row.answers)
+            row
+            for row in _rows_with_parents(connection, [*seqs])
+            if not (row.flagged or row.answers)
         ]
 
 
@@ -99,29 +101,18 @@ def count_newer(database: Database, subreddits: Collection[str], newest: int) ->
 
 
 def recent_flags(
-    database: Database,
-    subreddit_key: str | None,
-    before: int | None,
-    limit: int,
-    within: Collection[str] = (),
+    database: Database, subreddits: Collection[str], before: int | None, limit: int
 ) -> Sequence[Row[Any]]:
     """Newest first. `before` is the `seq` of the last one already seen."""
-    query = select(_ARRIVAL).where(comments.c.flagged, in_subreddits(within))
-    if subreddit_key:
-        query = query.where(comments.c.subreddit_key == subreddit_key)
+    query = select(_ARRIVAL).where(comments.c.flagged, in_subreddits(subreddits))
     if before is not None:
         query = query.where(before > _ARRIVAL)
     with database.reading() as connection:
         seqs = connection.scalars(query.order_by(_ARRIVAL.desc()).limit(limit)).all()
-        return _with_parents(connection, seqs)
+        return _rows_with_parents(connection, seqs)
 
 
-def flagged_subreddits(database: Database, within: Collection[str] = ()) -> list[str]:
-    """Those with a stored flag, by name."""
-    return [counted.subreddit for counted in count_flags(database, within) if counted.subreddit]
-
-
-def _with_parents(connection: Connection, seqs: Sequence[int]) -> list[Row[Any]]:
+def _rows_with_parents(connection: Connection, seqs: Sequence[int]) -> list[Row[Any]]:
     """These comments in this order, each with its `parent_body` if we have that."""
     parent = comments.alias("parent")
     same_place = parent.c.subreddit_key.is_not_distinct_from(comments.c.subreddit_key)

@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
-    Connection,
     bindparam,
     delete,
     func,
@@ -17,13 +16,13 @@ from sqlalchemy import (
     update,
 )
 
+from deadpan.worker.config.settings import Settings, write_duration
 from deadpan.worker.service import metrics
-from deadpan.worker.service.lifecycle import Every
-from deadpan.worker.settings import Settings, write_duration
+from deadpan.worker.service.lifecycle import Interval
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.erasure import SLICE, erase_rows
 from deadpan.worker.store.tables import comments, installation, tombstones
-from deadpan.worker.store.tombstones import bury
+from deadpan.worker.store.tombstones import add_tombstones
 
 log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LOOKS = 5
@@ -38,8 +37,9 @@ def unexpired(table: Any = comments) -> ColumnElement[bool]:
     return condition
 
 
-def stored_retention(connection: Connection) -> timedelta | None:
-    seconds = connection.scalar(select(installation.c.retention))
+def stored_retention(database: Database) -> timedelta | None:
+    with database.reading() as connection:
+        seconds = connection.scalar(select(installation.c.retention))
     return None if seconds is None else timedelta(seconds=seconds)
 
 
@@ -48,8 +48,8 @@ def apply_retention_setting(database: Database, settings: Settings) -> None:
     if "retention" not in settings.model_fields_set:
         return
     seconds = settings.retention and int(settings.retention.total_seconds())
+    before = stored_retention(database)
     with database.writing(patient=True) as connection:
-        before = stored_retention(connection)
         other = installation.c.retention.is_distinct_from(seconds)
         if connection.execute(update(installation).where(other).values(retention=seconds)).rowcount:
             log.warning(
@@ -70,8 +70,8 @@ class Expiry:
     ) -> None:
         self._database, self._clock = database, clock
         self._remembered_for = int(settings.deduplication_period.total_seconds())
-        self._look = Every(_SECONDS_BETWEEN_LOOKS, clock)
-        self._log_line = Every(_SECONDS_BETWEEN_LOG_LINES, clock)
+        self._look = Interval(_SECONDS_BETWEEN_LOOKS, clock)
+        self._log_line = Interval(_SECONDS_BETWEEN_LOG_LINES, clock)
         self._behind = False
         self._unlogged = 0
 
@@ -94,12 +94,14 @@ class Expiry:
         head = oldest.subquery()
         cutoff = select(now - installation.c.retention).scalar_subquery()
         due = select(head.c.seq).where(head.c.scored_at < cutoff)
-        worn = select(tombstones.c.digest).where(tombstones.c.expires_at < now).limit(SLICE)
+        lapsed = select(tombstones.c.digest).where(tombstones.c.expires_at < now).limit(SLICE)
         with self._database.reading() as connection:
-            if not connection.scalar(select(due.exists() | worn.exists())):
+            if not connection.scalar(select(due.exists() | lapsed.exists())):
                 return 0
         with self._database.writing(alone=True) as connection:
             ids = erase_rows(connection, comments.c.seq.in_(due))
-            bury(self._database, connection, "comment", ids, now, now + self._remembered_for)
-            connection.execute(delete(tombstones).where(tombstones.c.digest.in_(worn)))
+            add_tombstones(
+                self._database, connection, "comment", ids, now, now + self._remembered_for
+            )
+            connection.execute(delete(tombstones).where(tombstones.c.digest.in_(lapsed)))
         return len(ids)

@@ -8,8 +8,8 @@ from sqlalchemy import Row
 
 from deadpan.messages.comment import Comment, permalink
 from deadpan.messages.names import REDDIT
-from deadpan.messages.verdict import Evidence, KnownContext, Verdict
-from deadpan.worker.batch import Arrival, Judged
+from deadpan.messages.verdict import Evidence, KnownContext, ScoredComment, Verdict
+from deadpan.worker.batch import Arrival
 
 _FILE_ORIGIN = re.compile(r"file:[0-9a-f]{16}:(\d+)")
 _SHARED = ("author", "subreddit", "link_id", "parent_id", "created_utc")
@@ -64,7 +64,7 @@ def to_comment(row: Row[Any]) -> Comment:
     return Comment(**fields, platform=row.platform or REDDIT)
 
 
-def to_judged(row: Row[Any]) -> Judged:
+def to_scored_comment(row: Row[Any]) -> ScoredComment:
     verdict = Verdict(
         **{name: getattr(row, name) for name in _OF_VERDICT},
         comment_id=row.id,
@@ -75,7 +75,7 @@ def to_judged(row: Row[Any]) -> Judged:
         context=KnownContext(row.author_comments, row.subreddit_comments, row.had_parent),
         evidence=row.evidence and msgspec.json.decode(row.evidence, type=Evidence),
     )
-    return Judged(verdict, row.body)
+    return ScoredComment(verdict, row.body)
 
 
 def line_of(origin: str) -> int | None:

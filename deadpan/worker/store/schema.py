@@ -1,10 +1,15 @@
-"""Creating, checking and upgrading the schema."""
+"""Opening the store: creating, checking and upgrading its schema."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, inspect, text
 
 from deadpan.errors import UserError
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.tables import REVISION as REVISION
+from deadpan.worker.store.tables import REVISION
 
 VERSION_TABLE = "deadpan_version"
 
@@ -27,8 +32,8 @@ def ensure_schema(database: Database) -> None:
         raise UserError(f"The database {database} has an older schema: run deadpan migrate.")
 
 
-def migrate(database: Database) -> str | None:
-    """Upgrade in one transaction, one process at a time. Returns the revision that it found."""
+def migrate(database: Database) -> bool:
+    """Upgrade in one transaction, one process at a time. Returns whether it was needed."""
     from alembic import command
     from alembic.config import Config
 
@@ -38,7 +43,7 @@ def migrate(database: Database) -> str | None:
         config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
         config.set_main_option("script_location", "deadpan:migrations")
         command.upgrade(config, "head")
-    return found
+    return found != REVISION
 
 
 def _revision(connection: Connection) -> str | None:
@@ -50,3 +55,22 @@ def _revision(connection: Connection) -> str | None:
 def _refuse_newer(found: str | None, database: Database) -> None:
     if found and found > REVISION:
         raise UserError(f"The database {database} was made by a newer deadpan: upgrade this one.")
+
+
+@contextmanager
+def open_store(settings: Settings, *, create: bool = True) -> Iterator[Database]:
+    with Database.from_settings(settings) as database:
+        if not create and revision(database) is None:
+            raise UserError(f"There is no store at {database}: check DEADPAN_DATABASE_URL.")
+        ensure_schema(database)
+        yield database
+
+
+@contextmanager
+def throwaway_store() -> Iterator[Database]:
+    with (
+        TemporaryDirectory(prefix="deadpan-") as folder,
+        Database(f"sqlite:///{folder}/throwaway.db") as database,
+    ):
+        ensure_schema(database)
+        yield database

@@ -11,7 +11,7 @@ from deadpan.scoring.utterances import Threads
 from deadpan.worker.store.bulk import insert_new
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import Stamped, StoredDocuments, add_counts, keep_vectors
-from deadpan.worker.store.reading import look_up
+from deadpan.worker.store.queries import look_up
 from deadpan.worker.store.tables import comments
 
 # Nothing reads a verdict from this store, but the table wants one.
@@ -34,7 +34,7 @@ class ScratchContext:
         with self._database.reading() as connection:
             documents = StoredDocuments(connection, self._detector.scorer.bundle.embedders_id)
             known = look_up(self._database, connection, batch)
-            found = self._detector.assess(batch, documents, Threads(known.bodies))
+            found = self._detector.score_with_context(batch, documents, Threads(known.bodies))
         self._keep(batch, found.utterances, documents.stamp(found.snapshots))
         return list(zip(found.verdicts, found.utterances, strict=True))
 

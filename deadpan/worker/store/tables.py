@@ -165,7 +165,7 @@ tombstones = Table(
     # A keyed hash of an author's name or a comment's id, or of a text that an edit replaced.
     Column("digest", Text, primary_key=True),
     Column("buried_at", BigInteger, nullable=False),
-    # Null for what was forgotten, which stays buried; a time for what merely expired.
+    # Null for what was forgotten, which stays out for good; a time for what merely expired.
     Column("expires_at", BigInteger),
     Index("tombstones_by_expiry", "expires_at"),
 )

@@ -20,7 +20,7 @@ Subject = Literal["author", "comment", "deletion", "text"]
 _CLOCK_SKEW_SECONDS = 300
 
 
-def bury(
+def add_tombstones(
     database: Database,
     connection: Connection,
     subject: Subject,
@@ -40,7 +40,7 @@ def undo_deletions(database: Database, ids: Collection[str]) -> None:
         connection.execute(delete(tombstones).where(tombstones.c.digest.in_(digests)))
 
 
-def find_buried(
+def find_tombstoned(
     database: Database, connection: Connection, comments: Collection[Comment]
 ) -> dict[str, Outcome]:
     """The ids of those comments that must not be stored, each with the reason.
@@ -51,18 +51,18 @@ def find_buried(
         return {}
     ids = {c.id: _comment_digests(database, c.id) for c in comments if c.id}
     authors = {key: digest_of(database, "author", key) for c in comments if (key := c.author_key)}
-    stones = find_tombstones(connection, [*chain(*ids.values()), *authors.values()])
-    buried = {}
-    for comment in comments if stones else ():
+    found = find_tombstones(connection, [*chain(*ids.values()), *authors.values()])
+    tombstoned = {}
+    for comment in comments if found else ():
         comment_id = comment.id or ""
-        of_author = stones.get(authors.get(comment.author_key or "", ""))
-        own = [stones[digest] for digest in ids[comment_id] if digest in stones]
+        of_author = found.get(authors.get(comment.author_key or "", ""))
+        own = [found[digest] for digest in ids[comment_id] if digest in found]
         if of_author and not written_after(comment.created_utc, of_author.buried_at):
-            buried[comment_id] = Outcome.FORGOTTEN
+            tombstoned[comment_id] = Outcome.FORGOTTEN
         elif own:
-            only_expired = all(stone.expires_at for stone in own)
-            buried[comment_id] = Outcome.DUPLICATE if only_expired else Outcome.FORGOTTEN
-    return buried
+            only_expired = all(tombstone.expires_at for tombstone in own)
+            tombstoned[comment_id] = Outcome.DUPLICATE if only_expired else Outcome.FORGOTTEN
+    return tombstoned
 
 
 def find_forgotten(database: Database, connection: Connection, ids: Collection[str]) -> set[str]:
@@ -70,13 +70,13 @@ def find_forgotten(database: Database, connection: Connection, ids: Collection[s
     if not ids or not _any_tombstones(connection):
         return set()
     names = {digest: name for name in ids for digest in _comment_digests(database, name)}
-    stones = find_tombstones(connection, names)
-    return {names[digest] for digest, stone in stones.items() if not stone.expires_at}
+    found = find_tombstones(connection, names)
+    return {names[digest] for digest, tombstone in found.items() if not tombstone.expires_at}
 
 
 def find_tombstones(connection: Connection, digests: Collection[str]) -> dict[str, Row[Any]]:
     query = select(tombstones).where(one_of(connection, tombstones.c.digest, digests))
-    return {stone.digest: stone for stone in connection.execute(query)}
+    return {tombstone.digest: tombstone for tombstone in connection.execute(query)}
 
 
 def written_after(created_utc: int | None, moment: int) -> bool:

@@ -11,26 +11,26 @@ from deadpan.messages.names import platform_of, shown_name
 from deadpan.messages.parsing import parse_comment
 from deadpan.messages.verdict import Verdict
 from deadpan.scoring.detector import Detector
+from deadpan.worker.analysis.quality import stored_quality
 from deadpan.worker.filters import Filters
-from deadpan.worker.store import queue, review
+from deadpan.worker.store import queue, reviews
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import StoredDocuments
-from deadpan.worker.store.quality import stored_quality
-from deadpan.worker.store.reviewers import Reviewer
-from deadpan.worker.store.rows import to_judged
+from deadpan.worker.store.reviews import Reviewer
+from deadpan.worker.store.rows import to_scored_comment
 from deadpan.worker.web import shapes
-from deadpan.worker.web.together import Together
+from deadpan.worker.web.batcher import RequestBatcher
 
 FLAGS_A_PAGE = 50
 _FLAGS_A_SPOT_CHECK = 10
-_SECONDS_FOR_COMPANY = 0.005
+_BATCH_WAIT_SECONDS = 0.005
 _NOT_STORED = "No such comment is stored. It may have expired, or been erased."
 
 
 class Api:
     def __init__(self, database: Database, detector: Detector) -> None:
         self._database, self._detector = database, detector
-        self._scoring = Together(self._score, _SECONDS_FOR_COMPANY)
+        self._scoring = RequestBatcher(self._score, _BATCH_WAIT_SECONDS)
 
     def about(self, caller: Reviewer, asked: shapes.Nothing) -> shapes.About:
         """Who the caller is, and which model scores."""
@@ -59,17 +59,18 @@ class Api:
     def flags(self, caller: Reviewer, asked: shapes.FlagsRequest) -> shapes.Flags:
         """The newest flags, a page at a time."""
         chosen = _chosen(caller, asked.subreddit)
-        rows = queue.recent_flags(self._database, None, asked.before, FLAGS_A_PAGE + 1, chosen)
+        rows = queue.recent_flags(self._database, chosen, asked.before, FLAGS_A_PAGE + 1)
+        counts = queue.count_flags(self._database, caller.subreddits)
         return shapes.Flags(
-            [shapes.Flag(*to_judged(row), row.feedback) for row in rows[:FLAGS_A_PAGE]],
+            [shapes.Flag(*to_scored_comment(row), row.feedback) for row in rows[:FLAGS_A_PAGE]],
             rows[FLAGS_A_PAGE - 1].seq if rows[FLAGS_A_PAGE:] else None,
-            queue.flagged_subreddits(self._database, caller.subreddits),
+            [counted.subreddit for counted in counts if counted.subreddit],
         )
 
     def feedback(self, caller: Reviewer, asked: shapes.FeedbackRequest) -> shapes.FeedbackRequest:
         """Say whether a stored verdict was right."""
         ids = comment_ids(asked.comment_id)
-        if not review.record_feedback(self._database, ids, asked.right, caller):
+        if not reviews.record_feedback(self._database, ids, asked.right, caller):
             abort(404, _NOT_STORED)
         return asked
 
@@ -86,8 +87,8 @@ class Api:
             count = max(3, len(rows) // _FLAGS_A_SPOT_CHECK)
             for number, row in enumerate(queue.spot_checks(self._database, chosen, count)):
                 rows.insert(2 + number * _FLAGS_A_SPOT_CHECK, row)
-        reviews = review.stored_reviews(self._database, [row.id for row in rows], chosen)
-        items = [_item(row, reviews[row.id]) for row in rows if row.id in reviews]
+        answers = reviews.stored_reviews(self._database, [row.id for row in rows], chosen)
+        items = [_item(row, answers[row.id]) for row in rows if row.id in answers]
         return shapes.Queue(items, last and f"{last.unreviewed}_{last.key:f}_{last.seq}", counts)
 
     def changes(self, caller: Reviewer, asked: shapes.ChangesRequest) -> shapes.Changes:
@@ -95,16 +96,16 @@ class Api:
         chosen = _chosen(caller, asked.subreddits)
         return shapes.Changes(
             queue.count_newer(self._database, chosen, asked.newest),
-            review.stored_reviews(self._database, asked.comment_ids, caller.subreddits),
+            reviews.stored_reviews(self._database, asked.comment_ids, caller.subreddits),
             queue.count_flags(self._database, caller.subreddits),
         )
 
     def review(self, caller: Reviewer, asked: shapes.ReviewRequest) -> shapes.Reviews:
         """Give the caller's answer on a stored comment, or take it back."""
         ids = comment_ids(asked.comment_id)
-        if (reviews := review.record_answer(self._database, ids, caller, asked.answer)) is None:
+        if (answers := reviews.record_answer(self._database, ids, caller, asked.answer)) is None:
             abort(404, _NOT_STORED)
-        return shapes.Reviews(reviews)
+        return shapes.Reviews(answers)
 
     def quality(self, caller: Reviewer, asked: shapes.QualityRequest) -> shapes.Results:
         """The share of flags that were right, and a threshold for a wanted share."""
@@ -114,7 +115,7 @@ class Api:
     def _score(self, comments: Sequence[Comment]) -> list[Verdict]:
         with self._database.reading() as connection:
             documents = StoredDocuments(connection, self._detector.scorer.bundle.embedders_id)
-            return self._detector.assess(comments, documents, apart=True).verdicts
+            return self._detector.score_with_context(comments, documents, apart=True).verdicts
 
 
 ROUTES: dict[tuple[str, str], Callable[[Api, Reviewer, Any], object]] = {
@@ -155,7 +156,7 @@ def _comment(caller: Reviewer, asked: shapes.ScoreRequest) -> Comment:
     return comment
 
 
-def _item(row: Any, reviews: list[review.Review]) -> shapes.Item:
+def _item(row: Any, answers: list[reviews.Review]) -> shapes.Item:
     is_reply = row.parent_id not in (None, row.link_id) and not row.parent_id.startswith("t3_")
     is_top_level = row.parent_id is not None and not is_reply
     title = row.link_title or (row.parent_text if is_top_level else None)
@@ -163,4 +164,4 @@ def _item(row: Any, reviews: list[review.Review]) -> shapes.Item:
     # Beside a title, any other text that came with a reply is its parent's.
     parent = row.parent_body or (given if title and is_reply else None)
     unsure = None if parent or title else given
-    return shapes.Item(*to_judged(row), parent, title, unsure, not is_top_level, reviews)
+    return shapes.Item(*to_scored_comment(row), parent, title, unsure, not is_top_level, answers)

@@ -11,19 +11,16 @@ from flask import Flask, Response, abort, g, request
 from werkzeug.exceptions import HTTPException
 
 from deadpan.errors import BadComment, Outage, UserError
-from deadpan.messages.parsing import parse_object
+from deadpan.messages.fields import with_our_names
+from deadpan.messages.parsing import PARENT_TEXT_FIELDS, TEXT_FIELDS, parse_object
 from deadpan.scoring.detector import Detector
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.reviewers import Reviewer, all_reviewers
-from deadpan.worker.web.api import FLAGS_A_PAGE as FLAGS_A_PAGE
+from deadpan.worker.store.reviews import Reviewer, all_reviewers
 from deadpan.worker.web.api import ROUTES, Api
+from deadpan.worker.web.batcher import RequestBatcher
 from deadpan.worker.web.guard import HEADERS, check_caller
 from deadpan.worker.web.openapi import describe_api, shapes_of
-from deadpan.worker.web.shapes import FeedbackRequest as FeedbackRequest
-from deadpan.worker.web.shapes import FlagsRequest as FlagsRequest
-from deadpan.worker.web.shapes import Name as Name
-from deadpan.worker.web.shapes import ScoreRequest as ScoreRequest
-from deadpan.worker.web.together import Together
+from deadpan.worker.web.shapes import BatchRequest, ScoreRequest
 
 log = logging.getLogger(__name__)
 MAX_REQUEST_BYTES = 256_000
@@ -36,7 +33,7 @@ _PLAINER = {
 }
 
 
-def create_app(database: Database, judge: Detector, token: str | None = None) -> Flask:
+def create_app(database: Database, detector: Detector, token: str | None = None) -> Flask:
     """With no `token` and no reviewer, it answers anyone who asks for a loopback name."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BATCH_BYTES
@@ -44,7 +41,7 @@ def create_app(database: Database, judge: Detector, token: str | None = None) ->
         app.register_error_handler(kind, _as_error)
 
     # Requests that wait share one query. It starts after they came, so a removal counts at once.
-    reviewers: Together[None, dict[str, Reviewer]] = Together(
+    reviewers: RequestBatcher[None, dict[str, Reviewer]] = RequestBatcher(
         lambda waiting: [all_reviewers(database)] * len(waiting)
     )
 
@@ -57,7 +54,7 @@ def create_app(database: Database, judge: Detector, token: str | None = None) ->
         response.headers.update(HEADERS)
         return response
 
-    api = Api(database, judge)
+    api = Api(database, detector)
     app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
     app.add_url_rule("/api/openapi.json", "openapi", lambda: _json(describe_api()))
     for (method, path), handler in ROUTES.items():
@@ -68,7 +65,12 @@ def create_app(database: Database, judge: Detector, token: str | None = None) ->
 
 def _answer(handle: Callable[[Any, Any], object], shape: Any) -> Response:
     if request.method == "POST":
-        asked = msgspec.convert(_posted(), shape)
+        posted = _posted()
+        if shape is ScoreRequest:
+            posted = _as_score_request(posted)
+        elif shape is BatchRequest and isinstance(posted.get("comments"), list):
+            posted["comments"] = list(map(_as_score_request, posted["comments"]))
+        asked = msgspec.convert(posted, shape)
     else:
         asked = msgspec.convert(request.args.to_dict(), shape, strict=False)
     return _json(handle(g.caller, asked))
@@ -82,6 +84,17 @@ def _posted() -> dict[str, Any]:
     if (request.content_length or 0) > limit:
         abort(413, f"The request is over the limit of {limit:,} bytes.")
     return parse_object(request.get_data())
+
+
+def _as_score_request(posted: Any) -> Any:
+    """A comment may have any of the field names that a file's row may."""
+    if not isinstance(posted, dict):
+        return posted
+    fields = with_our_names(posted)
+    for ours, names in (("text", TEXT_FIELDS), ("parent", PARENT_TEXT_FIELDS)):
+        given = [fields[name] for name in (ours, *names) if fields.get(name) is not None]
+        fields |= {ours: given[0]} if given else {}
+    return fields
 
 
 def _as_error(error: Exception) -> Response:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from flask import Request, abort
 
-from deadpan.worker.store.reviewers import ANYONE, Reviewer, holder_of
+from deadpan.worker.store.reviews import ANYONE, Reviewer, holder_of
 
 HEADERS = {
     "Content-Security-Policy": (

@@ -11,7 +11,7 @@ from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.retention import Expiry
-from deadpan.worker.store.review import feedback_counts
+from deadpan.worker.store.reviews import feedback_counts
 from deadpan.worker.web.app import create_app
 
 _SECONDS_BETWEEN_LOOKS = 2
@@ -38,14 +38,14 @@ def address_of(listener: socket.socket) -> str:
 def run(
     listener: socket.socket,
     database: Database,
-    judge: Detector,
+    detector: Detector,
     token: str | None,
     lifecycle: Lifecycle,
     expiry: Expiry,
 ) -> None:
     """Serves requests, and erases comments as they expire, until told to stop."""
     server = create_server(
-        create_app(database, judge, token),
+        create_app(database, detector, token),
         threads=_THREADS,
         sockets=[listener],
         ident="deadpan",
@@ -54,7 +54,7 @@ def run(
     threading.Thread(target=server.run, name="web", daemon=True).start()
     try:
         while True:
-            judge.policies.reload()
+            detector.policies.reload()
             while expiry.due() and not lifecycle.stopping.is_set():
                 lifecycle.retry("database", expiry.erase_some)
             counts = lifecycle.retry("database", lambda: feedback_counts(database))

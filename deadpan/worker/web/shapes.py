@@ -7,9 +7,9 @@ from msgspec import Meta
 
 from deadpan.messages.parsing import MAX_NAME, MAX_URL
 from deadpan.messages.verdict import Verdict
-from deadpan.scoring.quality import Quality
+from deadpan.worker.analysis.quality import Quality
 from deadpan.worker.store.queue import Counted, Order
-from deadpan.worker.store.review import Answer, Review
+from deadpan.worker.store.reviews import Answer, Review
 
 MOST_IN_A_BATCH = 200
 MOST_IDS = 400

@@ -1,4 +1,4 @@
-# See docs/deployment.md. Kafka, Postgres and the Secret named deadpan are yours to provide.
+# See docs/operations.md#deployment. Kafka, Postgres and the Secret named deadpan are yours to provide.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [migrate.yaml, ingest.yaml, work.yaml, serve.yaml, policy.yaml]

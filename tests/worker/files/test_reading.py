@@ -13,7 +13,7 @@ from xopen import xopen
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.parsing import MAX_LINE, parse_comment
 from deadpan.worker.files.comments import read_examples, read_parsed
-from deadpan.worker.files.rows import read_rows
+from deadpan.worker.files.formats import read_rows
 from tests.harness import invented, stored
 
 if sys.version_info >= (3, 14):

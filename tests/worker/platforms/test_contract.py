@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from deadpan.worker.platforms.choosing import open_reporters
-from deadpan.worker.platforms.reporting import Fate, Reporting
-from deadpan.worker.settings import load_settings
+from deadpan.worker.config.settings import load_settings
+from deadpan.worker.platforms.registry import open_reporters
+from deadpan.worker.platforms.reports import FlagReporter, ReportOutcome
 from deadpan.worker.store.ledger import Ledger
 from tests.harness import invented, stored
 from tests.harness.loopback_lemmy import SOFTWARE, LoopbackLemmy, settings_for
@@ -132,9 +132,13 @@ def test_what_is_edited_there_is_replaced_here_and_reported_at_most_once(site, w
     assert "555-0142" not in stored.everything_stored() and stored.count_comments() == 1
     reporters = open_reporters(load_settings(), Hurried(), sending=True)
     with closing(Ledger(None)) as ledger:
-        reporting = Reporting(reporters, ledger, Hurried(), sending=True)
-        fates = [reporting.handle(flag).outcome for flag in (before, after, after)]
-    assert fates == [Fate.CHANGED, Fate.REPORTED, Fate.REPORTED_BEFORE]
+        reporting = FlagReporter(reporters, ledger, Hurried(), sending=True)
+        outcomes = [reporting.handle(flag).outcome for flag in (before, after, after)]
+    assert outcomes == [
+        ReportOutcome.CHANGED,
+        ReportOutcome.REPORTED,
+        ReportOutcome.REPORTED_BEFORE,
+    ]
 
 
 def test_a_flag_is_reported_once_with_its_words(site, watch):
@@ -145,12 +149,16 @@ def test_a_flag_is_reported_once_with_its_words(site, watch):
     lifecycle = Hurried()
     reporters = open_reporters(load_settings(), lifecycle, sending=True)
     with closing(Ledger(None)) as ledger:
-        elsewhere = Reporting(reporters, ledger, lifecycle, sending=True, threads="[Meta]")
-        assert elsewhere.handle(flag).outcome == Fate.OTHER_THREAD
-        reporting = Reporting(reporters, ledger, lifecycle, sending=True, threads="[serious]")
+        elsewhere = FlagReporter(reporters, ledger, lifecycle, sending=True, threads="[Meta]")
+        assert elsewhere.handle(flag).outcome == ReportOutcome.OTHER_THREAD
+        reporting = FlagReporter(reporters, ledger, lifecycle, sending=True, threads="[serious]")
         site.slow_down_and_fail()
-        fates = [reporting.handle(one).outcome for one in (flag, flag, deleted)]
-    assert fates == [Fate.REPORTED, Fate.REPORTED_BEFORE, Fate.REFUSED]
+        outcomes = [reporting.handle(one).outcome for one in (flag, flag, deleted)]
+    assert outcomes == [
+        ReportOutcome.REPORTED,
+        ReportOutcome.REPORTED_BEFORE,
+        ReportOutcome.REFUSED,
+    ]
     [(reported, reason)] = site.reports()
     span = flag.evidence.spans[0]
     assert reported == number and SARCASM[span.start : span.end] in reason and len(reason) <= 100
@@ -164,7 +172,7 @@ def test_a_comment_whose_text_is_not_the_one_scored_is_not_reported(site, watch)
     misnamed = msgspec.structs.replace(flag, comment_id=strangers.comment_id)
     reporters = open_reporters(load_settings(), Hurried(), sending=True)
     with closing(Ledger(None)) as ledger:
-        reporting = Reporting(reporters, ledger, Hurried(), sending=True)
-        assert reporting.handle(misnamed).outcome == Fate.CHANGED and not site.reports()
-        assert reporting.handle(strangers).outcome == Fate.REPORTED
+        reporting = FlagReporter(reporters, ledger, Hurried(), sending=True)
+        assert reporting.handle(misnamed).outcome == ReportOutcome.CHANGED and not site.reports()
+        assert reporting.handle(strangers).outcome == ReportOutcome.REPORTED
     assert [number for number, _ in site.reports()] == [other]

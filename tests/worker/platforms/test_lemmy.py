@@ -10,13 +10,13 @@ from prometheus_client import REGISTRY
 
 from deadpan.errors import Outage, UserError
 from deadpan.worker.batch import Outcome
+from deadpan.worker.config.settings import load_settings
 from deadpan.worker.platforms.lemmy import feed, http
 from deadpan.worker.platforms.lemmy.client import LemmyClient
 from deadpan.worker.platforms.lemmy.feed import LemmyFeed
 from deadpan.worker.platforms.lemmy.reporter import LemmyReporter
 from deadpan.worker.platforms.lemmy.views import View
-from deadpan.worker.platforms.reporting import Fate, Reporting
-from deadpan.worker.settings import load_settings
+from deadpan.worker.platforms.reports import FlagReporter, ReportOutcome
 from deadpan.worker.store.ledger import Ledger
 from tests.harness import stored
 from tests.harness.loopback_lemmy import SOFTWARE, LoopbackLemmy, settings_for
@@ -200,14 +200,14 @@ def test_reporting_logs_in_again_and_never_repeats_what_may_have_arrived(
 
     def reporting(ledger):
         reporters = {"lemmy": LemmyReporter(load_settings(), Hurried(), sending=True)}
-        return Reporting(reporters, ledger, Hurried(), sending=True)
+        return FlagReporter(reporters, ledger, Hurried(), sending=True)
 
     with closing(Ledger(None)) as ledger:
         own = reporting(ledger)
         lemmy.report_failures = [lemmy.slow_down(), (502, {}, b"Bad Gateway")]
-        assert own.handle(flags[0]).outcome == Fate.REPORTED
+        assert own.handle(flags[0]).outcome == ReportOutcome.REPORTED
         lemmy.token = "token-2"
-        assert own.handle(flags[1]).outcome == Fate.REPORTED
+        assert own.handle(flags[1]).outcome == ReportOutcome.REPORTED
         lemmy.report_failures = [lambda handler: handler.connection.close()]
         assert [own.handle(flags[2]).outcome for _ in range(2)] == ["unanswered", "reported_before"]
     assert [report["comment_id"] for report in lemmy.reports] == numbers[:2]

@@ -15,7 +15,7 @@ import pytest
 
 from deadpan import Detector
 from deadpan.messages.parsing import parse_comment
-from deadpan.worker.policies import Policies
+from deadpan.worker.config.policies import Policies
 from deadpan.worker.web.app import create_app
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder
@@ -242,3 +242,24 @@ def test_a_piped_comment_with_no_platform_is_not_reddits_and_keeps_its_policy(de
     account = {"DEADPAN_REDDIT_USERNAME": "bot", "DEADPAN_REDDIT_PASSWORD": "an-invented-password"}
     said = run([*program, "report", "-", "--send"], input=printed, env=os.environ | account)
     assert "no_account" in said.stdout and not reddit.requests
+
+
+def test_a_comment_goes_from_reddit_to_a_report_and_shadow_and_backfill_do_not(
+    reddit, topics, postgres, services, deadpan, environment
+):
+    def sarcasm(number, **fields):
+        return invented.comment(number, body="Lovely. /s", created_utc=int(time.time()), **fields)
+
+    environment(kafka_partitions=1, reddit_username="bot", reddit_password="an-invented-password")
+    Path("deadpan.toml").write_text('[subreddits.quiet]\nmode = "shadow"')
+    deadpan("replay", "--publish", invented.write("dump", [sarcasm(1)]))
+    reddit.post([sarcasm(2, subreddit="quiet")])
+    services.start("ingest", "-r", "gardening", "quiet")
+    services.start("work")
+    wait_until(lambda: len(topics.read_flags()) == 2, "both flags are in the topic")
+    services.start("report", "--send")
+
+    reddit.post([sarcasm(3)])
+    wait_until(lambda: reddit.reports, "it reports")
+    assert [report["id"] for report in reddit.reports] == ["t1_c3"]
+    assert not any("remove" in path for path in reddit.requests)

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from deadpan.worker.batch import Outcome
-from deadpan.worker.store.review import record_feedback
+from deadpan.worker.store.reviews import record_feedback
 from tests.faults.ledger import expected_counts
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder

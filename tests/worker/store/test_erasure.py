@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from deadpan.worker import pipeline
 from deadpan.worker.store.erasure import forget_author, forget_comments
+from deadpan.worker.stream import pipeline
 from tests.faults.ledger import expected_counts
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder

@@ -4,8 +4,8 @@ import pytest
 
 from deadpan import Detector
 from deadpan.worker.batch import Outcome
-from deadpan.worker.policies import Policies
-from deadpan.worker.store.review import record_feedback
+from deadpan.worker.config.policies import Policies
+from deadpan.worker.store.reviews import record_feedback
 from deadpan.worker.web.app import create_app
 from tests.faults.ledger import expected_counts
 from tests.harness import invented, stored

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from deadpan import Detector
-from deadpan.worker.policies import Policies
+from deadpan.worker.config.policies import Policies
 from deadpan.worker.web.app import create_app
 from deploy.local.debian import installed
 from tests.harness.feeding import Feeder

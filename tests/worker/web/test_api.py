@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from deadpan import Detector
-from deadpan.worker.policies import Policies
+from deadpan.worker.config.policies import Policies
 from deadpan.worker.web.app import MAX_REQUEST_BYTES, create_app
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder

@@ -5,8 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from deadpan.worker.store.erasure import forget_comments
-from deadpan.worker.store.review import record_answer
-from deadpan.worker.store.reviewers import Reviewer, add_reviewer
+from deadpan.worker.store.reviews import Reviewer, add_reviewer, record_answer
 from tests.harness import invented, stored
 from tests.harness.waiting import wait_until
 

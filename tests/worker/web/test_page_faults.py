@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+import matplotlib.figure
 from playwright.sync_api import expect
 
-from deadpan.model.evaluation import plots
-from deadpan.worker.policies import Policies
+from deadpan.worker.config.policies import Policies
 from tests.harness import invented, stored
 from tests.harness.waiting import wait_until
 
@@ -131,8 +131,9 @@ def test_the_trial_form_says_only_what_is_so(visit, deadpan):
 
 
 def test_the_evaluation_report_can_be_read_on_a_phone(browser, deadpan, monkeypatch):
-    figures, figure = [], plots.Figure
-    monkeypatch.setattr(plots, "Figure", lambda **o: figures.append(figure(**o)) or figures[-1])
+    figures, figure = [], matplotlib.figure.Figure
+    save = figure.savefig
+    monkeypatch.setattr(figure, "savefig", lambda f, *a, **o: figures.append(f) or save(f, *a, **o))
     rows = [{"comment": f"Row {n} is fine.", "label": int(n < 2)} for n in range(500)]
     deadpan("evaluate", invented.write("rows", rows), "--report", "report.html")
     with browser.new_context(viewport={"width": 360, "height": 740}) as context:

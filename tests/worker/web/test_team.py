@@ -7,8 +7,8 @@ from jsonschema import Draft202012Validator
 from openapi_spec_validator import validate
 
 from deadpan import Detector
-from deadpan.scoring.quality import Answered, assess_quality
-from deadpan.worker.policies import Policies
+from deadpan.worker.analysis.quality import Answered, assess_quality
+from deadpan.worker.config.policies import Policies
 from deadpan.worker.web.api import ROUTES
 from deadpan.worker.web.app import create_app
 from tests.harness import invented, stored

@@ -6,11 +6,11 @@ from urllib.parse import urlencode
 
 from deadpan.errors import BadComment, Outage, UserError
 from deadpan.messages.names import LEMMY, PIEFED
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.platforms.lemmy.http import NoReply, Reply, exchange
 from deadpan.worker.platforms.lemmy.views import View
 from deadpan.worker.platforms.platform import Refused, Unanswered
 from deadpan.worker.service.lifecycle import Lifecycle
-from deadpan.worker.settings import Settings
 
 log = logging.getLogger(__name__)
 PAGE = 50  # Lemmy gives no more.

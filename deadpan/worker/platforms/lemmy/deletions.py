@@ -3,16 +3,14 @@
 import logging
 import time
 from datetime import timedelta
-from typing import Any, NamedTuple
-
-from sqlalchemy import Row
+from typing import NamedTuple
 
 from deadpan.errors import BadComment, Outage, UserError
 from deadpan.messages.comment import Comment
 from deadpan.worker.platforms.lemmy.client import Declined, LemmyClient
 from deadpan.worker.platforms.platform import Refused
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.reading import newest_comments
+from deadpan.worker.store.queries import newest_comments
 
 log = logging.getLogger(__name__)
 _COMMENTS_A_POLL = 5  # Each takes a request.
@@ -20,7 +18,7 @@ _TIMES_NOT_FOUND = 3
 
 
 class _Missing(NamedTuple):
-    row: Row[Any]
+    stored: Comment
     times: int
     ask_again_at: float
 
@@ -37,7 +35,7 @@ class DeletionCheck:
         self._client, self._database, self._rest = client, database, rest.total_seconds()
         self._before: int | None = None
         self._resting_until = 0.0
-        self._missing: dict[str, _Missing] = {}
+        self._missing: dict[str | None, _Missing] = {}
 
     def check_some(self) -> dict[int, Comment]:
         """Edits and deletions, by the comment's number. A failure never holds up new comments."""
@@ -45,12 +43,12 @@ class DeletionCheck:
         if now < self._resting_until:
             return {}
         changes = {}
-        due = [missing.row for missing in self._missing.values() if missing.ask_again_at <= now]
+        due = [missing.stored for missing in self._missing.values() if missing.ask_again_at <= now]
         try:
-            rows, before = newest_comments(self._database, prefix, self._before, _COMMENTS_A_POLL)
-            for row in due[:_COMMENTS_A_POLL] + [r for r in rows if r.id not in self._missing]:
-                number = (row.permalink or "").removeprefix(prefix)
-                if number.isdecimal() and (change := self._check(row, int(number))):
+            page, before = newest_comments(self._database, prefix, self._before, _COMMENTS_A_POLL)
+            for stored in due[:_COMMENTS_A_POLL] + [c for c in page if c.id not in self._missing]:
+                number = (stored.permalink or "").removeprefix(prefix)
+                if number.isdecimal() and (change := self._check(stored, int(number))):
                     changes[int(number)] = change
         except (Outage, UserError) as error:
             log.warning("Putting off the check for deleted comments. %s", error)
@@ -62,18 +60,18 @@ class DeletionCheck:
             self._resting_until = time.monotonic() + self._rest
         return changes
 
-    def _check(self, row: Row[Any], number: int) -> Comment | None:
-        earlier = self._missing.pop(row.id, None)
+    def _check(self, stored: Comment, number: int) -> Comment | None:
+        earlier = self._missing.pop(stored.id, None)
         try:
             view = self._client.comment(number)
-            if view.ap_id == row.id and (view.gone or view.body != row.body):
-                return view.as_message(self._client.api.platform, row.permalink)
+            if view.ap_id == stored.id and (view.gone or view.body != stored.body):
+                return view.as_message(self._client.api.platform, self._client.link(number))
         except Declined as error:
-            if error.not_found and self._shows_others(row.subreddit, number):
+            if error.not_found and self._shows_others(stored.subreddit or "", number):
                 times = earlier.times + 1 if earlier else 1
                 if times == _TIMES_NOT_FOUND:
-                    return Comment.deletion(row.id, self._client.api.platform)
-                self._missing[row.id] = _Missing(row, times, time.monotonic() + self._rest)
+                    return Comment.deletion(stored.id or "", self._client.api.platform)
+                self._missing[stored.id] = _Missing(stored, times, time.monotonic() + self._rest)
         except (Refused, BadComment):
             pass
         return None

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from deadpan.errors import BadComment, Outage, UserError
 from deadpan.messages.comment import Comment
 from deadpan.messages.dead_letter import Rejection
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.platforms.lemmy.client import LemmyClient
 from deadpan.worker.platforms.lemmy.deletions import DeletionCheck
 from deadpan.worker.platforms.lemmy.views import View
 from deadpan.worker.platforms.platform import Refused, Update
 from deadpan.worker.service import metrics
-from deadpan.worker.service.lifecycle import Every, Lifecycle
-from deadpan.worker.settings import Settings
+from deadpan.worker.service.lifecycle import Interval, Lifecycle
 from deadpan.worker.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class LemmyFeed:
         self._settings, self._lifecycle, self._clock = settings, lifecycle, clock
         rest = settings.lemmy_deletion_check_interval
         self._deletions = DeletionCheck(self._client, database, rest) if database and rest else None
-        self._sweep = Every(SECONDS_BETWEEN_SWEEPS, lifecycle.clock)
+        self._sweep = Interval(SECONDS_BETWEEN_SWEEPS, lifecycle.clock)
         self._polled_at, self._first = clock(), True
         self._numbers: dict[str, int] = {}
         self._unreadable: set[str] = set()
@@ -90,7 +90,7 @@ class LemmyFeed:
             if sweeping or name not in self._unreadable:
                 self._read(name, self._polled_at - reach, views, rejections)
         if len(self._unreadable) == len(self._communities):
-            self._shut_out()
+            self._handle_no_access()
         else:
             self._polled_at = began
             metrics.LEMMY_LAST_POLL.labels(self.server).set(self._clock())
@@ -105,10 +105,12 @@ class LemmyFeed:
             metrics.LEMMY_COMMENTS.labels(self.server, comment.type).inc()
         return Update(comments, str(self._polled_at), rejections)
 
-    def _shut_out(self) -> None:
+    def _handle_no_access(self) -> None:
         if self._first:
             raise UserError(f"{self.server} lets us read none of these: check their names.")
-        self._sweep = Every(SECONDS_BETWEEN_SWEEPS, self._lifecycle.clock)  # Ask again next time.
+        self._sweep = Interval(
+            SECONDS_BETWEEN_SWEEPS, self._lifecycle.clock
+        )  # Ask again next time.
 
     def _read(
         self, name: str, horizon: float, views: dict[int, View], rejections: list[Rejection]

@@ -5,10 +5,10 @@ from typing import TypeVar
 
 from deadpan.errors import UserError
 from deadpan.messages.verdict import Verdict
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.platforms.lemmy.client import Declined, LemmyClient
 from deadpan.worker.platforms.platform import Refused, Target
 from deadpan.worker.service.lifecycle import Lifecycle
-from deadpan.worker.settings import Settings
 
 T = TypeVar("T")
 

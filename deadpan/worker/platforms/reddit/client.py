@@ -8,7 +8,7 @@ import praw
 import prawcore
 
 from deadpan.errors import DeadpanError, Outage, UserError
-from deadpan.worker.settings import Settings
+from deadpan.worker.config.settings import Settings
 
 PAGE = 100
 _CREDENTIALS = (

@@ -4,9 +4,6 @@ import logging
 import time
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any
-
-from sqlalchemy import Row
 
 from deadpan.errors import BadComment, Outage
 from deadpan.messages.comment import Comment
@@ -15,14 +12,14 @@ from deadpan.worker.platforms.reddit.client import PAGE, RedditClient, Unreadabl
 from deadpan.worker.service import metrics
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.erasure import forget_author, forget_comments
-from deadpan.worker.store.reading import newest_comments
+from deadpan.worker.store.queries import newest_comments
 from deadpan.worker.store.schema import ensure_schema
 
 log = logging.getLogger(__name__)
 _REQUESTS_KEPT_FOR_POLLING = 200
 
 
-class DeletionWatch:
+class DeletionCheck:
     """Walks the store from its newest comment to its oldest, rests, and starts again."""
 
     def __init__(
@@ -51,8 +48,8 @@ class DeletionWatch:
         try:
             if self._before is None:
                 ensure_schema(self._database)
-            rows, before = newest_comments(self._database, "t1_", self._before, PAGE)
-            edits = self._compare({row.id: row for row in rows}) if rows else []
+            page, before = newest_comments(self._database, "t1_", self._before, PAGE)
+            edits = self._compare({ours.id or "": ours for ours in page}) if page else []
         except (Outage, Unreadable) as error:
             log.warning("Putting off the check for deleted comments. %s", error)
             self._resting_until = rested_at
@@ -62,7 +59,7 @@ class DeletionWatch:
         metrics.DELETION_CHECK_DUE.set(self._resting_until)
         return edits
 
-    def _compare(self, stored: dict[str, Row[Any]]) -> list[Comment]:
+    def _compare(self, stored: dict[str, Comment]) -> list[Comment]:
         """A comment missing from the answer may only be private now, so it stays."""
         edits, deleted, nameless = [], [], set()
         for thing in self._client.look_up(list(stored)):
@@ -70,16 +67,17 @@ class DeletionWatch:
                 current = parse_comment(thing, escaped=False)
             except BadComment:
                 continue
-            row = stored.get(current.id or "")
-            if not row or current.hidden:
+            name = current.id or ""
+            ours = stored.get(name)
+            if not ours or current.hidden:
                 continue
             if current.deleted:
-                deleted.append(row.id)
-            elif thing.get("author") == "[deleted]" and row.author_key:
+                deleted.append(name)
+            elif thing.get("author") == "[deleted]" and ours.author_key:
                 # So it is when an account is deleted, but also under a notice that we don't know.
-                deleted.append(row.id)
-                nameless.add(row.author_key)
-            elif current.body != row.body and current.author_key == row.author_key:
+                deleted.append(name)
+                nameless.add(ours.author_key)
+            elif current.body != ours.body and current.author_key == ours.author_key:
                 edits.append(current)
         departed = [author for author in nameless if self._client.account_is_gone(author)]
         now = int(self._clock())

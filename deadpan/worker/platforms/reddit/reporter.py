@@ -6,9 +6,9 @@ from deadpan.errors import BadComment
 from deadpan.messages.comment import full_id
 from deadpan.messages.parsing import parse_comment
 from deadpan.messages.verdict import Verdict
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.platforms.platform import Refused, Target
 from deadpan.worker.platforms.reddit.client import RedditClient, Unreadable
-from deadpan.worker.settings import Settings
 
 
 class RedditReporter:

@@ -1,0 +1,1 @@
+"""The networks that read a comment's text."""

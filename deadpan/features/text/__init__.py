@@ -1,0 +1,1 @@
+"""A comment's text: cleaning, tone, passages, tokens and n-grams."""

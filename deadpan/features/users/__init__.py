@@ -1,0 +1,1 @@
+"""CASCADE's vectors for users and subreddits, made from their documents."""

@@ -1,0 +1,102 @@
+"""A document is what one user, or one subreddit, has said so far."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from deadpan.features.arrays import Integers, edges_of
+from deadpan.features.text.tokens import END, token_codes
+
+Kind = Literal["user", "subreddit", "all"]
+
+
+class Key(NamedTuple):
+    kind: Kind
+    name: str
+
+
+EVERYONE = Key("all", "")
+"""The document of all Reddit's comments. It has counts, for the base rate, and no vector."""
+
+
+class Counts(NamedTuple):
+    comments: int = 0
+    judged: int = 0
+    """Comments of which we know whether the author meant sarcasm."""
+    marked: int = 0
+    """Judged comments that were sarcastic."""
+
+    def plus(self, other: "Counts") -> "Counts":
+        return Counts(
+            self.comments + other.comments, self.judged + other.judged, self.marked + other.marked
+        )
+
+
+@dataclass(frozen=True)
+class Window:
+    """How much of a document its vector reads, and when the vector is made again."""
+
+    comments: int
+    tokens: int
+    longest_wait: int
+    """The most comments between two refreshes; until then a document must double."""
+
+    def __post_init__(self) -> None:
+        if min(self.comments, self.tokens, self.longest_wait) < 1:
+            raise ValueError("a window's sizes must be at least 1")
+
+    def refresh_point(self, comments: int) -> int:
+        """The length at which a document now `comments` long last had its vector made.
+
+        It follows from the count alone, so batches, restarts and the clock can't move it.
+        """
+        if comments >= self.longest_wait:
+            return comments - comments % self.longest_wait
+        return 1 << (comments.bit_length() - 1) if comments else 0
+
+    def read(self, documents: Sequence[Sequence[str]]) -> list[list[Integers]]:
+        """For each document, the token codes of the newest comments that fit, oldest first."""
+        newest = [texts[-self.comments :] for texts in documents]
+        # No run of tokens is this long in characters, bar junk; it bounds the work.
+        codes = token_codes([text[-20 * self.tokens :] for texts in newest for text in texts])
+        return [self._fitting(codes[first:last]) for first, last in pairwise(edges_of(newest))]
+
+    def _fitting(self, comments: Sequence[Integers]) -> list[Integers]:
+        kept, room = [], self.tokens
+        for comment in reversed(comments):
+            kept.append(comment[-room:])
+            room -= len(comment) + 1
+            if room <= 0:
+                break
+        return kept[::-1]
+
+
+def joined(comments: Sequence[Sequence[str]]) -> list[str]:
+    """One run of tokens, with `END` after each comment."""
+    tokens: list[str] = []
+    for comment in comments:
+        tokens += comment
+        tokens.append(END)
+    return tokens
+
+
+RECORD_PRIOR = 2.0
+"""An author starts as if they had marked this many comments, at the base rate."""
+RECORD_LIMIT = 1.5
+"""Keeps a habit of marking from flagging all that its owner writes."""
+
+
+def record(author: Counts, everyone: Counts) -> float:
+    """How far an author's log-odds of sarcasm stand from everyone's; 0 with no evidence.
+
+    One formula fits both a balanced training file and a live stream: where markers are rare, a
+    comment without one says almost nothing.
+    """
+    base_odds = (everyone.marked + 1) / (everyone.judged - everyone.marked + 100)
+    unmarked = author.judged - author.marked
+    shift = math.log1p(author.marked / RECORD_PRIOR) - math.log1p(
+        unmarked * base_odds / RECORD_PRIOR
+    )
+    return max(-RECORD_LIMIT, min(RECORD_LIMIT, shift))

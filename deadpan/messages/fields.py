@@ -1,0 +1,235 @@
+"""Which of a file's columns, or of an object's keys, is which of our fields."""
+
+import logging
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Self
+
+from deadpan.errors import BadComment, UserError
+from deadpan.messages.parsing import LABEL_FIELDS, PARENT_TEXT_FIELDS, TEXT_FIELDS
+from deadpan.messages.times import parse_time
+
+log = logging.getLogger(__name__)
+# Our fields, with the names that the parser itself reads, the first choice first.
+OUR_NAMES: dict[str, Sequence[str]] = {
+    "text": TEXT_FIELDS,
+    "id": ["id"],
+    "author": ["author"],
+    "subreddit": ["subreddit"],
+    "created_utc": ["created_utc"],
+    "edited_utc": ["edited_utc", "edited"],
+    "link_id": ["link_id"],
+    "parent_id": ["parent_id"],
+    "parent_text": PARENT_TEXT_FIELDS,
+    "parent": ["parent"],
+    "label": LABEL_FIELDS,
+    "grade": ["grade"],
+    "sample_weight": ["sample_weight"],
+    "platform": ["platform"],
+}
+WELL_KNOWN_NAMES: dict[str, Sequence[str]] = {
+    "text": ["comment_text", "comment_body", "body_text", "content", "message"],
+    "id": ["comment_id"],
+    "author": ["user", "username", "author_name", "comment_author", "commenter"],
+    "subreddit": ["community", "subreddit_name"],
+    "created_utc": ["created", "created_at", "timestamp", "time", "date", "datetime", "posted_at"],
+    "edited_utc": ["edited_at", "updated_at", "updated"],
+    "link_id": ["post_id", "submission_id", "thread_id"],
+    "parent_id": ["parent_comment_id"],
+    "parent_text": ["parent_body", "post_title"],
+}
+DATE_IS_GUESSED = "_date_is_guessed"
+_OTHER_SPELLINGS = {"body": "text", "time": "created_utc", "date": "created_utc"}
+_MISSED = ("id", "author", "subreddit", "created_utc", "parent_id")
+_SIGNS_OF_POSTS = {"url", "selftext", "numcomments"}
+# How Python, pandas, R and databases write a missing value.
+_NULL_WORDS = frozenset({"None", "nan", "NaN", "NaT", "<NA>", "NA", "N/A", "null", "NULL", "\\N"})
+_MAY_BE_NULL = [name for ours, names in OUR_NAMES.items() if ours != "text" for name in names]
+_AN_ID = re.compile(r"t[13]_\w+|[a-z0-9]*\d[a-z0-9]*(\.0)?")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What `--column` said."""
+
+    named: Mapping[str, str] = field(default_factory=dict)
+    """From our field to the file's column. An empty name means that no column is that field."""
+    required: bool = True
+    """False where a command reads several files, which need not all have these columns."""
+    announce: bool = True
+    """Whether to say which columns were taken. False for a second reading of the same file."""
+
+    @classmethod
+    def parse(cls, options: Iterable[str] | None, *, required: bool = True) -> Self:
+        named = {}
+        for option in options or ():
+            written, equals, theirs = option.partition("=")
+            ours = _OTHER_SPELLINGS.get(written.strip().lower(), written.strip().lower())
+            if not equals or ours not in OUR_NAMES or (ours == "text" and not theirs.strip()):
+                raise UserError(
+                    f"Can't use --column {option!r}: write FIELD=NAME, where FIELD is one of "
+                    f"{', '.join(OUR_NAMES)}."
+                )
+            if ours in named:
+                raise UserError(f"--column names {ours} twice: keep one.")
+            named[ours] = theirs.strip()
+        return cls(named, required)
+
+    def __str__(self) -> str:
+        return "".join(f":{ours}={theirs}" for ours, theirs in sorted(self.named.items()))
+
+    def names_for(self, ours: str) -> list[str]:
+        """Every name that a column for this field might have."""
+        named = [name] if (name := self.named.get(ours)) else []
+        return [*named, *OUR_NAMES[ours], *WELL_KNOWN_NAMES.get(ours, ())]
+
+
+class ColumnMap:
+    """The choice of columns for one file. It says what it chose, and stops if it can't choose."""
+
+    def __init__(self, name: str, titles: Sequence[tuple[str, str]], columns: Columns) -> None:
+        """`titles` has each column's name as written, and its key in a row's fields."""
+        self._name, self._titles, self._columns = name, titles, columns
+        self._told_of_nulls = False
+        self._taken = self._named()
+        for ours in OUR_NAMES:
+            if ours not in self._taken and columns.named.get(ours) != "":
+                self._taken |= self._guess(ours)
+        self._refuse_posts()
+
+        self._renames = {self._field(ours): key for ours, (_, key) in self._taken.items()}
+        self._renames = {ours: key for ours, key in self._renames.items() if ours != key}
+        # The parser must not fall back on a column that the user has ruled out or given a role.
+        ruled_out = [
+            ours for ours in columns.named if columns.named[ours] == "" or ours in self._taken
+        ]
+        hidden = {name for ours in ruled_out for name in OUR_NAMES[ours]} | {
+            *self._renames.values()
+        }
+        kept = {key for ours, (_, key) in self._taken.items() if self._field(ours) == key}
+        self._fixed: dict[str, Any] = dict.fromkeys(hidden - kept)
+        if "created_utc" in self._renames and "created_utc" not in columns.named:
+            self._fixed[DATE_IS_GUESSED] = True
+        if self._taken and columns.announce:
+            log.info("%s", self._description())
+
+    @property
+    def has_text(self) -> bool:
+        return "text" in self._taken
+
+    def apply(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """A row's fields, under our names."""
+        if self._renames or self._fixed:
+            renamed = {ours: fields.get(key) for ours, key in self._renames.items()}
+            fields = fields | self._fixed | renamed
+        if not fields.get("author_fullname"):  # With that, it is Reddit's own, and None is a name.
+            for name in _MAY_BE_NULL:
+                if type(value := fields.get(name)) is str and value in _NULL_WORDS:
+                    fields = fields | {name: None}
+                    self._tell_of_null(name, value)
+        if "parent" in self._taken and isinstance(parent := fields.get("parent"), str | int):
+            ours = "parent_id" if _AN_ID.fullmatch(str(parent)) else "parent_text"
+            fields = fields | {ours: fields.get(ours) or parent}
+        return fields
+
+    def _named(self) -> dict[str, tuple[str, str]]:
+        taken = {}
+        for ours, theirs in self._columns.named.items():
+            if found := self._find([theirs]):
+                taken[ours] = self._only(found)
+            elif theirs and self._columns.required:
+                listed = ", ".join(repr(title[:30]) for title, _ in self._titles[:30])
+                raise UserError(f"{self._name} has no column {theirs!r}. It has {listed}.")
+        return taken
+
+    def _guess(self, ours: str) -> dict[str, tuple[str, str]]:
+        """One of our own names wins, and a well-known one counts if it is the only one."""
+        free = [title for title in self._titles if title not in self._taken.values()]
+        exact = [title for title in self._find(OUR_NAMES[ours]) if title in free]
+        known = [title for title in self._find(WELL_KNOWN_NAMES.get(ours, ())) if title in free]
+        fitting = exact + known
+        if not fitting:
+            return {}
+        self._only([title for title in fitting if squashed(title[0]) == squashed(fitting[0][0])])
+        choices = f"{' or '.join(repr(title) for title, _ in fitting)} could be the {ours}"
+        fix = f"Choose with --column {ours}=NAME."
+        if len(fitting) > 1 and ours == "text":
+            raise UserError(f"In {self._name}, {choices}. {fix}")
+        if len(known) > 1 and not exact:
+            log.warning("In %s, %s, so we take neither. %s", self._name, choices, fix)
+            return {}
+        if exact and known and ours in ("id", "author"):  # One may be the post's.
+            log.warning("In %s, %s, and we take the first. %s", self._name, choices, fix)
+        return {ours: fitting[0]}
+
+    def _find(self, names: Iterable[str]) -> list[tuple[str, str]]:
+        wanted = [squashed(name) for name in names if name]
+        return [title for name in wanted for title in self._titles if squashed(title[0]) == name]
+
+    def _only(self, found: Sequence[tuple[str, str]]) -> tuple[str, str]:
+        if len(found) > 1:
+            raise UserError(f"{self._name} has two columns named {found[0][0]!r}: remove one.")
+        return found[0]
+
+    def _refuse_posts(self) -> None:
+        names = {squashed(title) for title, _ in self._titles}
+        text = self._taken.get("text", ("", ""))[0]
+        of_comments = "comment" in squashed(text) or self._taken.keys() & {"link_id", "parent_id"}
+        if of_comments or "text" in self._columns.named or self._taken.keys() & {"parent", "label"}:
+            return
+        if text and "title" in names and names & _SIGNS_OF_POSTS:
+            raise UserError(
+                f"{self._name} looks like posts, and not comments: its rows have a title and no "
+                f"parent. To score them anyway, give --column text={text}."
+            )
+
+    def _field(self, ours: str) -> str:
+        """The name under which the parser is to find this field."""
+        key = self._taken[ours][1]
+        return key if key in OUR_NAMES[ours] else OUR_NAMES[ours][0]
+
+    def _description(self) -> str:
+        taken = [
+            ours if self._taken[ours][0] == ours else f"{ours} from {self._taken[ours][0]!r}"
+            for ours in OUR_NAMES
+            if ours in self._taken
+        ]
+        have: Collection[str] = {*self._taken, *(["parent_id"] if "parent" in self._taken else [])}
+        missing = ", ".join(ours for ours in _MISSED if ours not in have)
+        return f"{self._name}: taking {', '.join(taken)}." + (missing and f" Missing: {missing}.")
+
+    def _tell_of_null(self, name: str, value: str) -> None:
+        if name == "author" and not self._told_of_nulls:
+            self._told_of_nulls = True
+            log.info("%s: the author %r is taken for no author.", self._name, value)
+
+
+def with_our_names(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """One object's fields, read as a file's row would be. It raises `BadComment` if in doubt."""
+    if "schema" in fields:
+        return dict(fields)
+    own_text = next((name for name in TEXT_FIELDS if fields.get(name) is not None), None)
+    texts = {*TEXT_FIELDS, *WELL_KNOWN_NAMES["text"]} - {own_text} if own_text else ()
+    keys = tuple(key for key in fields if isinstance(key, str) and key not in texts)
+    try:
+        named = _map_of(keys).apply(dict(fields))
+    except UserError as error:
+        raise BadComment(str(error).partition(". ")[0]) from error
+    if named.get(DATE_IS_GUESSED):
+        try:
+            parse_time(named["created_utc"])
+        except ValueError:
+            named["created_utc"] = None
+    return named
+
+
+@lru_cache(maxsize=256)
+def _map_of(keys: tuple[str, ...]) -> ColumnMap:
+    return ColumnMap("this object", [(key, key) for key in keys], Columns(announce=False))
+
+
+def squashed(name: str) -> str:
+    """A column's name without case, spaces or punctuation, so that its spellings are equal."""
+    return re.sub(r"[\W_]+", "", name.casefold()) or name

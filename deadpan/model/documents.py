@@ -1,0 +1,66 @@
+"""What the model asks of whatever keeps the documents, and documents kept in memory."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from deadpan.features.arrays import Floats
+from deadpan.features.users.documents import Counts, Key, Kind
+from deadpan.model.embedder import Embedder
+from deadpan.model.utterance import Utterance
+
+
+class Snapshot(NamedTuple):
+    """A document's vector, made when the document was `point` comments long."""
+
+    point: int
+    vector: Floats
+
+
+class Document(NamedTuple):
+    counts: Counts = Counts()
+    snapshot: Snapshot | None = None
+
+
+class Documents(Protocol):
+    """Wherever documents are kept, as one bundle sees them."""
+
+    def read(self, keys: Collection[Key]) -> Mapping[Key, Document]:
+        """The documents that exist among `keys`."""
+
+    def newest(self, wanted: Mapping[Key, int]) -> Mapping[Key, Sequence[str]]:
+        """The cleaned text of so many of each document's newest comments, oldest first."""
+
+
+class MemoryDocuments:
+    """Holds of each document only the comments that `embedders` could still ask for."""
+
+    def __init__(self, embedders: Mapping[Kind, Embedder]) -> None:
+        self._reach = {k: e.window.comments + e.window.longest_wait for k, e in embedders.items()}
+        self._counts: dict[Key, Counts] = defaultdict(Counts)
+        self._texts: dict[Key, list[str]] = defaultdict(list)
+        self._snapshots: dict[Key, Snapshot] = {}
+
+    def read(self, keys: Collection[Key]) -> dict[Key, Document]:
+        return {
+            key: Document(self._counts[key], self._snapshots.get(key))
+            for key in keys
+            if key in self._counts
+        }
+
+    def newest(self, wanted: Mapping[Key, int]) -> dict[Key, list[str]]:
+        return {key: self._texts[key][-count:] for key, count in wanted.items()}
+
+    def add(self, utterances: Iterable[Utterance]) -> None:
+        for utterance in utterances:
+            if not utterance.joins:
+                continue
+            text = utterance.cleaned.text
+            for key in utterance.keys:
+                self._counts[key] = self._counts[key].plus(utterance.counts)
+                if key.kind in self._reach:
+                    self._texts[key].append(text)
+                    del self._texts[key][: -self._reach[key.kind]]
+
+    def keep(self, snapshots: Mapping[Key, Snapshot]) -> None:
+        self._snapshots.update(snapshots)

@@ -1,0 +1,1 @@
+"""Scored files, summaries, rescoring, and what reviewers' answers say of thresholds."""

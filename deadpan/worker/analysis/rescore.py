@@ -1,0 +1,87 @@
+"""Scoring stored comments again, with their context rebuilt in memory in stored order."""
+
+from collections.abc import Iterator
+from itertools import compress
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from deadpan.messages.verdict import Verdict
+from deadpan.model.documents import MemoryDocuments
+from deadpan.scoring.detector import Detector
+from deadpan.scoring.utterances import Threads
+from deadpan.worker.analysis.scored_file import ADDED, added_columns
+from deadpan.worker.files.writer import Layout, Record
+from deadpan.worker.filters import Filters
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.queries import pages, with_parents
+from deadpan.worker.store.rows import to_comment, to_scored_comment
+
+_OF_COMMENT = {
+    **dict.fromkeys(("platform", "subreddit", "author", "link_id", "parent_id"), str),
+    "created_utc": int,
+}
+LAYOUT = Layout(
+    {"id": str, **_OF_COMMENT, "body": str}
+    | {"stored_model": str, "stored_score": float, "stored_flagged": bool}
+    | ADDED
+)
+
+
+class Change(NamedTuple):
+    before: Verdict
+    after: Verdict
+    body: str
+
+    @property
+    def kind(self) -> Literal["added", "dropped", "none"]:
+        if self.before.flagged == self.after.flagged:
+            return "none"
+        return "added" if self.after.flagged else "dropped"
+
+    def as_message(self) -> dict[str, Any]:
+        """The new verdict, with what it would change."""
+        was = {
+            name: getattr(self.before, name) for name in ("model", "score", "threshold", "flagged")
+        }
+        return {**msgspec.structs.asdict(self.after), "change": self.kind, "before": was}
+
+    def as_record(self) -> Record:
+        """A row of `LAYOUT`, which `summary` reads as it does a file that `score` wrote."""
+        return {
+            "id": self.after.comment_id,
+            **{name: getattr(self.after, name) for name in _OF_COMMENT},
+            "body": self.body,
+            "stored_model": self.before.model,
+            "stored_score": self.before.score,
+            "stored_flagged": self.before.flagged,
+            **added_columns(self.after, note=None),
+        }
+
+
+def rescore_stored(
+    database: Database, detector: Detector, filters: Filters
+) -> Iterator[list[Change]]:
+    """The filters choose what is reported. Every stored comment still gives context."""
+    documents = MemoryDocuments(detector.scorer.embedders)
+    for rows in pages(database, with_parents()):
+        comments = [to_comment(row) for row in rows]
+        # A parent on this page is met as the page is read. Those on earlier pages are given.
+        on_page = {row.id for row in rows}
+        parents = {
+            row.parent_id: row.parent_body
+            for row in rows
+            if row.parent_body is not None and row.parent_id not in on_page
+        }
+        wanted = [filters.admit(comment) for comment in comments]
+        marks = [row.marked for row in rows]
+        scored = detector.score_with_context(
+            comments, documents, Threads(parents), marks=marks, wanted=wanted
+        )
+        documents.add(scored.utterances)
+        documents.keep(scored.snapshots)
+        if scored.verdicts:
+            yield [
+                Change(to_scored_comment(row).verdict, verdict, row.body)
+                for row, verdict in zip(compress(rows, wanted), scored.verdicts, strict=True)
+            ]

@@ -1,0 +1,198 @@
+"""Scoring every row of a file in order, and giving the user's own table back."""
+
+import logging
+import signal
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from deadpan.errors import BadComment, UserError
+from deadpan.messages.comment import Comment
+from deadpan.messages.fields import Columns
+from deadpan.messages.verdict import Verdict
+from deadpan.scoring.detector import Detector, Labelled
+from deadpan.worker.batch import MOST_CHARACTERS
+from deadpan.worker.files.comments import Parsed, RowChecker, select_rows
+from deadpan.worker.files.formats import is_parquet, open_rows
+from deadpan.worker.files.lines import STANDARD_INPUT, LineFile, Row, file_progress
+from deadpan.worker.files.writer import Layout, Record, replacing, write_records
+from deadpan.worker.filters import Filters
+from deadpan.worker.store.schema import throwaway_store
+from deadpan.worker.store.scratch import ScratchContext
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+ADDED = {
+    "sarcasm_score": float,
+    "sarcasm_flagged": bool,
+    "sarcasm_note": str,
+    "sarcasm_probability": float,
+    "sarcasm_model": str,
+}
+
+
+class ScoredRow(NamedTuple):
+    row: Row
+    comment: Comment | BadComment
+    verdict: Verdict | None
+    """None if the row was rejected."""
+    note: str
+
+    @property
+    def state(self) -> str:
+        if isinstance(self.comment, BadComment):
+            return "rejected"
+        if self.comment.textless:
+            return "deleted" if self.comment.deleted else "hidden"
+        return "scored" if self.comment.body.strip() else "empty"
+
+
+@dataclass
+class OpenFile:
+    file: LineFile
+    header: Sequence[str] | None
+    checker: RowChecker
+    rows: Iterator[Parsed]
+    _cleanup: ExitStack
+
+    def peek(self) -> Parsed | None:
+        """The next row, which stays to be read."""
+        if first := next(self.rows, None):
+            self.rows = chain([first], self.rows)
+        return first
+
+    def score(
+        self, detector: Detector, size: int, history: Iterable[Labelled] = ()
+    ) -> Iterator[list[ScoredRow]]:
+        """Batches with one result for each row that the filters admit."""
+        show_progress = self._cleanup.enter_context(file_progress(self.file))
+        context = ScratchContext(self._cleanup.enter_context(throwaway_store()), detector)
+        for earlier in _batches(history, size, lambda labelled: len(labelled[0].body)):
+            context.remember(earlier)
+        admitted = (parsed for parsed in self.rows if parsed.comment is not None)
+        for batch in _batches(admitted, size, _length):
+            yield list(_score_batch(context, batch))
+            show_progress()
+
+
+@contextmanager
+def open_file(
+    path: Path | None, columns: Columns, filters: Filters, *, needs_dates: bool
+) -> Iterator[OpenFile]:
+    """Standard input if there is no path. A file that we can't use is refused at once."""
+    with LineFile(path or STANDARD_INPUT) as file, ExitStack() as cleanup:
+        found = open_rows(file, columns)
+        checker = RowChecker(file.name, found.unit, needs_dates=needs_dates)
+        # So that SIGTERM, like Ctrl-C, lets us remove what we were writing.
+        if threading.current_thread() is threading.main_thread():
+            usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            cleanup.callback(signal.signal, signal.SIGTERM, usual)
+        yield OpenFile(
+            file, found.header, checker, select_rows(found.rows, checker, filters), cleanup
+        )
+
+
+def _score_batch(context: ScratchContext, batch: Sequence[Parsed]) -> Iterator[ScoredRow]:
+    scored = iter(context.score([p.comment for p in batch if isinstance(p.comment, Comment)]))
+    for row, comment, note in batch:
+        if isinstance(comment, BadComment):
+            yield ScoredRow(row, comment, None, str(comment))
+        elif comment:
+            verdict, utterance = next(scored)
+            if not (utterance.joins or comment.textless):
+                note = note or "an earlier row has the same id"
+            yield ScoredRow(row, comment, msgspec.structs.replace(verdict, line=row.line), note)
+
+
+def added_columns(verdict: Verdict | None, note: str | None) -> dict[str, Any]:
+    """The values of `ADDED`. A row with no verdict has only a note."""
+    if not verdict:
+        return dict.fromkeys(ADDED) | {"sarcasm_note": note}
+    values = verdict.score, verdict.flagged, note, verdict.probability, verdict.model
+    return dict(zip(ADDED, values, strict=True))
+
+
+def write_scored(out: Path, opened: OpenFile, results: Iterable[ScoredRow]) -> None:
+    """Each row as it came, with the columns of `ADDED`."""
+    file, header = opened.file, opened.header
+    names = _unique(header or ())
+    states: Counter[str] = Counter()
+
+    def record(result: ScoredRow) -> Record:
+        own, surplus = _own(result.row, names)
+        if clash := ADDED.keys() & own.keys():
+            raise UserError(f"{file.name} already has a column {min(clash)}: remove or rename it.")
+        state = result.state
+        verdict = result.verdict if state == "scored" else None
+        states.update([state, *(["flagged"] if verdict and verdict.flagged else [])])
+        notes = [state if state != "scored" else "", result.note, surplus]
+        return own | added_columns(verdict, _joined(notes))
+
+    records = map(record, results)
+    if is_parquet(file) and out.suffix.lower() == ".parquet":
+        from deadpan.worker.files.parquet import copy_parquet
+
+        with replacing(out) as output:
+            copy_parquet(Path(file.name), output, ADDED, records)
+    else:
+        titles = dict(zip(names, header or (), strict=True))
+        types = dict.fromkeys(names, str) | ADDED
+        layout = Layout(types, titles, header is None, file.has_byte_order_mark)
+        write_records(out, layout, records)
+
+    flagged = states.pop("flagged", 0)
+    counts = [f"{states.pop('scored', 0):,} scored ({flagged:,} flagged)"]
+    counts += [f"{count:,} {state}" for state, count in states.items()]
+    log.info("Wrote %s: %s.", out, ", ".join(counts))
+
+
+def _batches(items: Iterable[T], size: int, length: Callable[[T], int]) -> Iterator[list[T]]:
+    batch, characters = [], 0
+    for item in items:
+        batch.append(item)
+        characters += length(item)
+        if len(batch) >= size or characters >= MOST_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def _length(parsed: Parsed) -> int:
+    body = parsed.comment.body if isinstance(parsed.comment, Comment) else ""
+    return len(parsed.row.text or body)
+
+
+def _unique(titles: Sequence[str]) -> list[str]:
+    """A header may have blanks and repeats, which the keys of a record can't."""
+    names: list[str] = []
+    for number, title in enumerate(titles, start=1):
+        name = title or f"column_{number}"
+        while name in names or (name != title and name in titles):
+            name = f"{name}_{number}"
+        names.append(name)
+    return names
+
+
+def _own(row: Row, names: Sequence[str]) -> tuple[dict[str, Any], str]:
+    """The row's own values by column, and a note that keeps whatever fits no column."""
+    try:
+        values = row.own()
+    except BadComment:
+        return {}, f"line {row.line} reads {(row.text or '').strip()[:1000]!r}"
+    if isinstance(values, dict):
+        return values, ""
+    surplus = [cell for cell in values[len(names) :] if cell.strip()]
+    own = dict.fromkeys(names) | dict(zip(names, values, strict=False))
+    return own, f"the cells left over are {surplus!r}" if surplus else ""
+
+
+def _joined(notes: Iterable[str]) -> str | None:
+    return ": ".join(filter(None, notes)) or None

@@ -1,0 +1,129 @@
+"""The counts behind `summary`, from the store or from a file."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from deadpan.errors import BadComment, UserError
+from deadpan.features.text.cleaning import clean
+from deadpan.messages.comment import Comment
+from deadpan.messages.parsing import parse_yes_or_no
+from deadpan.messages.times import SECONDS_A_DAY
+from deadpan.worker.analysis.totals import Counted, Period, Summary, Totals
+from deadpan.worker.config.settings import Settings
+from deadpan.worker.files.comments import Parsed
+from deadpan.worker.files.lines import Row
+from deadpan.worker.filters import Filters
+from deadpan.worker.store.schema import open_store
+from deadpan.worker.store.statistics import daily_totals
+
+if TYPE_CHECKING:
+    from deadpan.scoring.detector import Detector
+    from deadpan.worker.analysis.scored_file import OpenFile
+
+
+log = logging.getLogger(__name__)
+CAVEAT = (
+    "The share of sarcasm is estimated from the model's probabilities, and its interval leaves out "
+    "how far off those may be for your comments. A flag rate is lower: most sarcasm goes unflagged."
+)
+
+
+class SummaryReport(NamedTuple):
+    summary: Summary
+    source: str
+    notes: list[str]
+    """What a reader must know of how it was counted."""
+
+
+def summarize_store(settings: Settings, filters: Filters, period: Period) -> SummaryReport:
+    models: set[str] = set()
+
+    def counted() -> Iterator[Counted]:
+        with open_store(settings) as database:
+            for subreddit, day, thread, model, *sums in daily_totals(database, filters):
+                models.add(model)
+                yield subreddit, day, thread, Totals._make(sums)
+
+    summary = Summary(counted(), period)
+    notes = [f"Scored by {', '.join(sorted(models))}."] if models else []
+    if len(models) > 1:
+        notes.append("Different models' scores and flags can't be compared with each other.")
+    return SummaryReport(summary, "the stored comments", notes)
+
+
+def summarize_file(
+    opened: "OpenFile", period: Period, load: Callable[[], "Detector"], size: int, *, rescore: bool
+) -> SummaryReport:
+    """A file that `score --out` wrote keeps its scores, unless we are told to `rescore`."""
+    left_out: Counter[str] = Counter()
+    first = opened.peek()
+    if first and "sarcasm_score" in _fields(first) and not rescore:
+        note, counted = "The scores are the file's own.", _from_columns(opened, left_out)
+    else:
+        detector = load()
+        note, counted = (
+            f"Scored by {detector.scorer.id}.",
+            _scored(opened, detector, size, left_out),
+        )
+    summary, notes = Summary(counted, period), [note]
+    if left_out:
+        notes.append(f"Rows left out: {', '.join(f'{n:,} {why}' for why, n in left_out.items())}.")
+    return SummaryReport(summary, opened.file.name, notes)
+
+
+def _scored(
+    opened: "OpenFile", detector: "Detector", size: int, left_out: Counter[str]
+) -> Iterator[Counted]:
+    for result in chain.from_iterable(opened.score(detector, size)):
+        row, comment, verdict, note = result
+        if verdict and isinstance(comment, Comment) and result.state == "scored":
+            totals = Totals.of(verdict.score, verdict.probability, verdict.marker, verdict.flagged)
+            yield _counted(row, comment, totals)
+            continue
+        left_out[result.state] += 1
+        if not verdict:
+            log.warning("Rejected %s: %s.", opened.checker.where(row), note)
+
+
+def _from_columns(opened: "OpenFile", left_out: Counter[str]) -> Iterator[Counted]:
+    for parsed in opened.rows:
+        if parsed.comment is None:
+            continue
+        fields = _fields(parsed)
+        if isinstance(parsed.comment, BadComment) or fields.get("sarcasm_score") in (None, ""):
+            left_out["with no score"] += 1
+            continue
+        try:
+            score, probability = _fraction(fields["sarcasm_score"]), None
+            if fields.get("sarcasm_probability") not in (None, ""):
+                probability = _fraction(fields["sarcasm_probability"])
+            flagged = parse_yes_or_no(fields.get("sarcasm_flagged"), "sarcasm_flagged")
+        except (ValueError, BadComment) as cause:
+            raise UserError(
+                f"{opened.checker.where(parsed.row)}: {cause}. Give --model to score it again."
+            ) from cause
+        totals = Totals.of(score, probability, clean(parsed.comment.body).marker, flagged)
+        yield _counted(parsed.row, parsed.comment, totals)
+
+
+def _fraction(written: object) -> float:
+    number = float(str(written).replace(",", "."))
+    if not 0 <= number <= 1:
+        raise ValueError(f"{number} is not from 0 to 1")
+    return number
+
+
+def _fields(parsed: Parsed) -> dict[str, Any]:
+    try:
+        return parsed.row.parse()
+    except BadComment:
+        return {}
+
+
+def _counted(row: Row, comment: Comment, totals: Totals) -> Counted:
+    """A comment with no thread is one by itself."""
+    day = None if comment.created_utc is None else comment.created_utc // SECONDS_A_DAY
+    return comment.subreddit_key, day, comment.link_id or comment.id or str(row.line), totals

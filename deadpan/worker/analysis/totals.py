@@ -1,0 +1,158 @@
+"""Counts of verdicts by subreddit and period, and the intervals around their rates."""
+
+import math
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import date, timedelta
+from enum import StrEnum
+from functools import reduce
+from typing import NamedTuple, Self
+
+import msgspec
+
+from deadpan.messages.names import shown_name
+
+_CLUSTERS = 128  # Threads are dealt into so many, which bounds memory and keeps each one whole.
+_Z = 1.959964  # For 95%.
+
+
+class Period(StrEnum):
+    DAY = "day"
+    WEEK = "week"
+    MONTH = "month"
+    SUBREDDIT = "subreddit"
+    """No period: all of a subreddit's comments count together."""
+
+    def holding(self, day_number: int | None) -> str | None:
+        """The name of the period that holds this day since 1970. A week is named for its Monday."""
+        if day_number is None or self == Period.SUBREDDIT:
+            return None
+        day = date(1970, 1, 1) + timedelta(days=day_number)
+        if self == Period.WEEK:
+            day -= timedelta(days=day.weekday())
+        return f"{day:%Y-%m}" if self == Period.MONTH else day.isoformat()
+
+
+class Totals(NamedTuple):
+    comments: int = 0
+    markers: int = 0
+    flags: int = 0
+    scores: float = 0
+    """Their sum."""
+    squares: float = 0
+    """The sum of the scores' squares."""
+    estimated: int = 0
+    """How many of the comments have a probability."""
+    sarcastic: float = 0
+    """How many of those are expected to be sarcastic. A marked one is so for certain."""
+    variance: float = 0
+    """The variance of that count."""
+
+    @classmethod
+    def of(cls, score: float, probability: float | None, marker: bool, flagged: bool) -> Self:
+        if probability is None:
+            return cls(1, marker, flagged, score, score**2)
+        chance = 1.0 if marker else probability
+        return cls(1, marker, flagged, score, score**2, 1, chance, chance * (1 - chance))
+
+    def plus(self, other: "Totals") -> "Totals":
+        return Totals._make(ours + theirs for ours, theirs in zip(self, other, strict=True))
+
+
+Counted = tuple[str | None, int | None, str, Totals]
+"""A subreddit's key, a day since 1970, a thread, and some of that thread's comments on that day."""
+_Place = tuple[str | None, str | None]
+
+
+class Group(msgspec.Struct, frozen=True):
+    """One row of a summary. Each `low` and `high` bound a 95% interval."""
+
+    subreddit: str | None
+    period: str | None
+    comments: int
+    markers: int
+    marker_rate: float
+    marker_rate_low: float
+    marker_rate_high: float
+    flags: int
+    flag_rate: float
+    flag_rate_low: float
+    flag_rate_high: float
+    mean_score: float
+    mean_score_low: float
+    mean_score_high: float
+    sarcasm_rate: float | None = None
+    """Estimated from the probabilities. It is None if no comment has one."""
+    sarcasm_rate_low: float | None = None
+    sarcasm_rate_high: float | None = None
+
+    def interval(self, figure: str) -> tuple[float, float, float] | None:
+        """A rate or `mean_score`, with its low and its high."""
+        value, low, high = (getattr(self, f"{figure}{end}") for end in ("", "_low", "_high"))
+        return None if value is None else (value, low, high)
+
+
+class Summary:
+    """Its memory grows with the number of groups, and not of comments."""
+
+    def __init__(self, counted: Iterable[Counted], period: Period) -> None:
+        self.period = period
+        self._totals: dict[tuple[_Place, int], Totals] = defaultdict(Totals)
+        for subreddit, day, thread, totals in counted:
+            key = (subreddit, period.holding(day)), zlib.crc32(thread.encode()) % _CLUSTERS
+            self._totals[key] = self._totals[key].plus(totals)
+
+    def groups(self, *, by_subreddit: bool = True, by_period: bool = True) -> list[Group]:
+        """By name and then by time, with the comments that have no name or no date last."""
+        merged: dict[_Place, dict[int, Totals]] = defaultdict(lambda: defaultdict(Totals))
+        for ((subreddit, period), cluster), totals in self._totals.items():
+            clusters = merged[subreddit if by_subreddit else None, period if by_period else None]
+            clusters[cluster] = clusters[cluster].plus(totals)
+        keys = sorted(merged, key=lambda key: [(part is None, part or "") for part in key])
+        return [_group(*key, merged[key].values()) for key in keys]
+
+
+def _group(subreddit: str | None, period: str | None, clusters: Collection[Totals]) -> Group:
+    totals = reduce(Totals.plus, clusters)
+    comments, markers, flags, *_ = totals
+    marking, flagging = wilson(markers, comments), wilson(flags, comments)
+    name = subreddit and shown_name(subreddit)
+    counted = name, period, comments, markers, *marking, flags, *flagging, *_mean(totals)
+    if not totals.estimated:
+        return Group(*counted)
+    return Group(*counted, *_sarcasm_rate(totals, [c for c in clusters if c.estimated]))
+
+
+def wilson(hits: int, count: int) -> tuple[float, float, float]:
+    """A share and its Wilson interval, which holds up when there are few hits or none."""
+    centre = (hits + _Z**2 / 2) / (count + _Z**2)
+    margin = _Z * math.sqrt(hits * (count - hits) / count + _Z**2 / 4) / (count + _Z**2)
+    return _rounded(hits / count, centre - margin, centre + margin)
+
+
+def _mean(totals: Totals) -> tuple[float, float, float]:
+    """The mean score and its Student's interval."""
+    count, mean = totals.comments, totals.scores / totals.comments
+    spread = max(0.0, totals.squares - count * mean**2) / max(1, count - 1)
+    return _student(mean, spread / count, count)
+
+
+def _sarcasm_rate(totals: Totals, clusters: Collection[Totals]) -> tuple[float, float, float]:
+    """The mean probability. Its variance is that between threads, plus the probabilities' own."""
+    count, rate = len(clusters), totals.sarcastic / totals.estimated
+    squares = sum((cluster.sarcastic - rate * cluster.estimated) ** 2 for cluster in clusters)
+    between = squares * count / max(1, count - 1)
+    return _student(rate, (between + totals.variance) / totals.estimated**2, count)
+
+
+def _student(value: float, variance: float, samples: int) -> tuple[float, float, float]:
+    """One sample says nothing of the spread, so its interval holds every value."""
+    from scipy.special import stdtrit
+
+    margin = float(stdtrit(samples - 1, 0.975)) * math.sqrt(variance) if samples > 1 else 1.0
+    return _rounded(value, value - margin, value + margin)
+
+
+def _rounded(value: float, low: float, high: float) -> tuple[float, float, float]:
+    return round(value, 6), round(max(0.0, low), 6), round(min(1.0, high), 6)

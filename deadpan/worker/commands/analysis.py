@@ -1,0 +1,294 @@
+"""`flags`, `summary`, `rescore` and `calibrate`: they read the store, and change nothing."""
+
+import logging
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, get_type_hints
+
+import msgspec
+import typer
+from rich.table import Column, Table
+
+from deadpan.errors import UserError
+from deadpan.messages.fields import Columns
+from deadpan.worker.analysis.totals import Group, Period
+from deadpan.worker.commands.options import (
+    ColumnNames,
+    Config,
+    Device,
+    Everything,
+    Model,
+    Out,
+    OutputFormat,
+    Since,
+    Subreddits,
+    Threshold,
+    Until,
+    read_filters,
+)
+from deadpan.worker.commands.output import Format, cell, print_table, write_lines
+from deadpan.worker.config.policies import Policies
+from deadpan.worker.config.settings import config_path, load_settings
+from deadpan.worker.files.writer import Layout, check_output, write_csv, write_page, write_records
+
+if TYPE_CHECKING:
+    from deadpan.worker.analysis.rescore import Change
+
+log = logging.getLogger(__name__)
+_NULLABLE = {"subreddit": str, "period": str} | dict.fromkeys(
+    ("sarcasm_rate", "sarcasm_rate_low", "sarcasm_rate_high"), float
+)
+_SUMMARY_LAYOUT = Layout(get_type_hints(Group) | _NULLABLE)
+
+
+def flags(
+    everything: Everything = False,
+    subreddit: Subreddits = None,
+    since: Since = None,
+    until: Until = None,
+    form: OutputFormat = Format.AUTO,
+    config: Config = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, max=2**62, help="Only the newest so many.")
+    ] = None,
+    out: Out = None,
+) -> None:
+    """List the stored flags, in the order that their comments arrived."""
+    from deadpan.worker.commands.output import FLAGS_LAYOUT, flag_record, flags_table
+    from deadpan.worker.store.queries import verdicts_with_parents
+    from deadpan.worker.store.schema import open_store
+
+    filters = read_filters(subreddit, since, until)
+    if out:
+        check_output(out, [])
+    with open_store(load_settings(config)) as database:
+        pages = verdicts_with_parents(database, filters, only_flags=not everything, limit=limit)
+        if out:
+            records = (flag_record(*found) for page in pages for found in page)
+            write_records(out, FLAGS_LAYOUT, records)
+            log.info("Wrote %s.", out)
+            return
+        printed = 0
+        for page in pages:
+            if form.is_table:
+                print_table(flags_table(page, show_header=not printed))
+            else:
+                write_lines(judged.verdict for judged, _ in page)
+            printed += len(page)
+        if not printed:
+            log.info("No %s in %s match.", "verdicts" if everything else "flags", database)
+
+
+def rescore(
+    model: Model = None,
+    threshold: Threshold = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Print unchanged verdicts too.")
+    ] = False,
+    subreddit: Subreddits = None,
+    since: Since = None,
+    until: Until = None,
+    form: OutputFormat = Format.AUTO,
+    device: Device = None,
+    config: Config = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(dir_okay=False, help="Write every new verdict: .csv, .jsonl or .parquet."),
+    ] = None,
+) -> None:
+    """Show which flags another model or threshold would add or drop."""
+    from deadpan.worker.analysis.rescore import LAYOUT, rescore_stored
+    from deadpan.worker.config.detector import load_detector
+    from deadpan.worker.store.schema import open_store
+
+    settings = load_settings(config, model=model, device=device)
+    filters = read_filters(subreddit, since, until)
+    if out:
+        check_output(out, [])
+    detector = load_detector(settings, Policies(config_path(config), threshold))
+    kinds: Counter[str] = Counter()
+
+    def counted(changes: list["Change"]) -> list["Change"]:
+        kinds.update(change.kind for change in changes)
+        return changes
+
+    with open_store(settings) as database:
+        pages = map(counted, rescore_stored(database, detector, filters))
+        if out:
+            write_records(out, LAYOUT, (change.as_record() for page in pages for change in page))
+            log.info("Wrote %s.", out)
+        else:
+            _print_changes(pages, form, everything=everything)
+    log.info(
+        "Of %d comments, %s would flag %d that weren't, and drop %d flags. Nothing was changed.",
+        kinds.total(),
+        detector.scorer.id,
+        kinds["added"],
+        kinds["dropped"],
+    )
+
+
+def _print_changes(pages: Iterable[list["Change"]], form: Format, *, everything: bool) -> None:
+    printed = 0
+    for changes in pages:
+        shown = [change for change in changes if everything or change.kind != "none"]
+        if shown and form.is_table:
+            widths = {"Flag": 7, "Was": 4, "Now": 4, "Subreddit": 13}
+            table = Table(
+                *(Column(name, width=width, no_wrap=True) for name, width in widths.items()),
+                Column("Comment", ratio=1, overflow="fold"),
+                box=None,
+                expand=True,
+                show_header=not printed,
+            )
+            for change in shown:
+                scores = (f"{verdict.score:.2f}" for verdict in (change.before, change.after))
+                table.add_row(change.kind, *scores, cell(change.after.subreddit), cell(change.body))
+            print_table(table)
+        else:
+            write_lines(change.as_message() for change in shown)
+        printed += len(shown)
+
+
+def calibrate(
+    rate: Annotated[
+        str | None, typer.Option("--rate", help="The share of comments to flag by score: 1%, say.")
+    ] = None,
+    subreddit: Subreddits = None,
+    since: Since = None,
+    until: Until = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME_OR_DIR", help="Score again with this; else use stored scores."),
+    ] = None,
+    form: OutputFormat = Format.AUTO,
+    device: Device = None,
+    config: Config = None,
+    precision: Annotated[
+        str | None,
+        typer.Option(help="The share of flags that should be right, going by reviews: 70%, say."),
+    ] = None,
+) -> None:
+    """Give each subreddit's threshold, for a wanted rate of flags or share of right ones."""
+    from deadpan.worker.analysis import thresholds
+    from deadpan.worker.store.schema import open_store
+
+    if bool(rate) == bool(precision):
+        raise UserError(
+            "Give either --rate, as in --rate 1%, or --precision, as in --precision 70%."
+        )
+    if precision and model:
+        raise UserError("Reviews are of the stored flags, so --precision takes no --model.")
+    settings = load_settings(config, model=model, device=device)
+    filters = read_filters(subreddit, since, until)
+    wanted = thresholds.parse_rate(rate or precision or "", "--rate" if rate else "--precision")
+    found: Sequence[object]
+    with open_store(settings) as database:
+        if precision:
+            found = results = thresholds.from_answers(database, filters, wanted)
+            toml = thresholds.advice_as_toml(results)
+        else:
+            scores = thresholds.scores_by_subreddit(database, filters, settings if model else None)
+            found = suggestions = thresholds.suggest(*scores, wanted)
+            toml = thresholds.as_toml(suggestions)
+    if form.is_table:
+        typer.echo(toml)
+    else:
+        write_lines(found)
+
+
+class SummaryFormat(StrEnum):
+    AUTO = "auto"
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+    JSONL = "jsonl"
+
+
+def summary(
+    file: Annotated[
+        Path | None, typer.Argument(help="Comments to score and count; the store if left out.")
+    ] = None,
+    by: Annotated[
+        Period, typer.Option(help="Split each subreddit by this, in UTC.")
+    ] = Period.SUBREDDIT,
+    together: Annotated[
+        bool, typer.Option("--together", help="Count all subreddits as one.")
+    ] = False,
+    column: ColumnNames = None,
+    subreddit: Subreddits = None,
+    since: Since = None,
+    until: Until = None,
+    form: Annotated[
+        SummaryFormat,
+        typer.Option("--format", help="auto: a table on a terminal, else JSON Lines."),
+    ] = SummaryFormat.AUTO,
+    out: Out = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", dir_okay=False, help="Write a page of plots.")
+    ] = None,
+    model: Model = None,
+    device: Device = None,
+    threshold: Threshold = None,
+    config: Config = None,
+) -> None:
+    """Estimate the share of sarcasm, and count markers and flags, by subreddit and period."""
+    from deadpan.worker.analysis.summary import CAVEAT, summarize_file, summarize_store
+
+    settings = load_settings(config, model=model, device=device)
+    filters, rescore = read_filters(subreddit, since, until), bool(model) or threshold is not None
+    if not file and (rescore or column):
+        raise UserError(
+            "--model, --threshold and --column are for a FILE. The store has its scores."
+        )
+    if out:
+        check_output(out, [file])
+    if report:
+        check_output(report, [file], [".html", ".htm"])
+
+    if file:
+        from deadpan.worker.analysis.scored_file import open_file
+        from deadpan.worker.config.detector import load_detector
+
+        load = partial(load_detector, settings, Policies(config_path(config), threshold))
+        with open_file(file, Columns.parse(column), filters, needs_dates=False) as opened:
+            summarized = summarize_file(opened, by, load, settings.batch_size, rescore=rescore)
+    else:
+        summarized = summarize_store(settings, filters, by)
+
+    groups = summarized.summary.groups(by_subreddit=not together)
+    if not groups:
+        raise UserError(" ".join([f"Nothing in {summarized.source} matches.", *summarized.notes]))
+    if by != Period.SUBREDDIT and not any(group.period for group in groups):
+        raise UserError("No comment has a date: drop --by, or give --column created_utc=NAME.")
+    if out:
+        write_records(out, _SUMMARY_LAYOUT, map(msgspec.structs.asdict, groups))
+        log.info("Wrote %s.", out)
+    else:
+        _print_summary(groups, form, by, together)
+    log.info("%s", " ".join([*summarized.notes, CAVEAT]))
+    if report:
+        from deadpan.worker.analysis.summary_page import render_summary
+
+        write_page(report, render_summary(summarized, together=together))
+
+
+def _print_summary(
+    groups: list[Group], form: SummaryFormat, period: Period, together: bool
+) -> None:
+    from deadpan.worker.analysis.summary_page import in_words
+
+    if form == SummaryFormat.CSV:
+        write_csv(sys.stdout.buffer, _SUMMARY_LAYOUT, map(msgspec.structs.asdict, groups))
+    elif form == SummaryFormat.TABLE or (form == SummaryFormat.AUTO and sys.stdout.isatty()):
+        heads, *rows = in_words(groups, period, together=together)
+        table = Table(*(Column(head, overflow="fold") for head in heads), box=None, pad_edge=False)
+        for row in rows:
+            table.add_row(*map(cell, row))
+        print_table(table)
+    else:
+        write_lines([groups] if form == SummaryFormat.JSON else groups)

@@ -1,0 +1,148 @@
+"""Standard output: JSON Lines for a program, a table for a person."""
+
+import io
+import logging
+import sys
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+
+import msgspec
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from deadpan.messages.dead_letter import Rejection
+from deadpan.messages.names import community_label
+from deadpan.messages.times import iso_time
+from deadpan.messages.verdict import ScoredComment, Verdict
+from deadpan.worker.batch import log_rejections
+from deadpan.worker.files.writer import Layout, Record
+from deadpan.worker.service.logs import printable
+
+log = logging.getLogger(__name__)
+_SHOWN_CHARACTERS = 300
+_CAUSES = {"score": "score", "marker": "/s", "mocking": "mock"}
+_PARENT_CHARACTERS = 120
+_OF_VERDICT = {
+    **dict.fromkeys(("comment_id", "subreddit", "author", "permalink"), str),
+    "created_utc": int,
+    **dict.fromkeys(("score", "threshold"), float),
+    **dict.fromkeys(("flagged", "marker"), bool),
+    **dict.fromkeys(("tone", "reason", "model", "platform"), str),
+    "probability": float,
+}
+FLAGS_LAYOUT = Layout(_OF_VERDICT | {"body": str, "parent_text": str})
+
+
+class Format(StrEnum):
+    AUTO = "auto"
+    TABLE = "table"
+    JSONL = "jsonl"
+
+    @property
+    def is_table(self) -> bool:
+        return self == Format.TABLE or (self == Format.AUTO and sys.stdout.isatty())
+
+
+def cell(text: str | None, style: str = "") -> Text:
+    """Users' text for a table: never markup."""
+    text = text or ""
+    shown = printable(text[:_SHOWN_CHARACTERS]) + ("…" if len(text) > _SHOWN_CHARACTERS else "")
+    return Text(shown, style)
+
+
+def cause_cell(verdict: Verdict) -> Text:
+    return Text(_CAUSES[verdict.cause] if verdict.flagged else "", "bold yellow")
+
+
+def comment_cell(verdict: Verdict, body: str) -> Text:
+    """The comment and, under a flag for its score, the phrases that raised that score."""
+    shown = cell(body)
+    if verdict.flagged and verdict.cause == "score" and verdict.evidence and verdict.evidence.spans:
+        phrases = (f'"{body[span.start : span.end]}"' for span in verdict.evidence.spans)
+        shown.append("\n").append(cell(f"Cue: {', '.join(phrases)}", "yellow"))
+    return shown
+
+
+def write_lines(messages: Iterable[object]) -> None:
+    sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(messages))
+    sys.stdout.buffer.flush()
+
+
+def print_table(table: Table) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every locale has every character.
+    Console(file=sys.stdout).print(table)
+
+
+class PrintSink:
+    """Prints flags or, with `everything`, all verdicts. Rejections go to the log."""
+
+    def __init__(self, form: Format = Format.AUTO, *, everything: bool = False) -> None:
+        self._table, self._everything = form.is_table, everything
+        self.printed = 0
+
+    def send(self, verdicts: Sequence[ScoredComment], rejections: Sequence[Rejection] = ()) -> None:
+        log_rejections(rejections)
+        shown = [judged for judged in verdicts if self._everything or judged.verdict.flagged]
+        if shown and self._table:
+            print_table(self._as_table(shown))
+        elif shown:
+            write_lines(judged.verdict for judged in shown)
+        self.printed += len(shown)
+
+    def _as_table(self, shown: Sequence[ScoredComment]) -> Table:
+        """Fixed widths, so that the tables of successive batches read as one."""
+        table = Table(
+            Column("Score", width=5),
+            Column("Flag", width=5),
+            Column("Subreddit", width=13, no_wrap=True),
+            Column("Author", width=14, no_wrap=True),
+            Column("Comment", ratio=1, overflow="fold"),
+            box=None,
+            expand=True,
+            pad_edge=False,
+            show_header=not self.printed,
+        )
+        for verdict, body in shown:
+            table.add_row(
+                f"{verdict.score:.2f}",
+                cause_cell(verdict),
+                cell(verdict.subreddit, "cyan"),
+                cell(verdict.author, "dim"),
+                comment_cell(verdict, body),
+            )
+        return table
+
+
+def flag_record(judged: ScoredComment, parent: str | None) -> Record:
+    own = {name: getattr(judged.verdict, name) for name in _OF_VERDICT}
+    return own | {"body": judged.body, "parent_text": parent}
+
+
+def flags_table(page: Sequence[tuple[ScoredComment, str | None]], *, show_header: bool) -> Table:
+    """One wide column, so that a link fits on a line."""
+    table = Table(
+        Column("Score", width=5),
+        Column("Flag", width=5),
+        Column("Comment", ratio=1, overflow="fold"),
+        box=None,
+        expand=True,
+        pad_edge=False,
+        show_header=show_header,
+    )
+    for (verdict, body), parent in page:
+        written = verdict.created_utc and iso_time(verdict.created_utc)
+        about = (
+            verdict.subreddit and community_label(verdict.subreddit_key or ""),
+            verdict.author,
+            written,
+        )
+        lines = [cell(", ".join(part for part in about if isinstance(part, str)), "cyan")]
+        if parent:
+            cut = "…" if len(parent) > _PARENT_CHARACTERS else ""
+            lines.append(cell(f"Re: {parent[:_PARENT_CHARACTERS]}{cut}", "dim"))
+        lines += [comment_cell(verdict, body), cell(verdict.permalink, "dim")]
+        entry = Text("\n").join(line for line in lines if line).append("\n")
+        table.add_row(f"{verdict.score:.2f}", cause_cell(verdict), entry)
+    return table

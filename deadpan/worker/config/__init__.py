@@ -1,0 +1,1 @@
+"""Settings, policies, and making a `Detector` from them."""

@@ -1,0 +1,254 @@
+"""Every setting, declared once. Flags beat variables, which beat deadpan.toml."""
+
+import logging
+import os
+import re
+import tomllib
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from deadpan.errors import UserError
+from deadpan.worker.config.policy_tables import POLICY_TABLES, PolicyTables, nearest
+
+log = logging.getLogger(__name__)
+
+DEFAULT_CONFIG = Path("deadpan.toml")
+CONFIG_VARIABLE = "DEADPAN_CONFIG"
+_OTHER_VARIABLES = (CONFIG_VARIABLE, "DEADPAN_TEST_DATA", "DEADPAN_TOOLS")
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def _duration(written: object) -> object:
+    if not isinstance(written, str) or written.startswith("P"):
+        return written
+    if match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhd]?)", written.strip().lower()):
+        return float(match[1]) * _UNITS[match[2]]
+    raise ValueError("write a duration such as 90s, 15m, 48h or 30d")
+
+
+def _duration_or_off(written: object) -> object:
+    return None if str(written).lower() == "off" else _duration(written)
+
+
+Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0))]
+DurationOrOff = Annotated[
+    Annotated[timedelta, Field(gt=timedelta(0))] | None, BeforeValidator(_duration_or_off)
+]
+Brokers = Annotated[str | None, BeforeValidator(lambda v: ",".join(v) if type(v) is list else v)]
+Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+Upper = BeforeValidator(lambda written: str(written).upper())
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="DEADPAN_",
+        env_ignore_empty=True,
+        frozen=True,
+        extra="forbid",
+        hide_input_in_errors=True,
+        use_attribute_docstrings=True,
+    )
+
+    database_url: SecretStr | None = None
+    """`postgresql://user:password@host/name` or `sqlite:///file`. Unset, it is a SQLite file in
+    the user's data folder, except that `work` needs it set."""
+    erasure_log: Path | None = None
+    """A file to which `forget` adds a hash of what it erases, so that `forget --again` can repeat
+    that after a restore. Unset, it is in the user's data folder."""
+    retention: DurationOrOff = timedelta(days=30)
+    """How long after storing a comment it is erased, or `off`. Reddit advises `48h`. Setting it
+    for `work`, `watch`, `replay` or `migrate` changes it in the database, where it then stays."""
+    deduplication_period: Duration = timedelta(days=30)
+    """How long a hash of an expired comment's id is kept. Keep it above the topics' retention."""
+    max_live_age: Duration = timedelta(hours=1)
+    """A comment that is older, or dated as far ahead, counts as backfill, whoever sent it."""
+
+    model: str = "cascade"
+    """A shipped bundle's name, or a bundle's folder."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where the content network runs."""
+    precision: Literal["auto", "float32", "half", "int8"] = "auto"
+    """`auto` is `half` on a GPU. On an x86 CPU it is `int8` if the bundle asks for that, as
+    `accurate` does, and otherwise it is `float32`. `half` and `int8` move scores a little."""
+    screen: bool = False
+    """Let `accurate` read only the comments whose `cascade` score passes its stored cutoff."""
+    base_model: str | None = None
+    """A folder that holds the pretrained model under `accurate`, in place of the hub."""
+    batch_size: int = Field(5000, ge=1, le=5000)
+    """The most comments in one transaction. Batches shrink by themselves when they are slow."""
+
+    kafka_brokers: Brokers = None
+    """`host:port`, or several with commas."""
+    kafka_security_protocol: Annotated[
+        Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], Upper
+    ] = "PLAINTEXT"
+    """How to connect to the brokers."""
+    kafka_sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], Upper] = (
+        "PLAIN"
+    )
+    """Used with the two SASL protocols."""
+    kafka_sasl_username: str | None = None
+    """The SASL user."""
+    kafka_sasl_password: SecretStr | None = None
+    """That user's password."""
+    kafka_ssl_cafile: Path | None = None
+    """The authority that signed the brokers' certificates, if the system doesn't know it."""
+    kafka_ssl_certfile: Path | None = None
+    """Our certificate, for mutual TLS."""
+    kafka_ssl_keyfile: Path | None = None
+    """That certificate's key."""
+    kafka_comments_topic: Topic = "deadpan.comments"
+    """Live comments."""
+    kafka_backfill_topic: Topic = "deadpan.backfill"
+    """Comments from `replay --publish`."""
+    kafka_flags_topic: Topic = "deadpan.flags"
+    """Flags."""
+    kafka_dead_letters_topic: Topic = "deadpan.dead-letters"
+    """Rejected messages."""
+    kafka_group_id: str = "deadpan"
+    """The workers' consumer group, and the prefix of their transactional ids."""
+    kafka_create_topics: bool = True
+    """Whether we may create missing topics."""
+    kafka_partitions: int = Field(6, ge=1)
+    """Partitions of each topic that we create, and so the most workers that can share it."""
+    kafka_replication_factor: int | None = Field(None, ge=1, le=100)
+    """Copies of each topic that we create. Unset, it is the broker's default."""
+    kafka_compression: Literal["zstd", "lz4", "snappy", "gzip", "none"] = "zstd"
+    """How we compress what we send. We can read them all."""
+    kafka_max_message_bytes: int = Field(4_000_000, ge=1_000_000)
+    """The largest request that we send, and the largest message of the topics that we create."""
+    kafka_session_timeout: Duration = Field(timedelta(seconds=30), ge=timedelta(seconds=6))
+    """How long a silent worker keeps its partitions. Transactions get half as long, and a silent
+    Postgres five seconds more than that."""
+    max_dead_letters_per_minute: int = Field(1000, ge=1)
+    """Past this, a worker pauses for a minute."""
+    max_backfill_lag: int = Field(200_000, ge=1)
+    """`replay --publish` waits while this many of its comments are unread."""
+
+    reddit_client_id: SecretStr | None = None
+    """Your Reddit app's id."""
+    reddit_client_secret: SecretStr | None = None
+    """Its secret."""
+    reddit_user_agent: str | None = None
+    """In Reddit's form: `linux:my-deadpan:1.0 (by /u/you)`."""
+    reddit_poll_interval: Duration = timedelta(seconds=2)
+    """The wait between polls while comments are few."""
+    reddit_deletion_check_interval: DurationOrOff = timedelta(minutes=5)
+    """The rest between two passes over stored comments for deleted ones, or `off`."""
+    reddit_url: str | None = None
+    """Where to get tokens, in place of Reddit: for a proxy or a test."""
+    reddit_oauth_url: str | None = None
+    """Where to send API requests, likewise."""
+    reddit_username: str | None = None
+    """The account with which `report` reports on Reddit."""
+    reddit_password: SecretStr | None = None
+    """Its password."""
+
+    lemmy_poll_interval: Duration = Field(timedelta(seconds=10), le=timedelta(seconds=15))
+    """The wait between two polls of an instance of Lemmy or PieFed. At most `15s`."""
+    lemmy_request_gap: Duration = timedelta(seconds=0.5)
+    """The least time between two requests to one instance."""
+    lemmy_deletion_check_interval: DurationOrOff = timedelta(minutes=5)
+    """The rest between two passes over an instance's stored comments for deleted ones, or `off`."""
+    lemmy_urls: Annotated[str, Field(pattern=r"^([^=,\s]+=https?://[^=,\s]+,?)*$")] = ""
+    """`HOST=URL`, or several with commas: where to ask about a host's communities, in place of
+    `https://HOST`. For a proxy, a test, or reading through your own instance."""
+    lemmy_account: Annotated[str, Field(pattern=r"^[^@\s]+@[A-Za-z0-9.:-]+$")] | None = None
+    """`NAME@HOST`, with which `report` reports on Lemmy and PieFed."""
+    lemmy_password: SecretStr | None = None
+    """Its password."""
+
+    metrics_host: str = "127.0.0.1"
+    """The address for `/metrics`, `/healthz` and `/readyz`."""
+    metrics_port: int | None = Field(None, ge=0, le=65_535)
+    """Their port. Unset: 9701 for `ingest`, 9702 for `work`, 9703 for `watch`, 9704 for
+    `serve` and 9705 for `report`, or a free one if that is taken."""
+    serve_token: SecretStr | None = Field(None, min_length=16)
+    """The shared token that `serve` asks for. Unset, it makes one each time that it starts."""
+
+    def metrics_ports(self, usual: int) -> list[int]:
+        """The ports to try, in order. 0 stands for any free one."""
+        return [usual, 0] if self.metrics_port is None else [self.metrics_port]
+
+    @property
+    def kafka_topics(self) -> tuple[str, str, str, str]:
+        return (
+            self.kafka_comments_topic,
+            self.kafka_backfill_topic,
+            self.kafka_flags_topic,
+            self.kafka_dead_letters_topic,
+        )
+
+
+def data_folder() -> Path:
+    """Where files go that the settings give no place for. It may not exist yet."""
+    return platformdirs.user_data_path("deadpan")
+
+
+def make_folder_for(file: Path) -> None:
+    """Make the data folder, for its owner alone, if `file` lies there. Any other must exist."""
+    if file.parent == data_folder():
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def config_path(given: Path | None) -> Path:
+    path = given or os.environ.get(CONFIG_VARIABLE)
+    if path and not Path(path).is_file():
+        raise UserError(f"There is no configuration file {path}: check --config.")
+    return Path(path or DEFAULT_CONFIG)
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """Empty when there is no such file."""
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+    except (OSError, ValueError) as error:
+        raise UserError(f"Can't read {path}: {error}. Fix that file.") from error
+
+
+def load_settings(config: Path | None = None, **flags: object) -> Settings:
+    """Raises one `UserError` that lists every mistake."""
+    path = config_path(config)
+    whole = read_config(path)
+    written = {name: value for name, value in whole.items() if name not in POLICY_TABLES}
+    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
+    for warning in unknown_variables():
+        log.warning("%s", warning)
+    try:
+        return Settings(**(written | EnvSettingsSource(Settings)() | given))
+    except ValidationError as error:
+        mistakes = {}
+        for problem in error.errors(include_input=False):
+            name = str(problem["loc"][0])
+            if problem["type"] == "extra_forbidden":
+                hint = nearest(name, [*Settings.model_fields, *POLICY_TABLES])
+                mistakes[name] = f"{path} has no setting {name!r}. {hint}"
+            else:
+                cause = problem["msg"].removeprefix("Value error, ")
+                mistakes[name] = f"Invalid setting {name} (DEADPAN_{name.upper()}): {cause}."
+        everything = [*mistakes.values(), *PolicyTables(whole, path).mistakes]
+        raise UserError(" ".join(everything)) from None
+
+
+def unknown_variables() -> list[str]:
+    """A warning for each `DEADPAN_*` variable that we don't read."""
+    known = [*(f"DEADPAN_{name.upper()}" for name in Settings.model_fields), *_OTHER_VARIABLES]
+    return [
+        f"{name} is not a setting, and is ignored. {nearest(name.upper(), known)}"
+        for name in sorted(os.environ)
+        if name.upper().startswith("DEADPAN_") and name.upper() not in known
+    ]
+
+
+def write_duration(duration: timedelta | None) -> str:
+    """As a setting would give it."""
+    if duration is None:
+        return "off"
+    seconds = duration.total_seconds()
+    unit = next((unit for unit in "dhm" if not seconds % _UNITS[unit]), "s")
+    return f"{seconds / _UNITS[unit]:g}{unit}"

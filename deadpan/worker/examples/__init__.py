@@ -1,1 +1,0 @@
-"""Choosing training examples from comments that have markers and no labels."""

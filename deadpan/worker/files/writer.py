@@ -1,0 +1,155 @@
+"""Records as a file of CSV, JSON Lines or Parquet, which appears whole or not at all."""
+
+import csv
+import io
+import json
+import logging
+import re
+import tempfile
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from deadpan.errors import UserError
+
+log = logging.getLogger(__name__)
+Record = Mapping[str, Any]
+SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+_FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
+_NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
+_INTEGERS_THAT_FIT = range(-(2**63), 2**63)
+
+
+@dataclass(frozen=True)
+class Layout:
+    types: Mapping[str, type]
+    """The columns in order, each holding `str`, `int`, `float` or `bool`, or else None."""
+    titles: Mapping[str, str] = field(default_factory=dict)
+    """What a CSV's header shows for a column, if that is not its name."""
+    open_ended: bool = False
+    """Whether records may bring other columns, which then go before these."""
+    byte_order_mark: bool = False
+
+
+def check_output(
+    path: Path, inputs: Iterable[Path | None], suffixes: Sequence[str] = SUFFIXES
+) -> None:
+    """Refuse, before any work is done, a file that we couldn't or mustn't write."""
+    if path.exists() and any(
+        source and source.exists() and path.samefile(source) for source in inputs
+    ):
+        raise UserError(f"{path} is an input, and we never overwrite one: give another name.")
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise UserError(f"Can't tell the format of {path}: end its name in {', '.join(suffixes)}.")
+    if not path.parent.is_dir():
+        raise UserError(f"There is no folder {path.parent} for {path.name}: create it.")
+    if path.suffix.lower() == ".parquet":
+        import_module("deadpan.worker.files.parquet")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the name `path` only if the block ends without an error."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with partial.open("xb") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_page(path: Path, html: str) -> None:
+    with replacing(path) as file:
+        file.write(html.encode())
+    log.info("Wrote %s.", path)
+
+
+def write_records(path: Path, layout: Layout, records: Iterable[Record]) -> None:
+    """The name's ending chooses the format."""
+    suffix = path.suffix.lower()
+    with replacing(path) as file:
+        if suffix in (".jsonl", ".ndjson"):
+            file.writelines(map(_json_line, records))
+            return
+        with _all_columns(layout, records) as (whole, remaining):
+            if suffix == ".parquet":
+                from deadpan.worker.files.parquet import write_parquet
+
+                types = {_as_text(name): kind for name, kind in whole.types.items()}
+                write_parquet(file, types, (_typed(record, whole) for record in remaining))
+            else:
+                write_csv(file, whole, remaining, "\t" if suffix == ".tsv" else ",")
+
+
+def write_csv(
+    file: BinaryIO, layout: Layout, records: Iterable[Record], separator: str = ","
+) -> None:
+    encoding = "utf-8-sig" if layout.byte_order_mark else "utf-8"
+    text = io.TextIOWrapper(file, encoding, newline="")
+    try:
+        writer = csv.writer(text, delimiter=separator)
+        writer.writerow(_cell(layout.titles.get(name, name)) for name in layout.types)
+        writer.writerows([_cell(record.get(name)) for name in layout.types] for record in records)
+    finally:
+        text.detach()
+
+
+def _cell(value: Any) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
+    text = _as_text(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool | list | dict):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    text = str(value)
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _json_line(record: Record) -> bytes:
+    line = json.dumps(record, ensure_ascii=False, default=str)
+    return f"{line}\n".encode(errors="backslashreplace")
+
+
+def _typed(record: Record, layout: Layout) -> Record:
+    return {
+        _as_text(name): _as_text(value) if kind is str else kind(value)
+        for name, kind in layout.types.items()
+        if (value := record.get(name)) is not None
+    }
+
+
+@contextmanager
+def _all_columns(
+    layout: Layout, records: Iterable[Record]
+) -> Iterator[tuple[Layout, Iterable[Record]]]:
+    """A table's header comes first, so open-ended records wait on disk until all are seen."""
+    if not layout.open_ended:
+        yield layout, records
+        return
+    kinds: dict[str, set[type]] = defaultdict(set)
+    with tempfile.TemporaryFile() as waiting:
+        for record in records:
+            for name, value in record.items():
+                too_large = type(value) is int and value not in _INTEGERS_THAT_FIT
+                kinds[name].add(str if too_large else type(value))
+            waiting.write(_json_line(record))
+        waiting.seek(0)
+        found = {name: _one_type(own) for name, own in kinds.items() if name not in layout.types}
+        yield replace(layout, types={**found, **layout.types}), map(json.loads, waiting)
+
+
+def _one_type(kinds: set[type]) -> type:
+    kinds = kinds - {type(None)}
+    if kinds == {int, float}:
+        return float
+    return kinds.pop() if kinds in ({int}, {float}, {bool}) else str

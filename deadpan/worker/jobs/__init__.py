@@ -1,1 +1,0 @@
-"""The steps of the commands that run to an end, such as replay, rescore and train."""

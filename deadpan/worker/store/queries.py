@@ -1,0 +1,171 @@
+"""Questions about stored comments."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, func, or_, select
+
+from deadpan.messages.comment import Comment, comment_ids, spellings
+from deadpan.messages.parsing import MAX_PARENT_TEXT
+from deadpan.messages.verdict import ScoredComment
+from deadpan.worker.batch import Outcome
+from deadpan.worker.filters import Filters
+from deadpan.worker.store.bulk import one_of
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.retention import unexpired
+from deadpan.worker.store.rows import to_comment, to_scored_comment
+from deadpan.worker.store.tables import comments, documents
+from deadpan.worker.store.tombstones import find_tombstoned
+
+PAGE = 1000
+
+
+class Known(NamedTuple):
+    bodies: dict[str, str]
+    """Those of the comments, and of their parents, that are stored, by both spellings of the id."""
+    tombstoned: dict[str, Outcome]
+
+
+def look_up(database: Database, connection: Connection, batch: Collection[Comment]) -> Known:
+    ids = {name for comment in batch for name in (comment.id, comment.parent_id) if name}
+    ids = {spelling for name in ids for spelling in spellings(name)}
+    start = func.substr(comments.c.body, 1, MAX_PARENT_TEXT)
+    rows = connection.execute(
+        select(comments.c.id, start).where(one_of(connection, comments.c.id, ids))
+    ).all()
+    bodies = {spelling: body for name, body in rows for spelling in spellings(name)}
+    return Known(bodies, find_tombstoned(database, connection, batch))
+
+
+def matching(filters: Filters, table: Table = comments) -> list[ColumnElement[bool]]:
+    conditions = [unexpired()] if table is comments else []
+    if filters.subreddits:
+        conditions.append(table.c.subreddit_key.in_(filters.subreddits))
+    if filters.since is not None:
+        conditions.append(table.c.created_utc >= filters.since)
+    if filters.until is not None:
+        conditions.append(table.c.created_utc < filters.until)
+    return conditions
+
+
+def with_parents() -> Select[Any]:
+    """Unexpired comments, each with `parent_body` if its parent had been stored before it."""
+    parent = comments.alias("parent")
+    earlier = and_(parent.c.id == comments.c.parent_id, parent.c.seq < comments.c.seq)
+    query = select(comments, parent.c.body.label("parent_body")).where(unexpired())
+    return query.outerjoin_from(comments, parent, and_(earlier, unexpired(parent)))
+
+
+def pages(database: Database, query: Select[Any]) -> Iterator[Sequence[Row[Any]]]:
+    """Rows of `comments` in stored order, without holding a transaction between pages."""
+    with database.reading(patient=True) as connection:
+        after, last = -1, connection.scalar(select(func.max(comments.c.seq))) or -1
+        query = query.where(comments.c.seq <= last).order_by(comments.c.seq).limit(PAGE)
+        while rows := connection.execute(query.where(comments.c.seq > after)).all():
+            yield rows
+            after = rows[-1].seq
+
+
+def verdicts_with_parents(
+    database: Database, filters: Filters, *, only_flags: bool, limit: int | None = None
+) -> Iterator[list[tuple[ScoredComment, str | None]]]:
+    """Pages of verdicts, each with what its comment answers. `limit` keeps only the newest."""
+    conditions = [*matching(filters), *([comments.c.flagged] if only_flags else [])]
+    if limit:
+        newest = select(comments.c.seq).where(*conditions).order_by(comments.c.seq.desc())
+        seqs = newest.limit(limit).subquery()
+        with database.reading(patient=True) as connection:
+            first, last = connection.execute(
+                select(func.min(seqs.c.seq), func.max(seqs.c.seq))
+            ).one()
+        conditions.append(comments.c.seq.between(first or 0, last or -1))
+    for rows in pages(database, with_parents().where(*conditions)):
+        yield [(to_scored_comment(row), row.parent_body or row.parent_text) for row in rows]
+
+
+def comments_with_answers(
+    database: Database, filters: Filters, after: int, *, only_labelled: bool
+) -> Iterator[tuple[int, Comment, bool | None]]:
+    """Each matching comment's `seq`, the comment, and whether its reviewers found it sarcastic.
+
+    `only_labelled` leaves out most of those that have neither an answer nor a marker.
+    """
+    query = select(comments).where(comments.c.seq > after, *matching(filters))
+    if only_labelled:
+        has_slash = (comments.c.body.contains(slash, autoescape=True) for slash in "/\\")
+        query = query.where(or_(comments.c.feedback.is_not(None), *has_slash))
+    for row in chain.from_iterable(pages(database, query)):
+        yield row.seq, replace(to_comment(row), marker_cut=row.marked is None), row.feedback
+
+
+def last_model(database: Database, filters: Filters) -> str | None:
+    """The model that scored the newest comment that matches."""
+    query = select(comments.c.model).where(*matching(filters)).order_by(comments.c.seq.desc())
+    with database.reading(patient=True) as connection:
+        model: str | None = connection.scalar(query.limit(1))
+    return model
+
+
+def stored_scores(
+    database: Database, filters: Filters, model: str
+) -> Iterator[tuple[str | None, float]]:
+    """The subreddit's key and the score, for each matching comment that `model` scored."""
+    query = select(comments.c.seq, comments.c.subreddit_key, comments.c.score)
+    for rows in pages(database, query.where(comments.c.model == model, *matching(filters))):
+        yield from ((row.subreddit_key, row.score) for row in rows)
+
+
+def newest_comments(
+    database: Database, prefix: str, before: int | None, limit: int
+) -> tuple[list[Comment], int | None]:
+    """Comments whose id or permalink starts with `prefix`, newest first, and the next `before`.
+
+    One call looks through a bounded number of rows. `before` is None at the end.
+    """
+    c = comments.c
+    recent = select(c.seq, c.id, c.permalink).order_by(c.seq.desc()).limit(PAGE)
+    if before is not None:
+        recent = recent.where(c.seq < before)
+    with database.reading() as connection:
+        rows = connection.execute(recent).all()
+        seqs = [
+            r.seq for r in rows if r.id.startswith(prefix) or (r.permalink or "").startswith(prefix)
+        ]
+        query = select(comments).where(c.seq.in_(seqs[:limit])).order_by(c.seq.desc())
+        found = list(map(to_comment, connection.execute(query)))
+    if len(seqs) >= limit:
+        return found, seqs[limit - 1]
+    return found, rows[-1].seq if len(rows) == PAGE else None
+
+
+def id_behind(database: Database, written: str) -> str:
+    """The id of the stored comment whose own permalink this is, or else what was written."""
+    if not written.startswith(("https://", "http://")) or written not in comment_ids(written):
+        return written
+    query = select(comments.c.id).where(comments.c.permalink == written).limit(1)
+    with database.reading(patient=True) as connection:
+        return str(connection.scalar(query) or written)
+
+
+def newest_time(database: Database) -> int | None:
+    """The latest `created_utc` among the last comments stored."""
+    last = select(comments.c.created_utc).order_by(comments.c.seq.desc()).limit(PAGE).subquery()
+    with database.reading() as connection:
+        newest: int | None = connection.scalar(select(func.max(last.c.created_utc)))
+    return newest
+
+
+def census(database: Database) -> dict[str, int]:
+    """How many comments, flags, users and subreddits are stored."""
+    by_kind = select(documents.c.kind, func.count(), func.sum(documents.c.comments))
+    with database.reading(patient=True) as connection:
+        kinds = {row[0]: row[1:] for row in connection.execute(by_kind.group_by(documents.c.kind))}
+        flags = connection.scalar(select(func.count()).where(comments.c.flagged))
+    return {
+        "comments": int(kinds.get("all", (0, 0))[1]),
+        "flags": flags or 0,
+        "users": kinds.get("user", (0,))[0],
+        "subreddits": kinds.get("subreddit", (0,))[0],
+    }

@@ -1,0 +1,175 @@
+"""Reviewers, and their answers."""
+
+import hashlib
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, Row, delete, func, insert, select, update
+
+from deadpan.errors import UserError
+from deadpan.features.users.documents import Counts
+from deadpan.messages.names import network_of
+from deadpan.model.utterance import comment_counts, document_keys
+from deadpan.worker.store.bulk import one_of, upsert
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.documents import add_counts
+from deadpan.worker.store.tables import comments, reviewers, reviews
+
+Answer = Literal["sarcastic", "sincere", "unsure"]
+
+
+class Reviewer(NamedTuple):
+    name: str
+    subreddits: tuple[str, ...]
+    """The keys of those that they may see. Empty means all."""
+    added_at: int | None = None
+
+
+ANYONE = Reviewer("", ())
+"""Whoever has the shared token, or needs none."""
+
+
+def add_reviewer(database: Database, name: str, subreddits: Sequence[str], now: int) -> str:
+    """Returns their token, which can't be had again."""
+    token = secrets.token_urlsafe(32)
+    row = {"token_sha256": _token_hash(token.encode()), "subreddits": ",".join(subreddits)}
+    with database.writing(alone=True) as connection:
+        if connection.scalar(select(reviewers.c.name).where(reviewers.c.name == name)):
+            raise UserError(f"{name} is a reviewer already. To change them, remove them first.")
+        connection.execute(insert(reviewers).values(name=name, added_at=now, **row))
+    return token
+
+
+def remove_reviewer(database: Database, name: str) -> bool:
+    """Returns whether there was one. Their answers stay."""
+    with database.writing() as connection:
+        return bool(connection.execute(delete(reviewers).where(reviewers.c.name == name)).rowcount)
+
+
+_ALL_REVIEWERS = select(reviewers).order_by(
+    reviewers.c.name
+)  # Built once, since every request asks.
+
+
+def all_reviewers(database: Database) -> dict[str, Reviewer]:
+    """In order of name, by the hash of their token."""
+    with database.reading() as connection:
+        rows = connection.execute(_ALL_REVIEWERS).all()
+    return {
+        row.token_sha256: Reviewer(row.name, tuple(row.subreddits.split(",")), row.added_at)
+        for row in rows
+    }
+
+
+def holder_of(token: bytes, known: dict[str, Reviewer]) -> Reviewer | None:
+    return known.get(_token_hash(token))
+
+
+def _token_hash(token: bytes) -> str:
+    return hashlib.sha256(token).hexdigest()
+
+
+class Review(msgspec.Struct):
+    reviewer: str | None
+    """Null for the shared token."""
+    answer: Answer
+    answered_at: int | None
+
+
+def record_answer(
+    database: Database, ids: Collection[str], reviewer: Reviewer, answer: Answer | None
+) -> list[Review] | None:
+    """Replace this reviewer's answer or, with None, take it back.
+
+    Returns all of the comment's answers, or None if the reviewer can see no such comment.
+    """
+    return _record(database, ids, reviewer, lambda flagged: answer)
+
+
+def record_feedback(
+    database: Database, ids: Collection[str], right: bool, reviewer: Reviewer = ANYONE
+) -> bool:
+    """Say whether a comment's verdict was right. Returns whether the comment is stored."""
+
+    def answer(flagged: bool) -> Answer:
+        return "sarcastic" if flagged == right else "sincere"
+
+    return _record(database, ids, reviewer, answer) is not None
+
+
+def stored_reviews(
+    database: Database, ids: Collection[str], subreddits: Collection[str]
+) -> dict[str, list[Review]]:
+    """For each of `ids` that is still stored in these subreddits, its answers, oldest first."""
+    with database.reading() as connection:
+        # Filtered here, since SQLite would rather walk a subreddit's index than look up the ids.
+        query = select(comments.c.id, comments.c.subreddit_key)
+        rows = connection.execute(query.where(one_of(connection, comments.c.id, ids))).all()
+        stored = [name for name, subreddit in rows if not subreddits or subreddit in subreddits]
+        found = _reviews(connection, stored)
+    return {name: found[name] for name in stored}
+
+
+def feedback_counts(database: Database) -> dict[bool, int]:
+    """How many stored flags were found right, and how many wrong."""
+    feedback = comments.c.feedback
+    query = select(feedback, func.count()).where(feedback.is_not(None), comments.c.flagged)
+    with database.reading() as connection:
+        return {row[0]: row[1] for row in connection.execute(query.group_by(feedback))}
+
+
+def _record(
+    database: Database,
+    ids: Collection[str],
+    reviewer: Reviewer,
+    answer_for: Callable[[bool], Answer | None],
+) -> list[Review] | None:
+    with database.writing() as connection:
+        query = select(comments).where(comments.c.id.in_(ids))
+        row = connection.execute(query.with_for_update()).first()
+        if not row or (reviewer.subreddits and row.subreddit_key not in reviewer.subreddits):
+            return None
+        theirs = {"comment_id": row.id, "reviewer": reviewer.name}
+        if answer := answer_for(row.flagged):
+            upsert(
+                connection, reviews, [theirs | {"answer": answer, "answered_at": int(time.time())}]
+            )
+        else:
+            connection.execute(delete(reviews).filter_by(**theirs))
+        given = _reviews(connection, [row.id])[row.id]
+        _settle(connection, row, [review.answer for review in given])
+    return given
+
+
+def _settle(connection: Connection, row: Row[Any], answers: list[Answer]) -> None:
+    """The majority's answer replaces what the comment counts as in its author's record."""
+    lead = answers.count("sarcastic") - answers.count("sincere")
+    feedback = lead > 0 if lead else None
+    unanswered = row.marked_unanswered if row.answers else row.marked
+    marked = unanswered if feedback is None else feedback
+    connection.execute(
+        update(comments)
+        .where(comments.c.seq == row.seq)
+        .values(
+            feedback=feedback,
+            marked=marked,
+            marked_unanswered=unanswered,
+            answers=len(answers) or None,
+        )
+    )
+    before, after = comment_counts(row.marked), comment_counts(marked)
+    change = Counts(judged=after.judged - before.judged, marked=after.marked - before.marked)
+    keys = document_keys(row.author_key, row.subreddit_key, network_of(row.platform))
+    add_counts(connection, dict.fromkeys(keys, change))
+
+
+def _reviews(connection: Connection, ids: Collection[str]) -> dict[str, list[Review]]:
+    query = select(reviews).where(one_of(connection, reviews.c.comment_id, ids))
+    found = defaultdict(list)
+    for row in sorted(connection.execute(query), key=lambda r: (r.answered_at or 0, r.reviewer)):
+        found[row.comment_id].append(Review(row.reviewer or None, row.answer, row.answered_at))
+    return found

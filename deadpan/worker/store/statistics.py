@@ -1,0 +1,66 @@
+"""Verdicts and answers, added up by the database."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Integer, case, cast, func, literal_column, select
+
+from deadpan.messages.times import SECONDS_A_DAY
+from deadpan.messages.verdict import SCORE_STEPS
+from deadpan.worker.filters import Filters
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.queries import matching
+from deadpan.worker.store.tables import comments, past_verdicts
+
+
+def daily_totals(database: Database, filters: Filters) -> Iterator[Any]:
+    """Yields a subreddit, a day, a thread and a model, followed by their sums."""
+    c = comments.c
+    day = c.created_utc // literal_column(str(SECONDS_A_DAY), Integer)
+    groups = c.subreddit_key, day, func.coalesce(c.link_id, c.id), c.model
+    chance = case((c.probability.is_(None), 0.0), (c.marker, 1.0), else_=c.probability)
+    query = select(
+        *groups,
+        func.count(),
+        func.sum(cast(c.marker, Integer)),
+        func.sum(cast(c.flagged, Integer)),
+        func.sum(c.score),
+        func.sum(c.score * c.score),
+        func.count(c.probability),
+        func.sum(chance),
+        func.sum(chance * (1 - chance)),
+    )
+    query = query.where(*matching(filters)).group_by(*groups)
+    with database.reading(patient=True) as connection:
+        # Threads may be many, and Postgres streams a result only inside a transaction.
+        level = connection.default_isolation_level
+        connection.execution_options(isolation_level=level or "SERIALIZABLE", yield_per=10_000)
+        yield from connection.execute(query)
+
+
+def answered_verdicts(database: Database) -> list[Any]:
+    """Every verdict that has an answer, oldest first, in the columns of `past_verdicts`."""
+    rows: list[Any] = []
+    with database.reading() as connection:
+        for table, order in ((past_verdicts, "scored_at"), (comments, "seq")):
+            query = select(table.c[order].label("place"), *table.c[*past_verdicts.c.keys()])
+            # No other condition, so that the database keeps to its small index of answers.
+            query = query.where(table.c.feedback.in_([True, False]), table.c.feedback.is_not(None))
+            rows += sorted(connection.execute(query), key=lambda row: row.place)
+    return rows
+
+
+def flags_by_score(database: Database, filters: Filters) -> Iterator[Any]:
+    """Yields a subreddit, a model, a step of score, its count of flags, and their span in time."""
+    for table in (past_verdicts, comments):
+        c = table.c
+        # Rounding down, in a way that both databases have.
+        step = func.round(c.score * literal_column(str(SCORE_STEPS)) - literal_column("0.499999"))
+        groups, written = (
+            (c.subreddit_key, c.model, step),
+            func.coalesce(c.created_utc, c.scored_at),
+        )
+        query = select(*groups, func.count(), func.min(written), func.max(written))
+        query = query.where(c.flagged, c.score >= c.threshold, *matching(filters, table))
+        with database.reading() as connection:
+            yield from connection.execute(query.group_by(*groups)).all()

@@ -1,0 +1,1 @@
+"""The pipeline, and the sources that feed it."""

@@ -1,0 +1,157 @@
+"""Running files through the pipeline, or into the backfill topic, with progress and a summary."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from deadpan.messages.fields import Columns
+from deadpan.messages.times import iso_time
+from deadpan.worker.batch import Batch, Outcome, Sink, log_rejections
+from deadpan.worker.config.policies import Policies
+from deadpan.worker.config.settings import Settings
+from deadpan.worker.files.lines import LineFile, file_progress
+from deadpan.worker.filters import Filters
+from deadpan.worker.service.lifecycle import Lifecycle, Stopped
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.positions import Checkpoint
+from deadpan.worker.store.queries import newest_time
+from deadpan.worker.store.retention import apply_retention_setting
+from deadpan.worker.stream.file_source import FileSource
+
+log = logging.getLogger(__name__)
+
+_BATCH_SECONDS = 1.5  # Nothing live waits behind a file, and large batches cost less.
+_SEEN_BEFORE = "deadpan flags lists what is stored; --fresh does it all again in a throwaway store."
+_PHRASES = {
+    Outcome.EDITED: "edited",
+    Outcome.RESENT: "sent again",
+    Outcome.DELETED: "skipped as deleted",
+    Outcome.FORGOTTEN: "skipped as forgotten",
+    Outcome.SWITCHED_OFF: "skipped as their subreddit is off",
+    Outcome.DUPLICATE: "duplicate",
+    Outcome.REJECTED: "rejected",
+}
+
+
+@dataclass
+class Backfill:
+    database: Database
+    settings: Settings
+    filters: Filters
+    lifecycle: Lifecycle
+    _filtered_out: int = 0
+    columns: Columns = field(default_factory=Columns)
+
+    def score(self, paths: Sequence[Path], policies: Policies, sink: Sink) -> None:
+        from deadpan.worker.config.detector import load_detector
+        from deadpan.worker.stream.pipeline import Pipeline
+
+        detector = load_detector(self.settings, policies)
+        apply_retention_setting(self.database, self.settings)
+        pipeline = Pipeline(self.database, detector, self.settings, self.lifecycle, _BATCH_SECONDS)
+        outcomes = pipeline.outcomes
+        with self._summary(outcomes, lambda: f"scored ({pipeline.flags:,} flagged)"):
+            for path in paths:
+                with self._source(path, "file", warn_if_older=True) as source:
+                    pipeline.run(source, sink)
+        if pipeline.other_texts:
+            log.warning(
+                "%d of the duplicates have other text than the stored comment, and no later time "
+                "of edit. If they are newer, name that time with --column edited_utc=NAME.",
+                pipeline.other_texts,
+            )
+        new = sum(outcomes[o] for o in (Outcome.SCORED, Outcome.EDITED, Outcome.RESENT))
+        if outcomes[Outcome.DUPLICATE] and not new:
+            log.info("Nothing was new to this store. %s", _SEEN_BEFORE)
+
+    def publish(self, paths: Sequence[Path]) -> None:
+        from deadpan.worker.kafka.cluster import Cluster
+        from deadpan.worker.kafka.publisher import Publisher
+
+        cluster, topic = Cluster(self.settings), self.settings.kafka_backfill_topic
+        cluster.ensure_topics(topic)
+        outcomes: Counter[Outcome] = Counter()
+        with (
+            self._summary(outcomes, lambda: f"sent to {topic}"),
+            Publisher(cluster, topic, self.lifecycle) as publisher,
+        ):
+            for path in paths:
+                with self._source(
+                    path, f"published:{self.settings.kafka_brokers}/{topic}"
+                ) as source:
+                    while not source.finished:
+                        batch = source.poll(min(publisher.wait_for_room(), 5000))
+                        if batch is None:
+                            break
+                        log_rejections(batch.rejections)
+                        # Deleted ones go too, to erase any copy that the workers have stored.
+                        comments = [arrival.comment for arrival in batch.arrivals]
+                        refused = publisher.publish(comments) if comments else 0
+                        source.advance()
+                        outcomes[Outcome.SCORED] += len(comments) - refused
+                        outcomes[Outcome.REJECTED] += len(batch.rejections) + refused
+
+    @contextmanager
+    def _source(
+        self, path: Path, purpose: str, warn_if_older: bool = False
+    ) -> Iterator[FileSource]:
+        with LineFile(path) as file, file_progress(file) as show_progress:
+            checkpoint = None
+            if file.fingerprint:
+                name = f"{purpose}:{file.fingerprint}:{self.filters}{self.columns}"
+                checkpoint = Checkpoint(self.database, name)
+            newest = newest_time(self.database) if warn_if_older else None
+
+            def on_batch(batch: Batch) -> None:
+                nonlocal newest
+                show_progress()
+                if newest and batch.arrivals and not source.resumed_after:
+                    _warn_if_older(file.name, batch, newest)
+                    newest = None
+
+            source = FileSource(
+                file, self.filters, checkpoint, self.lifecycle, on_batch, self.columns
+            )
+            if source.finished:
+                log.info("%s was already replayed to its end. %s", file.name, _SEEN_BEFORE)
+            elif source.resumed_after:
+                log.info("Resuming %s after line %d.", file.name, source.resumed_after)
+            try:
+                yield source
+            finally:
+                self._filtered_out += source.filtered_out
+
+    @contextmanager
+    def _summary(self, outcomes: Counter[Outcome], done: Callable[[], str]) -> Iterator[None]:
+        """Says what was done, even when an error ends the run."""
+        began = time.monotonic()
+        try:
+            with suppress(Stopped):
+                yield
+        finally:
+            seconds = time.monotonic() - began
+            parts = [f"{outcomes[Outcome.SCORED]:,} {done()}"]
+            parts += [f"{outcomes[o]:,} {phrase}" for o, phrase in _PHRASES.items() if outcomes[o]]
+            if self._filtered_out:
+                parts.append(f"{self._filtered_out:,} left out by the filters")
+            if outcomes.total() or self._filtered_out:
+                rate = outcomes.total() / seconds
+                log.info("%s, in %.1f s (%s a second).", ", ".join(parts), seconds, f"{rate:,.0f}")
+        if self.lifecycle.stopping.is_set():
+            log.info("Stopped early. The same command goes on from here.")
+
+
+def _warn_if_older(name: str, batch: Batch, newest: int) -> None:
+    first = batch.arrivals[0].comment.created_utc
+    if first and first < newest:
+        log.warning(
+            "%s starts at %s, but the store holds comments up to %s, so later comments will be "
+            "part of its context. --fresh avoids that.",
+            name,
+            iso_time(first),
+            iso_time(newest),
+        )

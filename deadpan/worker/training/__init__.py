@@ -1,0 +1,1 @@
+"""Choosing examples, training bundles and comparing them."""

@@ -1,1 +1,1 @@
-"""The measurements behind docs/model-card.md#other-models and docs/model-card.md. Each prints Markdown."""
+"""The measurements in docs/model-card.md."""

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from deadpan.features.arrays import Floats, Integers, compiled
 from deadpan.features.networks.content import ContentNetwork, Numbers
-from deadpan.features.registers import Rows, add, as_rows, floats, load, maximum, store
 from deadpan.features.text.tokens import Vocabulary, token_codes
 
 
@@ -35,14 +34,14 @@ class WordProducts:
         self._heights = np.array([weights.shape[1] // width for weights in filters])
         places = np.vstack([place for f in filters for place in np.hsplit(f, f.shape[1] // width)])
         products = (words @ places.T).reshape(len(words) * self._heights.sum(), -1)
-        self._products, self._biases = as_rows(products), np.stack(biases)
+        self._products, self._biases = products, np.stack(biases)
 
     def peaks(self, tokens: Integers, lengths: Integers) -> Floats:
         """`[texts, filters * maps]`: the highest response in each text's `lengths` windows."""
         filters, maps = self._biases.shape
-        peaks = np.empty((len(lengths), filters), self._products.dtype)
-        _find_peaks(peaks.ravel(), tokens, lengths, self._heights, self._products)
-        return np.asarray(floats(peaks, maps) + self._biases).reshape(len(lengths), -1)
+        peaks = np.full((len(lengths), filters, maps), -1e30, np.float32)
+        _find_peaks(peaks, tokens, lengths, self._heights, self._products)
+        return np.asarray(peaks + self._biases).reshape(len(lengths), -1)
 
 
 class TextCnn(ContentNetwork):
@@ -126,20 +125,20 @@ class TextCnn(ContentNetwork):
 
 @compiled
 def _find_peaks(
-    peaks: Rows, tokens: Integers, lengths: Integers, heights: Integers, products: Rows
+    peaks: Floats, tokens: Integers, lengths: Integers, heights: Integers, products: Floats
 ) -> None:
-    places, start = heights.sum(), 0
+    places, start, maps = heights.sum(), 0, products.shape[1]
+    response = np.empty(maps, np.float32)
     for text in range(len(lengths)):
         place = 0
         for kind, height in enumerate(heights):
             for window in range(start, start + lengths[text]):
-                response = load(products, tokens[window] * places + place)
-                for offset in range(1, height):
+                response[:] = 0
+                for offset in range(height):
                     row = tokens[window + offset] * places + place + offset
-                    response = add(response, load(products, row))
-                if window == start:
-                    peak = response
-                peak = maximum(peak, response)
-            store(peaks, text * len(heights) + kind, peak)
+                    for k in range(maps):
+                        response[k] += products[row, k]
+                for k in range(maps):
+                    peaks[text, kind, k] = max(peaks[text, kind, k], response[k])
             place += height
         start += lengths[text]

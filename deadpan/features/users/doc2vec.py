@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from deadpan.features.arrays import Floats, Integers, compiled, edges_of
 from deadpan.features.parts import Parts
-from deadpan.features.registers import Rows, add, as_rows, dot, floats, load, store, times
 from deadpan.features.text.tokens import END, CodeTable, code_of
 from deadpan.features.threads import thread_pool
 
@@ -33,8 +32,8 @@ class ParagraphModel:
         arrays = parts.arrays
         self.width: int = arrays["words"].shape[1]
         self._model: tuple[NDArray[Any], ...] = (
-            as_rows(arrays["words"]),
-            as_rows(arrays["nodes"]),
+            arrays["words"].astype(np.float32),
+            arrays["nodes"].astype(np.float32),
             arrays["path_starts"].astype(np.int64),
             arrays["path_nodes"],
             arrays["path_bits"],
@@ -54,7 +53,7 @@ class ParagraphModel:
         first_numbers = edges_of(runs)[first_runs]
         starts = known.searchsorted(first_numbers)  # The same places, with unknown words left out.
         rates = np.linspace(FIRST_RATE, LAST_RATE, epochs, dtype=np.float32)
-        vectors = as_rows(np.zeros((len(documents), self.width)))
+        vectors = np.zeros((len(documents), self.width), np.float32)
 
         def fit(first: int, last: int) -> None:
             _descend(vectors[first:last], tokens, starts[first : last + 1], rates, *self._model)
@@ -64,36 +63,43 @@ class ParagraphModel:
         others = thread_pool("doc2vec").map(fit, cuts[1:-1], cuts[2:])
         fit(cuts[0], cuts[1])
         list(others)
-        return floats(vectors, self.width)
+        return vectors
 
 
 @compiled
 def _descend(
-    vectors: Rows,
+    vectors: Floats,
     tokens: Integers,
     starts: Integers,
     rates: Floats,
-    words: Rows,
-    nodes: Rows,
+    words: Floats,
+    nodes: Floats,
     path_starts: Integers,
     path_nodes: Integers,
     path_bits: Integers,
 ) -> None:
     """Fit each row of `vectors`, in place, to predict its document's words."""
+    width = vectors.shape[1]
+    total = np.empty(width, np.float32)
     for document in range(len(vectors)):
-        first, last, vector = starts[document], starts[document + 1], load(vectors, document)
+        first, last, vector = starts[document], starts[document + 1], vectors[document]
         for rate in rates:
             for centre in range(first, last):
                 left = max(first, centre - CONTEXT_WORDS)
                 right = min(last, centre + CONTEXT_WORDS + 1)
-                total, share = vector, np.float32(1 / (right - left))
+                for k in range(width):
+                    total[k] = vector[k]
                 for neighbour in range(left, right):
                     if neighbour != centre:
-                        total = add(total, load(words, tokens[neighbour]))
+                        word = tokens[neighbour]
+                        for k in range(width):
+                            total[k] += words[word, k]
                 for step in range(path_starts[tokens[centre]], path_starts[tokens[centre] + 1]):
-                    node = load(nodes, path_nodes[step])
-                    fit = dot(total, node) * share
+                    node, fit = path_nodes[step], np.float32(0)
+                    for k in range(width):
+                        fit += total[k] * nodes[node, k]
+                    fit *= np.float32(1 / (right - left))
                     if abs(fit) < 6:
                         error = np.float32(1 - path_bits[step]) - _SIGMOID[int((fit + 6) * 83)]
-                        vector = add(vector, times(rate * error, node))
-        store(vectors, document, vector)
+                        for k in range(width):
+                            vector[k] += rate * error * nodes[node, k]

@@ -106,7 +106,11 @@ def _check_database(settings: Settings) -> Finding:
 
     with Database.from_settings(settings) as database:
         if revision(database) is None:
-            return f"{database}, empty; its schema will be made on first use", {}
+            retention = write_duration(settings.retention)
+            return (
+                f"{database}, empty; its schema will be made on first use; retention: {retention}",
+                {},
+            )
         ensure_schema(database)
         _check_not_restored(database, settings)
         return f"{database}; retention: {write_duration(stored_retention(database))}", census(

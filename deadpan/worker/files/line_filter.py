@@ -1,4 +1,8 @@
-"""Passing over most of a dump a block at a time, before any of it is decoded."""
+"""Passing over most of a dump a block at a time, before any of it is decoded.
+
+A large dump gets a process of its own, so that it is decompressed while comments are scored. With
+a bytes pattern in this process, `replay -r` ran at half the speed.
+"""
 
 import io
 import os

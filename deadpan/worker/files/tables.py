@@ -1,4 +1,8 @@
-"""CSV and its kin: knowing a header when we see one, and reading the rows under it."""
+"""CSV and its kin: knowing a header when we see one, and reading the rows under it.
+
+The separator is the one that makes a header of known names. clevercsv, which goes by the rows,
+finds none under a title, and splits one column of prose at its spaces.
+"""
 
 import csv
 import re

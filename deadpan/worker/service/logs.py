@@ -13,6 +13,8 @@ class _Plain(logging.Formatter):
 
 
 class _Json(logging.Formatter):
+    """python-json-logger would need a subclass as long as this, to write the same fields."""
+
     def format(self, record: logging.LogRecord) -> str:
         entry = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),

@@ -132,5 +132,5 @@ def test_status_shows_what_is_in_force_and_doubts_an_unknown_variable(deadpan, e
     finished = deadpan("status")
     assert "Did you mean DEADPAN_RETENTION?" in finished.err
     detail = finished.rows[0]["detail"]
-    assert "retention: 30d" in detail and 'r/kites: mode = "shadow"' in detail
+    assert "retention: 30d" in finished.out and 'r/kites: mode = "shadow"' in detail
     assert "DEADPAN_RETENSION is not a setting" in detail

@@ -47,9 +47,13 @@ def test_a_saved_thread_gives_its_replies_with_their_parents(deadpan, either_sto
 
 @pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"data": rows}], ids=range(2))
 def test_an_array_with_other_names_and_milliseconds(deadpan, either_store, wrap):
-    rows = [{"comment_id": f"k{n}", "text": "Hi.", "created": 1_680_000_000_500} for n in (1, 2)]
+    rows = [
+        {"comment_id": f"k3x9a{n}", "text": "Hi.", "created": 1_680_000_000_500} for n in (1, 2)
+    ]
     finished = deadpan("replay", save("rows.json", wrap(rows)))
-    assert column("id") == ["t1_k1", "t1_k2"] and column("created_utc") == [1_680_000_000] * 2
+    assert (
+        column("id") == ["t1_k3x9a1", "t1_k3x9a2"] and column("created_utc") == [1_680_000_000] * 2
+    )
     assert "id from 'comment_id'" in finished.err and "Missing: author" in finished.err
 
 
@@ -101,7 +105,7 @@ def test_notices_and_filler_are_not_scored(deadpan, either_store):
         ("bare.tsv", 'id\tbody\na\tHe said "no".\nb\tTwo.\n', "body", ['He said "no".', "Two."]),
         (
             "number.csv",
-            "id,parent_id,body\nk1,41000000000,One.\nk2,12345,Two.\n",
+            "id,parent_id,body\nk3x9a1,41000000000,One.\nk3x9a2,12345,Two.\n",
             "parent_id",
             ["t1_iu2cagw", "t1_12345"],
         ),

@@ -3,7 +3,7 @@ DATA ?= $(or $(DEADPAN_TEST_DATA),../shared/data)
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo test lint check-install check-lowest stack soak docs models reproduce bench bench-gpu
+.PHONY: setup demo test test-quick test-llm lint check-install check-lowest stack soak docs models reproduce bench bench-gpu
 
 setup: $(READY)
 
@@ -19,6 +19,12 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+test-quick: $(READY)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --quick
+
+test-llm: $(READY)
+	$(BIN)/pytest tests/real/test_llm.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ from deadpan.worker.store.schema import ensure_schema
 from deploy.local.kafka import Kafka
 from deploy.local.postgres import Postgres
 from tests.harness.loopback_lemmy import LoopbackLemmy, settings_for
+from tests.harness.loopback_llm import LoopbackLlm
 from tests.harness.loopback_reddit import LoopbackReddit
 from tests.harness.processes import Services
 from tests.harness.topics import Topics
@@ -32,6 +33,22 @@ REAL_DATA = REAL_DATA and Path(REAL_DATA).resolve()
 
 def pytest_addoption(parser):
     parser.addoption("--soak", action="store_true", help="make the chaos run a long one")
+    parser.addoption(
+        "--quick", action="store_true", help="leave out what needs a server, or is slow"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        items[:] = [item for item in items if _is_quick(item)]
+
+
+def _is_quick(item):
+    if item.get_closest_marker("slow") or "postgres" in item.name or "accurate" in item.name:
+        return False
+    return not {"kafka_server", "postgres_server", "browser", "real_data", "services"} & {
+        *item.fixturenames
+    }
 
 
 @pytest.fixture(autouse=True)
@@ -156,6 +173,13 @@ def lemmy(request, environment):
     """Lemmy 0.19, unless the test names other software as this fixture's parameter."""
     with LoopbackLemmy(getattr(request, "param", "lemmy-0.19")) as server:
         environment(**settings_for(server))
+        yield server
+
+
+@pytest.fixture
+def llm(environment):
+    with LoopbackLlm() as server:
+        environment(**server.settings)
         yield server
 
 

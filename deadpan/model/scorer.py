@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from deadpan.features.arrays import Booleans, Floats
 from deadpan.features.text.identity import names_a_group
 from deadpan.features.text.language import language_identifier
 from deadpan.features.text.passages import Passage
+from deadpan.features.text.tokens import token_codes
 from deadpan.features.threads import thread_pool
 from deadpan.model.bundle import Bundle, load_bundle, load_screen
 from deadpan.model.context import Context, prepare_context
@@ -166,6 +167,21 @@ class Scorer:
 
     def strongest_passage(self, utterance: Utterance) -> Passage:
         return self._read([utterance]).strongest[0]
+
+    def linear_features(self, batch: Sequence[Utterance]) -> tuple[Floats, Any]:
+        """For each strongest passage: the last layer's inputs, and a sparse row of its n-grams."""
+        from scipy.sparse import csr_array
+
+        network = self._network
+        texts = network.spelt([passage.text for passage in self._read(batch).strongest])
+        encoded = network.encode_spelt(texts, [utterance.parent for utterance in batch])
+        with torch.inference_mode():
+            parts = [network.content(encoded[n : n + 32]) for n in range(0, len(encoded), 32)]
+        layer = torch.cat(parts).float().cpu().numpy()
+        if not network.ngrams:
+            return layer, csr_array((len(batch), 0))
+        rows, columns, values = network.ngrams.features(token_codes(texts))
+        return layer, csr_array((values, (rows, columns)), (len(batch), len(network.ngrams.keys)))
 
     def remember_readings(self) -> None:
         """From now on read each text once, for scoring the same rows after several histories."""

@@ -9,7 +9,12 @@ from pathlib import Path
 import deadpan
 from deadpan.worker.commands.cli import main
 
-NOT_TO_IMPORT = ("deadpan.__main__", "deadpan.migrations.env", "deadpan.worker.files.parquet")
+NOT_TO_IMPORT = (
+    "deadpan.__main__",
+    "deadpan.migrations.env",
+    "deadpan.worker.files.parquet",
+    "deadpan.worker.grading",
+)
 package = Path(deadpan.__file__).parent
 assert package.is_relative_to(Path.cwd().resolve()), f"{package} is not the installed copy"
 assert (package / "py.typed").exists()
@@ -19,7 +24,7 @@ assert (package / "worker/web/static/index.html").exists()
 assert verdict.flagged and verdict.evidence.spans
 
 for module in pkgutil.walk_packages(deadpan.__path__, "deadpan."):
-    if module.name not in NOT_TO_IMPORT:
+    if not module.name.startswith(NOT_TO_IMPORT):
         import_module(module.name)
 assert main(["replay", "--no-such-option"]) == 2
 

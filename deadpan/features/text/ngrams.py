@@ -69,13 +69,16 @@ class NgramModel:
     """`parts` holds sorted `keys`, a `rarities` and a `weights` entry for each, and a `bias`."""
 
     def __init__(self, parts: Parts) -> None:
-        self._keys = parts.arrays["keys"]
+        self.keys = parts.arrays["keys"]
         self._rarities = parts.arrays["rarities"].astype(np.float32)
         self._weights = parts.arrays["weights"].astype(np.float32)
         self._bias = float(parts.arrays["bias"][0])
 
+    def features(self, texts: Sequence[Integers]) -> tuple[Integers, Integers, Floats]:
+        return tf_idf(texts, self.keys, self._rarities)
+
     def logits(self, texts: Sequence[Integers]) -> Floats:
         """`[texts]`."""
-        rows, columns, values = tf_idf(texts, self._keys, self._rarities)
+        rows, columns, values = self.features(texts)
         sums = np.bincount(rows, values * self._weights[columns], len(texts))
         return np.asarray(sums + self._bias, np.float64)

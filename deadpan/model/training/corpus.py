@@ -17,7 +17,7 @@ from deadpan.model.recipe import Recipe
 from deadpan.model.utterance import UNSURE, Example, Utterance
 
 _FEWEST_IN_A_STRATUM = 5
-_GRADE_TARGETS = 0.0, 0.08, 0.45, 0.8, 1.0
+GRADE_TARGETS = 0.0, 0.08, 0.45, 0.8, 1.0
 """For each grade, the chance of sarcasm that a network is taught."""
 
 
@@ -78,7 +78,7 @@ class Corpus:
 
     @cached_property
     def targets(self) -> Floats:
-        return np.where(self.graded, np.take(_GRADE_TARGETS, self.grades), self.labels)
+        return np.where(self.graded, np.take(GRADE_TARGETS, self.grades), self.labels)
 
     @cached_property
     def dated(self) -> Booleans:

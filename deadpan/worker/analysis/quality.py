@@ -13,6 +13,7 @@ import numpy as np
 from deadpan.messages.names import shown_name
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.messages.verdict import SCORE_STEPS
+from deadpan.model.utterance import UNSURE
 from deadpan.worker.analysis.precision import Estimate
 from deadpan.worker.analysis.totals import wilson
 from deadpan.worker.filters import Filters
@@ -29,6 +30,7 @@ class Answered(NamedTuple):
     threshold: float
     flagged: bool
     sarcastic: bool
+    grade: int | None = None
 
 
 class Share(msgspec.Struct):
@@ -68,6 +70,22 @@ class Advice(msgspec.Struct):
     """Lines for deadpan.toml, or empty."""
 
 
+class Agreement(msgspec.Struct):
+    """Of the answered comments that a language model graded other than 2, where it agreed."""
+
+    agreed: int
+    answers: int
+
+    @classmethod
+    def of(cls, answers: Sequence[Answered]) -> Self:
+        both = [
+            (a.sarcastic, a.grade > UNSURE)
+            for a in answers
+            if a.grade is not None and a.grade != UNSURE
+        ]
+        return cls(sum(person == model for person, model in both), len(both))
+
+
 class Quality(msgspec.Struct):
     subreddit: str | None
     model: str
@@ -78,6 +96,7 @@ class Quality(msgspec.Struct):
     """From spot checks: the share of unflagged comments that were sarcastic."""
     curve: list[Point]
     advice: Advice
+    agreement: Agreement
 
 
 def stored_quality(database: Database, filters: Filters, wanted: float) -> list[Quality]:
@@ -87,7 +106,9 @@ def stored_quality(database: Database, filters: Filters, wanted: float) -> list[
     for place, row in enumerate(answered_verdicts(database)):
         if filters.admits(row.subreddit_key, row.created_utc):
             group = row.subreddit_key, row.model
-            answers[group].append(Answered(row.score, row.threshold, row.flagged, row.feedback))
+            answers[group].append(
+                Answered(row.score, row.threshold, row.flagged, row.feedback, row.grade)
+            )
             latest[group] = place
     if not answers:
         return []
@@ -127,6 +148,7 @@ def assess_quality(
         unflagged=Share.of([a for a in answers if not a.flagged]),
         curve=points[:: math.ceil(len(points) / _MOST_POINTS) or 1],
         advice=_advise(subreddit, model, estimates, wanted),
+        agreement=Agreement.of(answers),
     )
 
 

@@ -4,10 +4,10 @@ import logging
 import signal
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -119,34 +119,59 @@ def added_columns(verdict: Verdict | None, note: str | None) -> dict[str, Any]:
     return dict(zip(ADDED, values, strict=True))
 
 
-def write_scored(out: Path, opened: OpenFile, results: Iterable[ScoredRow]) -> None:
-    """Each row as it came, with the columns of `ADDED`."""
+def write_table(
+    out: Path,
+    opened: OpenFile,
+    added: Mapping[str, type],
+    rows: Iterable[tuple[Row, dict[str, Any]]],
+    renaming: str = "",
+) -> None:
+    """Each row as it came, with its values for the `added` columns.
+
+    A column of the file that has one of those names gets the prefix `renaming`, or is refused.
+    """
     file, header = opened.file, opened.header
-    names = _unique(header or ())
-    states: Counter[str] = Counter()
 
-    def record(result: ScoredRow) -> Record:
-        own, surplus = _own(result.row, names)
-        if clash := ADDED.keys() & own.keys():
-            raise UserError(f"{file.name} already has a column {min(clash)}: remove or rename it.")
-        state = result.state
-        verdict = result.verdict if state == "scored" else None
-        states.update([state, *(["flagged"] if verdict and verdict.flagged else [])])
-        notes = [state if state != "scored" else "", result.note, surplus]
-        return own | added_columns(verdict, _joined(notes))
+    def free(name: str) -> str:
+        if name in added and not renaming:
+            raise UserError(f"{file.name} already has a column {name}: remove or rename it.")
+        return renaming + name if renaming and name.lower() in added else name
 
-    records = map(record, results)
+    titles = list(map(free, header or ()))
+    names = _unique(titles)
+
+    def record(row: Row, values: dict[str, Any]) -> Record:
+        own, surplus = _own(row, names)
+        if surplus and "sarcasm_note" in values:
+            values["sarcasm_note"] = _joined([values["sarcasm_note"], surplus])
+        elif surplus:
+            log.warning("%s doesn't fit the table: %s.", opened.checker.where(row), surplus)
+        return (own if header else {free(name): value for name, value in own.items()}) | values
+
+    records = starmap(record, rows)
     if is_parquet(file) and out.suffix.lower() == ".parquet":
         from deadpan.worker.files.parquet import copy_parquet
 
         with replacing(out) as output:
-            copy_parquet(Path(file.name), output, ADDED, records)
+            copy_parquet(Path(file.name), output, titles, added, records)
     else:
-        titles = dict(zip(names, header or (), strict=True))
-        types = dict.fromkeys(names, str) | ADDED
-        layout = Layout(types, titles, header is None, file.has_byte_order_mark)
-        write_records(out, layout, records)
+        types = {**dict.fromkeys(names, str), **added}
+        shown = dict(zip(names, titles, strict=True))
+        write_records(out, Layout(types, shown, header is None, file.has_byte_order_mark), records)
 
+
+def write_scored(out: Path, opened: OpenFile, results: Iterable[ScoredRow]) -> None:
+    """Each row as it came, with the columns of `ADDED`."""
+    states: Counter[str] = Counter()
+
+    def with_scores(result: ScoredRow) -> tuple[Row, dict[str, Any]]:
+        state = result.state
+        verdict = result.verdict if state == "scored" else None
+        states.update([state, *(["flagged"] if verdict and verdict.flagged else [])])
+        note = _joined([state if state != "scored" else "", result.note])
+        return result.row, added_columns(verdict, note)
+
+    write_table(out, opened, ADDED, map(with_scores, results))
     flagged = states.pop("flagged", 0)
     counts = [f"{states.pop('scored', 0):,} scored ({flagged:,} flagged)"]
     counts += [f"{count:,} {state}" for state, count in states.items()]
@@ -194,5 +219,5 @@ def _own(row: Row, names: Sequence[str]) -> tuple[dict[str, Any], str]:
     return own, f"the cells left over are {surplus!r}" if surplus else ""
 
 
-def _joined(notes: Iterable[str]) -> str | None:
+def _joined(notes: Iterable[str | None]) -> str | None:
     return ": ".join(filter(None, notes)) or None

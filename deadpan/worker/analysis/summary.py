@@ -3,17 +3,18 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from deadpan.errors import BadComment, UserError
 from deadpan.features.text.cleaning import clean
 from deadpan.messages.comment import Comment
-from deadpan.messages.parsing import parse_yes_or_no
+from deadpan.messages.parsing import LABEL_FIELDS, parse_label, parse_yes_or_no
 from deadpan.messages.times import SECONDS_A_DAY
-from deadpan.worker.analysis.totals import Counted, Period, Summary, Totals
+from deadpan.worker.analysis.totals import FEWEST_SAMPLED, Counted, Period, Summary, Totals
 from deadpan.worker.config.settings import Settings
-from deadpan.worker.files.comments import Parsed
+from deadpan.worker.files.comments import Parsed, parse_truth
 from deadpan.worker.files.lines import Row
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.schema import open_store
@@ -25,9 +26,15 @@ if TYPE_CHECKING:
 
 
 log = logging.getLogger(__name__)
-CAVEAT = (
+_Truth = Callable[[Row], bool | None]
+_UNCORRECTED = (
     "The share of sarcasm is estimated from the model's probabilities, and its interval leaves out "
-    "how far off those may be for your comments. A flag rate is lower: most sarcasm goes unflagged."
+    "how far off those may be for your comments."
+)
+_CORRECTED = (
+    f"Where a group has {FEWEST_SAMPLED} or more comments of the random sample, its share of "
+    "sarcasm is corrected with them, and its interval holds even if the model is off. Elsewhere it "
+    "rests on the model's probabilities alone."
 )
 
 
@@ -36,6 +43,11 @@ class SummaryReport(NamedTuple):
     source: str
     notes: list[str]
     """What a reader must know of how it was counted."""
+
+    @property
+    def caveat(self) -> str:
+        estimate = _CORRECTED if self.summary.sampled else _UNCORRECTED
+        return f"{estimate} A flag rate is lower: most sarcasm goes unflagged."
 
 
 def summarize_store(settings: Settings, filters: Filters, period: Period) -> SummaryReport:
@@ -51,36 +63,50 @@ def summarize_store(settings: Settings, filters: Filters, period: Period) -> Sum
     notes = [f"Scored by {', '.join(sorted(models))}."] if models else []
     if len(models) > 1:
         notes.append("Different models' scores and flags can't be compared with each other.")
+    if summary.sampled:
+        notes.append(f"The sample's {summary.sampled:,} grades are model-labelled.")
     return SummaryReport(summary, "the stored comments", notes)
 
 
 def summarize_file(
-    opened: "OpenFile", period: Period, load: Callable[[], "Detector"], size: int, *, rescore: bool
+    opened: "OpenFile",
+    period: Period,
+    load: Callable[[], "Detector"],
+    size: int,
+    *,
+    rescore: bool,
+    random_labels: bool = False,
 ) -> SummaryReport:
     """A file that `score --out` wrote keeps its scores, unless we are told to `rescore`."""
     left_out: Counter[str] = Counter()
     first = opened.peek()
+    truth = partial(_truth_in_sample, random_labels=random_labels)
     if first and "sarcasm_score" in _fields(first) and not rescore:
-        note, counted = "The scores are the file's own.", _from_columns(opened, left_out)
+        note, counted = "The scores are the file's own.", _from_columns(opened, truth, left_out)
     else:
         detector = load()
         note, counted = (
             f"Scored by {detector.scorer.id}.",
-            _scored(opened, detector, size, left_out),
+            _scored(opened, detector, size, truth, left_out),
         )
     summary, notes = Summary(counted, period), [note]
+    if summary.sampled:
+        kind = "the file's own labels" if random_labels else "model-labelled grades"
+        notes.append(f"The sample is {summary.sampled:,} rows, with {kind}.")
     if left_out:
         notes.append(f"Rows left out: {', '.join(f'{n:,} {why}' for why, n in left_out.items())}.")
     return SummaryReport(summary, opened.file.name, notes)
 
 
 def _scored(
-    opened: "OpenFile", detector: "Detector", size: int, left_out: Counter[str]
+    opened: "OpenFile", detector: "Detector", size: int, truth: _Truth, left_out: Counter[str]
 ) -> Iterator[Counted]:
     for result in chain.from_iterable(opened.score(detector, size)):
         row, comment, verdict, note = result
         if verdict and isinstance(comment, Comment) and result.state == "scored":
-            totals = Totals.of(verdict.score, verdict.probability, verdict.marker, verdict.flagged)
+            totals = Totals.of(
+                verdict.score, verdict.probability, verdict.marker, verdict.flagged, truth(row)
+            )
             yield _counted(row, comment, totals)
             continue
         left_out[result.state] += 1
@@ -88,7 +114,7 @@ def _scored(
             log.warning("Rejected %s: %s.", opened.checker.where(row), note)
 
 
-def _from_columns(opened: "OpenFile", left_out: Counter[str]) -> Iterator[Counted]:
+def _from_columns(opened: "OpenFile", truth: _Truth, left_out: Counter[str]) -> Iterator[Counted]:
     for parsed in opened.rows:
         if parsed.comment is None:
             continue
@@ -105,8 +131,22 @@ def _from_columns(opened: "OpenFile", left_out: Counter[str]) -> Iterator[Counte
             raise UserError(
                 f"{opened.checker.where(parsed.row)}: {cause}. Give --model to score it again."
             ) from cause
-        totals = Totals.of(score, probability, clean(parsed.comment.body).marker, flagged)
+        totals = Totals.of(
+            score, probability, clean(parsed.comment.body).marker, flagged, truth(parsed.row)
+        )
         yield _counted(parsed.row, parsed.comment, totals)
+
+
+def _truth_in_sample(row: Row, *, random_labels: bool) -> bool | None:
+    """People's labels and a model's grades are never mixed: the sample has one or the other."""
+    try:
+        fields = row.parse()
+        if random_labels:
+            return parse_label(fields) if fields.keys() & LABEL_FIELDS else parse_truth(fields)
+        drawn = parse_yes_or_no(fields.get("grade_sampled") or False, "grade_sampled")
+        return parse_truth({"grade": fields.get("grade")}) if drawn else None
+    except BadComment as cause:
+        raise UserError(f"Can't use the sample, as on line {row.line}, {cause}.") from cause
 
 
 def _fraction(written: object) -> float:

@@ -9,7 +9,7 @@ from typing import Any
 
 from deadpan.messages.names import community_label
 from deadpan.model.evaluation.page import BLUE, html_page, html_plots, html_table
-from deadpan.worker.analysis.summary import CAVEAT, SummaryReport
+from deadpan.worker.analysis.summary import SummaryReport
 from deadpan.worker.analysis.totals import Group, Period
 from deadpan.worker.service.logs import printable
 
@@ -48,7 +48,8 @@ def render_summary(summarized: SummaryReport, *, together: bool) -> str:
         "Bands, bars and brackets are 95% intervals. That of the estimate allows for threads, and "
         "the others take comments to be independent."
     )
-    about = f"<p><strong>{CAVEAT}</strong></p><p>{escape(' '.join([*notes, intervals]))}</p>"
+    caveat, method = escape(summarized.caveat), escape(" ".join([*notes, intervals]))
+    about = f"<p><strong>{caveat}</strong></p><p>{method}</p>"
     sections = {"How to read this": about}
     wholes = sorted(summary.groups(by_period=False), key=lambda group: -group.comments)
     largest = [] if together else wholes[:_SUBREDDITS_DRAWN]

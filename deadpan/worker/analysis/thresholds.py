@@ -32,16 +32,6 @@ class Suggestion(msgspec.Struct):
     flag_rate: float
 
 
-def parse_rate(written: str, option: str = "--rate") -> float:
-    try:
-        rate = float(written.strip().removesuffix("%")) / (100 if "%" in written else 1)
-    except ValueError:
-        rate = 0
-    if not 0 < rate < 1:
-        raise UserError(f"{option} {written} is not a share: write one such as 0.01, or 1%.")
-    return rate
-
-
 def scores_by_subreddit(
     database: Database, filters: Filters, rescore_with: Settings | None
 ) -> tuple[str, Mapping[str, Sequence[float]]]:

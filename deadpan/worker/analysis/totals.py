@@ -13,6 +13,7 @@ import msgspec
 
 from deadpan.messages.names import shown_name
 
+FEWEST_SAMPLED = 30
 _CLUSTERS = 128  # Threads are dealt into so many, which bounds memory and keeps each one whole.
 _Z = 1.959964  # For 95%.
 
@@ -48,13 +49,26 @@ class Totals(NamedTuple):
     """How many of those are expected to be sarcastic. A marked one is so for certain."""
     variance: float = 0
     """The variance of that count."""
+    sampled: int = 0
+    """How many of those with a probability were drawn at random, and have a label or a grade."""
+    errors: float = 0
+    """The sum, over those, of the truth less the probability."""
+    squared_errors: float = 0
 
     @classmethod
-    def of(cls, score: float, probability: float | None, marker: bool, flagged: bool) -> Self:
+    def of(
+        cls,
+        score: float,
+        probability: float | None,
+        marker: bool,
+        flagged: bool,
+        truth: bool | None = None,
+    ) -> Self:
         if probability is None:
             return cls(1, marker, flagged, score, score**2)
         chance = 1.0 if marker else probability
-        return cls(1, marker, flagged, score, score**2, 1, chance, chance * (1 - chance))
+        sample = (0, 0, 0) if truth is None else (1, truth - chance, (truth - chance) ** 2)
+        return cls(1, marker, flagged, score, score**2, 1, chance, chance * (1 - chance), *sample)
 
     def plus(self, other: "Totals") -> "Totals":
         return Totals._make(ours + theirs for ours, theirs in zip(self, other, strict=True))
@@ -86,6 +100,8 @@ class Group(msgspec.Struct, frozen=True):
     """Estimated from the probabilities. It is None if no comment has one."""
     sarcasm_rate_low: float | None = None
     sarcasm_rate_high: float | None = None
+    corrected_with: int = 0
+    """The size of the random sample that corrected that estimate, or 0 if there was too little."""
 
     def interval(self, figure: str) -> tuple[float, float, float] | None:
         """A rate or `mean_score`, with its low and its high."""
@@ -102,6 +118,7 @@ class Summary:
         for subreddit, day, thread, totals in counted:
             key = (subreddit, period.holding(day)), zlib.crc32(thread.encode()) % _CLUSTERS
             self._totals[key] = self._totals[key].plus(totals)
+        self.sampled = sum(totals.sampled for totals in self._totals.values())
 
     def groups(self, *, by_subreddit: bool = True, by_period: bool = True) -> list[Group]:
         """By name and then by time, with the comments that have no name or no date last."""
@@ -121,6 +138,8 @@ def _group(subreddit: str | None, period: str | None, clusters: Collection[Total
     counted = name, period, comments, markers, *marking, flags, *flagging, *_mean(totals)
     if not totals.estimated:
         return Group(*counted)
+    if totals.sampled >= FEWEST_SAMPLED:
+        return Group(*counted, *_corrected_rate(totals), totals.sampled)
     return Group(*counted, *_sarcasm_rate(totals, [c for c in clusters if c.estimated]))
 
 
@@ -144,6 +163,15 @@ def _sarcasm_rate(totals: Totals, clusters: Collection[Totals]) -> tuple[float, 
     squares = sum((cluster.sarcastic - rate * cluster.estimated) ** 2 for cluster in clusters)
     between = squares * count / max(1, count - 1)
     return _student(rate, (between + totals.variance) / totals.estimated**2, count)
+
+
+def _corrected_rate(totals: Totals) -> tuple[float, float, float]:
+    """Prediction-powered inference: the mean probability, plus its mean error in the sample."""
+    count, error = totals.sampled, totals.errors / totals.sampled
+    # As if two more had been wholly wrong. Sarcasm is rare, so a sample may miss all such cases.
+    spread = (totals.squared_errors - count * error**2 + 2) / (count - 1)
+    rate = min(1.0, max(0.0, totals.sarcastic / totals.estimated + error))
+    return _student(rate, spread / count * (1 - count / totals.estimated), count)
 
 
 def _student(value: float, variance: float, samples: int) -> tuple[float, float, float]:

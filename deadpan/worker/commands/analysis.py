@@ -28,6 +28,7 @@ from deadpan.worker.commands.options import (
     Subreddits,
     Threshold,
     Until,
+    parse_share,
     read_filters,
 )
 from deadpan.worker.commands.output import Format, cell, print_table, write_lines
@@ -185,7 +186,7 @@ def calibrate(
         raise UserError("Reviews are of the stored flags, so --precision takes no --model.")
     settings = load_settings(config, model=model, device=device)
     filters = read_filters(subreddit, since, until)
-    wanted = thresholds.parse_rate(rate or precision or "", "--rate" if rate else "--precision")
+    wanted = parse_share(rate or precision or "", "--rate" if rate else "--precision")
     found: Sequence[object]
     with open_store(settings) as database:
         if precision:
@@ -219,6 +220,9 @@ def summary(
     together: Annotated[
         bool, typer.Option("--together", help="Count all subreddits as one.")
     ] = False,
+    random_labels: Annotated[
+        bool, typer.Option("--random-labels", help="FILE's labelled rows are a random sample.")
+    ] = False,
     column: ColumnNames = None,
     subreddit: Subreddits = None,
     since: Since = None,
@@ -237,13 +241,14 @@ def summary(
     config: Config = None,
 ) -> None:
     """Estimate the share of sarcasm, and count markers and flags, by subreddit and period."""
-    from deadpan.worker.analysis.summary import CAVEAT, summarize_file, summarize_store
+    from deadpan.worker.analysis.summary import summarize_file, summarize_store
 
     settings = load_settings(config, model=model, device=device)
     filters, rescore = read_filters(subreddit, since, until), bool(model) or threshold is not None
-    if not file and (rescore or column):
+    if not file and (rescore or column or random_labels):
         raise UserError(
-            "--model, --threshold and --column are for a FILE. The store has its scores."
+            "--model, --threshold, --column and --random-labels are for a FILE. The store has its "
+            "scores."
         )
     if out:
         check_output(out, [file])
@@ -256,7 +261,9 @@ def summary(
 
         load = partial(load_detector, settings, Policies(config_path(config), threshold))
         with open_file(file, Columns.parse(column), filters, needs_dates=False) as opened:
-            summarized = summarize_file(opened, by, load, settings.batch_size, rescore=rescore)
+            summarized = summarize_file(
+                opened, by, load, settings.batch_size, rescore=rescore, random_labels=random_labels
+            )
     else:
         summarized = summarize_store(settings, filters, by)
 
@@ -270,7 +277,7 @@ def summary(
         log.info("Wrote %s.", out)
     else:
         _print_summary(groups, form, by, together)
-    log.info("%s", " ".join([*summarized.notes, CAVEAT]))
+    log.info("%s", " ".join([*summarized.notes, summarized.caveat]))
     if report:
         from deadpan.worker.analysis.summary_page import render_summary
 

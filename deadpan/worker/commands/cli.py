@@ -14,6 +14,7 @@ from deadpan.errors import Outage, UserError
 from deadpan.worker.commands import (
     analysis,
     dead_letters,
+    grade,
     report,
     score,
     serve,
@@ -35,6 +36,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Stream": (stream.ingest, stream.work, stream.watch, stream.replay, report.report),
     "Look": (score.score, analysis.flags, analysis.summary, analysis.rescore, serve.serve),
     "Learn": (
+        grade.grade,
         training.train,
         training.evaluate,
         training.compare,

@@ -96,6 +96,16 @@ def read_filters(subreddits: list[str] | None, since: str | None, until: str | N
     return filters
 
 
+def parse_share(written: str, option: str) -> float:
+    try:
+        share = float(written.strip().removesuffix("%")) / (100 if "%" in written else 1)
+    except ValueError:
+        share = 0
+    if not 0 < share < 1:
+        raise UserError(f"{option} {written} is not a share: write one such as 0.01, or 1%.")
+    return share
+
+
 def _time(option: str, written: str | None) -> int | None:
     if written is None:
         return None

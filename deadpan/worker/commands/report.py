@@ -3,7 +3,8 @@
 import logging
 import sys
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -39,6 +40,12 @@ def report(
         Path | None,
         typer.Option(dir_okay=False, help="Remembers reports. Unset, it is in your data folder."),
     ] = None,
+    confirm: Annotated[
+        bool, typer.Option("--confirm", help="Only what your language model finds sarcastic.")
+    ] = False,
+    hostile: Annotated[
+        bool, typer.Option("--hostile", help="Only what it finds to mock someone present.")
+    ] = False,
     form: OutputFormat = Format.AUTO,
     metrics_port: MetricsPort = None,
     config: Config = None,
@@ -83,10 +90,20 @@ def report(
             write_lines([handled])
 
     try:
-        with closing(Ledger((ledger or default_ledger()) if send else None)) as noted:
-            each = partial(
-                handle, FlagReporter(reporters, noted, lifecycle, send, threads, daily_cap)
+        with ExitStack() as opened:
+            noted = opened.enter_context(
+                closing(Ledger((ledger or default_ledger()) if send else None))
             )
+            reporting = FlagReporter(reporters, noted, lifecycle, send, threads, daily_cap)
+            if confirm or hostile:
+                from deadpan.worker.grading.grader import Grader
+                from deadpan.worker.grading.stored import objection_to
+                from deadpan.worker.store.schema import open_store
+
+                grader = Grader(settings, opened.enter_context(open_store(settings)), lifecycle)
+                objection = partial(objection_to, grader, confirm=confirm, hostile=hostile)
+                reporting = replace(reporting, objection=objection)
+            each = partial(handle, reporting)
             if from_kafka:
                 from deadpan.worker.kafka.cluster import Cluster
                 from deadpan.worker.kafka.flags import follow_flags

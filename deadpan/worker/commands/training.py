@@ -40,13 +40,15 @@ def _file_option(name: str, about: str) -> typer.models.OptionInfo:
 
 
 def train(
-    files: Annotated[
-        list[Path],
-        typer.Argument(
-            exists=True, dir_okay=False, help="Raw dumps, or labelled or graded comments."
-        ),
-    ],
     out: Annotated[Path, typer.Option("--out", file_okay=False, help="The bundle's folder.")],
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            exists=True,
+            dir_okay=False,
+            help="Dumps, or labelled or graded comments; else the store.",
+        ),
+    ] = None,
     recipe_file: Annotated[
         Path | None, _file_option("--recipe", "TOML; CASCADE if left out.")
     ] = None,
@@ -90,6 +92,17 @@ def train(
         raise UserError(
             "--from keeps the bundle's words and personality network: drop those options."
         )
+
+    if not files:
+        from deadpan.worker.training.stored import train_on_store
+
+        if not start_from or recipe_file or validation or hold_out or stream or column or examples:
+            raise UserError(
+                "With no file, train adapts a bundle to the store: give --from cascade, and no "
+                "option about files or recipes."
+            )
+        train_on_store(settings, read_filters(subreddit, since, until), start_from, out.resolve())
+        return
 
     from deadpan.worker.training.job import TrainingJob
 

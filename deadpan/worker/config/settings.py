@@ -163,6 +163,20 @@ class Settings(BaseSettings):
     lemmy_password: SecretStr | None = None
     """Its password."""
 
+    llm_url: Annotated[str, Field(pattern=r"^https?://[^\s/@?]+(/[^\s?]*)?$")] | None = None
+    """An OpenAI-compatible endpoint for `grade`, such as `http://localhost:11434/v1`. Unset, no
+    comment is sent to any."""
+    llm_model: str | None = None
+    """The name of the model there."""
+    llm_api_key: SecretStr | None = None
+    """Its key, if it needs one."""
+    llm_concurrency: int = Field(4, ge=1, le=64)
+    """The most requests to it at once."""
+    llm_daily_requests: int = Field(5000, ge=0)
+    """The most requests in 24 hours, from all the commands that share the database."""
+    llm_timeout: Duration = timedelta(minutes=2)
+    """How long to wait for a reply."""
+
     metrics_host: str = "127.0.0.1"
     """The address for `/metrics`, `/healthz` and `/readyz`."""
     metrics_port: int | None = Field(None, ge=0, le=65_535)

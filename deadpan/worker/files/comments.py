@@ -150,7 +150,9 @@ def read_examples(
             comment.id,
             comment.link_id,
         )
-        for comment, label, grade, weight in read_parsed(path, _labelled, columns=columns)
+        for comment, label, grade, weight in filter(
+            None, read_parsed(path, _labelled, columns=columns)
+        )
         if filters.admit(comment)
     ]
     if not examples and filters != Filters():
@@ -174,12 +176,25 @@ def read_marked(path: Path, columns: Columns | None = None) -> list[Example]:
     return examples
 
 
-def _labelled(fields: Fields) -> tuple[Comment, bool, int | None, float]:
-    """A row's comment, label, grade and weight. Only a row with no label has its grade read."""
+def parse_truth(fields: Fields) -> bool | None:
+    """Whether a row is sarcastic by its label or else its grade. None if neither says."""
+    if (label := parse_label(fields)) is not None:
+        return label
+    grade = parse_grade(fields)
+    return None if grade is None or grade == UNSURE else grade > UNSURE
+
+
+def _labelled(fields: Fields) -> tuple[Comment, bool, int | None, float] | None:
+    """A row's comment, label, grade and weight, or None for one that `grade` passed over.
+
+    Only a row with no label has its grade read.
+    """
     comment, label = parse_comment(fields), parse_label(fields)
     if label is not None:
         return comment, label, None, 1.0
     grade = parse_grade(fields)
+    if grade is None and "grade_sampled" in fields:
+        return None
     if grade is None:
         raise BadComment(
             "no label; a label column holds 1 for sarcasm and 0 for none, or a grade column 0 to 4"

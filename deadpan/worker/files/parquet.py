@@ -42,11 +42,16 @@ def write_parquet(file: BinaryIO, types: Mapping[str, type], records: Iterable[R
 
 
 def copy_parquet(
-    source: Path, file: BinaryIO, added: Mapping[str, type], records: Iterable[Record]
+    source: Path,
+    file: BinaryIO,
+    names: Sequence[str],
+    added: Mapping[str, type],
+    records: Iterable[Record],
 ) -> None:
-    """`source`'s own columns, with their types, and then the `added` ones from `records`."""
+    """`source`'s columns with their types, under `names`, and then `records`' `added` ones."""
     table, new, remaining = _open(source), pyarrow.schema(_fields(added)), iter(records)
-    schema = pyarrow.schema([*table.schema_arrow, *new], table.schema_arrow.metadata)
+    own = [field.with_name(name) for field, name in zip(table.schema_arrow, names, strict=True)]
+    schema = pyarrow.schema([*own, *new], table.schema_arrow.metadata)
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
         for batch in table.iter_batches(_ROWS_A_GROUP):
             ours = pyarrow.RecordBatch.from_pylist(list(islice(remaining, len(batch))), new)

@@ -30,6 +30,9 @@ class ReportOutcome(StrEnum):
     DAILY_CAP = "daily_cap"
     OTHER_THREAD = "other_thread"
     CHANGED = "changed"
+    UNCONFIRMED = "unconfirmed"
+    NOT_HOSTILE = "not_hostile"
+    UNGRADED = "ungraded"
     NO_ACCOUNT = "no_account"
     UNREADABLE = "unreadable"
 
@@ -46,6 +49,9 @@ PHRASES = {
     ReportOutcome.DAILY_CAP: "skipped as past the daily cap",
     ReportOutcome.OTHER_THREAD: "skipped as in another kind of thread",
     ReportOutcome.CHANGED: "skipped as not the text that was scored",
+    ReportOutcome.UNCONFIRMED: "skipped as not confirmed",
+    ReportOutcome.NOT_HOSTILE: "skipped as not hostile",
+    ReportOutcome.UNGRADED: "skipped as no grade could be had",
     ReportOutcome.NO_ACCOUNT: "skipped as we have no account on its platform",
     ReportOutcome.UNREADABLE: "skipped as not a verdict",
 }
@@ -70,6 +76,8 @@ class FlagReporter:
     threads: str | None = None
     daily_cap: int = 50
     clock: Callable[[], float] = time.time
+    objection: Callable[[Verdict], ReportOutcome | None] = lambda flag: None
+    """A second opinion, which is asked only about a flag that would otherwise be reported."""
 
     def handle(self, flag: Verdict) -> ReportResult:
         """Waits out outages."""
@@ -96,6 +104,8 @@ class FlagReporter:
             return ReportOutcome.REPORTED_BEFORE, ""
         if self.ledger.count_day_to(now) >= self.daily_cap:
             return ReportOutcome.DAILY_CAP, ""
+        if objection := self.objection(flag):
+            return objection, ""
 
         reason, target = flag.reason, None
         if reporter and (self.sending or self.threads):

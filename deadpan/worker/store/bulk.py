@@ -65,6 +65,11 @@ def insert_new(connection: Connection, table: Table, rows: Rows) -> set[str]:
     return set(connection.scalars(select(table.c.id).where(table.c.seq > last)).all())
 
 
+def insert_if_absent(connection: Connection, table: Table, row: dict[str, Any]) -> bool:
+    """Returns whether the row was inserted."""
+    return bool(_insert(connection, table, [row], "DO NOTHING").rowcount)
+
+
 def _in_list(
     dialect: str, column: ColumnElement[Any], listed: ColumnElement[str]
 ) -> ColumnElement[bool]:

@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Row, and_, case, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, and_, case, func, select, true, tuple_
 
 from deadpan.messages.names import shown_name
+from deadpan.model.utterance import UNSURE
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.queries import matching
@@ -15,6 +16,13 @@ from deadpan.worker.store.retention import unexpired
 from deadpan.worker.store.tables import comments, documents
 
 Order = Literal["time", "score"]
+Graded = Literal["", "sarcastic", "sincere", "hostile"]
+_GRADED: dict[Graded, ColumnElement[bool]] = {
+    "": true(),
+    "sarcastic": comments.c.grade > UNSURE,
+    "sincere": comments.c.grade < UNSURE,
+    "hostile": comments.c.hostile.is_(True),
+}
 _WRITTEN = func.coalesce(comments.c.created_utc, comments.c.scored_at)
 # Ordered by the bare column, or held against it, SQLite would walk the whole table.
 _ARRIVAL = comments.c.seq + 0
@@ -43,12 +51,17 @@ def in_subreddits(keys: Collection[str]) -> ColumnElement[bool]:
 
 
 def queue_page(
-    database: Database, subreddits: Collection[str], order: Order, after: Place | None, limit: int
+    database: Database,
+    subreddits: Collection[str],
+    order: Order,
+    after: Place | None,
+    limit: int,
+    graded: Graded = "",
 ) -> tuple[list[Row[Any]], Place | None]:
     """Unreviewed flags first. Also gives the last one's place, if there are more."""
     unreviewed = case((comments.c.answers.is_(None), 1), else_=0)
     place: list[Any] = [unreviewed, comments.c.score if order == "score" else _WRITTEN, _ARRIVAL]
-    query = select(*place).where(comments.c.flagged, in_subreddits(subreddits))
+    query = select(*place).where(comments.c.flagged, in_subreddits(subreddits), _GRADED[graded])
     if after:
         key = after.key if order == "score" else int(after.key)
         query = query.where(tuple_(*place) < (after.unreviewed, key, after.seq))

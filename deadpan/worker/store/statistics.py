@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Integer, case, cast, func, literal_column, select
+from sqlalchemy import Integer, and_, case, cast, func, literal_column, select
 
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.messages.verdict import SCORE_STEPS
+from deadpan.model.utterance import UNSURE
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.queries import matching
@@ -19,6 +20,8 @@ def daily_totals(database: Database, filters: Filters) -> Iterator[Any]:
     day = c.created_utc // literal_column(str(SECONDS_A_DAY), Integer)
     groups = c.subreddit_key, day, func.coalesce(c.link_id, c.id), c.model
     chance = case((c.probability.is_(None), 0.0), (c.marker, 1.0), else_=c.probability)
+    in_sample = and_(c.sampled, c.grade != UNSURE, c.probability.is_not(None))
+    error = case((in_sample, cast(c.grade > UNSURE, Integer) - chance))
     query = select(
         *groups,
         func.count(),
@@ -29,6 +32,9 @@ def daily_totals(database: Database, filters: Filters) -> Iterator[Any]:
         func.count(c.probability),
         func.sum(chance),
         func.sum(chance * (1 - chance)),
+        func.count(error),
+        func.coalesce(func.sum(error), 0),
+        func.coalesce(func.sum(error * error), 0),
     )
     query = query.where(*matching(filters)).group_by(*groups)
     with database.reading(patient=True) as connection:

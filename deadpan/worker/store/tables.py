@@ -14,7 +14,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0008"
+REVISION = "0009"
 metadata = MetaData()
 
 comments = Table(
@@ -66,6 +66,11 @@ comments = Table(
     Column("probability", Double),
     # Null unless the text is an edit, and its source said when that was made.
     Column("edited_utc", BigInteger),
+    # A language model's name and its answer. `sampled` says that the comment was drawn at random.
+    Column("grader", Text),
+    Column("grade", Integer),
+    Column("hostile", Boolean),
+    Column("sampled", Boolean),
     Index("comments_by_id", "id", unique=True),
     Index("comments_by_author", "author_key", "seq"),
     Index("comments_by_subreddit", "subreddit_key", "seq"),
@@ -122,7 +127,21 @@ past_verdicts = Table(
     Column("feedback", Boolean),
     Column("created_utc", BigInteger),
     Column("scored_at", BigInteger, nullable=False),
+    Column("grade", Integer),
     Index("past_verdicts_by_subreddit", "subreddit_key"),
+)
+
+# Each request to a language model, noted before it is made, so that none is paid for twice.
+grade_requests = Table(
+    "grade_requests",
+    metadata,
+    # A keyed hash of the model's name and of what it was sent.
+    Column("digest", Text, primary_key=True),
+    Column("asked_at", BigInteger, nullable=False),
+    Column("finished", Boolean, nullable=False),
+    Column("grade", Integer),
+    Column("hostile", Boolean),
+    Index("grade_requests_by_time", "asked_at"),
 )
 
 reviewers = Table(

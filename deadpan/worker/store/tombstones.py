@@ -14,9 +14,9 @@ from deadpan.worker.store.bulk import one_of, upsert
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.tables import tombstones
 
-Subject = Literal["author", "comment", "deletion", "text"]
+Subject = Literal["author", "comment", "deletion", "text", "request"]
 """A `comment` was forgotten or has expired. A `deletion` was its platform's, and may be undone. A
-`text` was replaced by an edit."""
+`text` was replaced by an edit. A `request` was sent to a language model, and gets no tombstone."""
 _CLOCK_SKEW_SECONDS = 300
 
 

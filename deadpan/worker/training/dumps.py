@@ -40,7 +40,7 @@ def has_labels(path: Path, columns: Columns) -> bool:
         looked_at = list(islice(rows, _ROWS_SEARCHED_FOR_A_LABEL))
     for row in looked_at:
         with suppress(BadComment):
-            if has_truth(row.parse()):
+            if has_truth(fields := row.parse()) or "grade_sampled" in fields:
                 return True
     return not looked_at
 

@@ -82,7 +82,9 @@ class Api:
             after = queue.Place(int(unreviewed), float(key), int(seq))
         # Counted first, so that a flag which arrives meanwhile is announced and not missed.
         counts = queue.count_flags(self._database, caller.subreddits)
-        rows, last = queue.queue_page(self._database, chosen, asked.order, after, FLAGS_A_PAGE)
+        rows, last = queue.queue_page(
+            self._database, chosen, asked.order, after, FLAGS_A_PAGE, asked.graded
+        )
         if asked.spot_check:
             count = max(3, len(rows) // _FLAGS_A_SPOT_CHECK)
             for number, row in enumerate(queue.spot_checks(self._database, chosen, count)):
@@ -164,4 +166,7 @@ def _item(row: Any, answers: list[reviews.Review]) -> shapes.Item:
     # Beside a title, any other text that came with a reply is its parent's.
     parent = row.parent_body or (given if title and is_reply else None)
     unsure = None if parent or title else given
-    return shapes.Item(*to_scored_comment(row), parent, title, unsure, not is_top_level, answers)
+    opinion = row.grader and shapes.Opinion(row.grader, row.grade, row.hostile)
+    return shapes.Item(
+        *to_scored_comment(row), parent, title, unsure, not is_top_level, answers, opinion
+    )

@@ -8,7 +8,7 @@ from msgspec import Meta
 from deadpan.messages.parsing import MAX_NAME, MAX_URL
 from deadpan.messages.verdict import Verdict
 from deadpan.worker.analysis.quality import Quality
-from deadpan.worker.store.queue import Counted, Order
+from deadpan.worker.store.queue import Counted, Graded, Order
 from deadpan.worker.store.reviews import Answer, Review
 
 MOST_IN_A_BATCH = 200
@@ -82,6 +82,15 @@ class QueueRequest(msgspec.Struct):
     order: Order = "time"
     after: Annotated[str, Meta(pattern=r"^([01]_\d{1,12}(\.\d+)?_\d{1,18})?$")] = ""
     spot_check: bool = False
+    graded: Annotated[Graded, Meta(description="Only flags that a language model found so.")] = ""
+
+
+class Opinion(msgspec.Struct):
+    """A language model's grade, from 0 for literal to 4 for clear sarcasm."""
+
+    model: str
+    grade: int
+    hostile: bool
 
 
 class Item(msgspec.Struct):
@@ -92,6 +101,7 @@ class Item(msgspec.Struct):
     parent_or_title: Annotated[str | None, Meta(description="Where its source didn't say which.")]
     is_reply: Annotated[bool, Meta(description="False if it is known to answer the post.")]
     reviews: list[Review]
+    opinion: Opinion | None
 
 
 class Queue(msgspec.Struct):

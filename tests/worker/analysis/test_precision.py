@@ -5,7 +5,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from deadpan.worker.analysis.quality import STEPS, Answered, assess_quality
+from deadpan.messages.verdict import SCORE_STEPS
+from deadpan.worker.analysis.quality import Answered, assess_quality
 
 FLAGS = 1000
 REVIEWED = {
@@ -18,7 +19,7 @@ REVIEWED = {
 def simulate(chances, reviewed, runs=100):
     """The true precision of each threshold that is advised. `chances` falls with the score."""
     chance, scores = np.random.default_rng(0), np.linspace(0.9995, 0.9, FLAGS)
-    steps = Counter((scores * STEPS).astype(int).tolist())
+    steps = Counter((scores * SCORE_STEPS).astype(int).tolist())
     truths = []
     for _ in range(runs):
         answers = [

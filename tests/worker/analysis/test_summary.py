@@ -100,3 +100,19 @@ def test_nothing_to_count_says_why(deadpan):
     undated = invented.write("dump", [{"body": "Fine."}])
     assert "No comment has a date" in deadpan("summary", undated, "--by", "day", status=1).err
     assert "Nothing in the stored comments" in deadpan("summary", status=1).err
+
+
+def test_a_corrected_interval_holds_the_true_share_though_the_model_is_off_by_half():
+    chance = np.random.default_rng(0)
+    truths = chance.random(5000) < 0.04
+    chances = np.where(truths, chance.beta(1, 4, 5000), chance.beta(1, 80, 5000))
+    held = 0
+    for _ in range(200):
+        sample = set(chance.choice(5000, 400, replace=False).tolist())
+        own = [Totals.of(0.5, chances[n], False, False, bool(truths[n])) for n in sample]
+        rest = [
+            Totals(4600, estimated=4600, sarcastic=chances.sum() - sum(t.sarcastic for t in own))
+        ]
+        [group] = Summary(((None, None, "", t) for t in own + rest), Period.SUBREDDIT).groups()
+        held += group.sarcasm_rate_low <= truths.mean() <= group.sarcasm_rate_high
+    assert chances.mean() < truths.mean() * 0.6 and held >= 0.92 * 200

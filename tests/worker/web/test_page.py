@@ -162,3 +162,19 @@ def test_a_team_member_sees_their_own_results_and_no_view_has_serious_faults(vis
     page.get_by_role("button", name="Score").click()
     expect(page.locator("#result mark").first).to_be_visible()
     check()
+
+
+def test_a_language_models_grade_shows_as_a_models_and_filters(visit, feed, deadpan, llm):
+    feed([invented.comment(0, body="Lovely, you fool. /s"), invented.comment(1, body="Hm. /s")])
+    deadpan("grade")
+    page, _ = visit()
+    expect(page.locator("#flags article")).to_have_count(2)
+    page.get_by_label("Language model says").select_option("hostile")
+    expect(page.locator("#flags .opinion")).to_have_text(
+        "The language model stand-in says that it is clearly sarcastic, and mocks someone in the "
+        "conversation."
+    )
+    page.get_by_role("button", name="Sarcastic").click()
+    expect(page.locator("#flags .answers")).to_contain_text("You: sarcastic")
+    page.get_by_role("link", name="Results").click()
+    expect(page.locator(".figures")).to_contain_text("100% of the time: 1 of 1")

@@ -4,6 +4,7 @@ import { community, element, find, fromTemplate } from "./dom.js";
 import { showText } from "./text.js";
 
 const PARENT_SHOWN_WHOLE = 300;
+const GRADES = ["is sincere", "is a joke", "may be sarcastic", "is probably sarcastic", "is clearly sarcastic"];
 
 export function verdictCard(verdict, body) {
   const card = fromTemplate("verdict");
@@ -32,6 +33,13 @@ export function showContext(card, { title, parent, parent_or_title: either, is_r
     if (text) showText(value, text, [], PARENT_SHOWN_WHOLE);
     find(".context", card).append(element("dt", {}, `${name}:`), value);
   }
+}
+
+/** Worded as a model's, so that nobody takes it for a reviewer's answer. */
+export function showOpinion(card, opinion) {
+  if (!opinion) return;
+  const mocks = opinion.hostile ? ", and mocks someone in the conversation" : "";
+  find(".opinion", card).textContent = `The language model ${opinion.model} says that it ${GRADES[opinion.grade]}${mocks}.`;
 }
 
 function state({ flagged, actionable, source }) {

@@ -2,7 +2,7 @@
 
 import { Answers } from "./answers.js";
 import { ask } from "./api.js";
-import { showContext, verdictCard } from "./card.js";
+import { showContext, showOpinion, verdictCard } from "./card.js";
 import { attempt, count, find } from "./dom.js";
 import { chosen, keep, setting, suggest } from "./filter.js";
 
@@ -19,6 +19,7 @@ let current = null;
 export function showQueue(reviewer) {
   const query = { subreddits: chosen().join(","), order: find("#order").value };
   query.spot_check = find("#spot-check").checked;
+  query.graded = find("#graded").value;
   listing = { reviewer, query, after: "", newest: null, shown: new Map(), undone: [], loading: false };
   current = null;
   list.replaceChildren();
@@ -68,6 +69,7 @@ function queueCard(item) {
   const { comment_id: id, permalink } = item.verdict;
   const card = verdictCard(item.verdict, item.body);
   showContext(card, item);
+  showOpinion(card, item.opinion);
   card.dataset.id = id;
   if (/^https?:/.test(permalink)) find("a", card).href = permalink;
   else find("a", card).remove();
@@ -177,6 +179,11 @@ export function startQueue() {
   find("#order").value = setting("order") === "score" ? "score" : "time";
   find("#order").onchange = ({ target }) => {
     keep("order", target.value === "score" ? "score" : "");
+    again();
+  };
+  find("#graded").value = setting("graded");
+  find("#graded").onchange = ({ target }) => {
+    keep("graded", target.value);
     again();
   };
   find("#spot-check").checked = Boolean(setting("spot-check"));

@@ -24,7 +24,7 @@ export function showResults() {
 
 export const startResults = () => onSubmit(form, showResults);
 
-function qualityCard({ subreddit, model, curve, advice, ...shares }) {
+function qualityCard({ subreddit, model, curve, advice, agreement, ...shares }) {
   const card = fromTemplate("quality");
   find("h3", card).append(subreddit ? community(subreddit) : "No subreddit", " ", element("small", {}, model));
   for (const [name, share, what] of [
@@ -33,6 +33,10 @@ function qualityCard({ subreddit, model, curve, advice, ...shares }) {
     ["Not flagged, from spot checks", shares.unflagged, "were sarcastic, and missed"],
   ]) {
     find(".figures", card).append(element("dt", {}, name), element("dd", {}, inWords(share, what)));
+  }
+  if (agreement.answers) {
+    const said = `${percent(agreement.agreed / agreement.answers)} of the time: ${agreement.agreed} of ${agreement.answers}`;
+    find(".figures", card).append(element("dt", {}, "The language model agrees with you"), element("dd", {}, said));
   }
   if (curve.length) find(".plots", card).append(...plots(curve, advice));
   find(".advice", card).textContent = advice.sentence + (advice.toml ? " Put this in deadpan.toml:" : "");

@@ -1,0 +1,1 @@
+"""A second opinion on comments, from the user's own language model."""

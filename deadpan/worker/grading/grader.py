@@ -1,0 +1,145 @@
+"""Asking about many comments: within the limits, and never twice about the same text."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import partial
+from typing import TypeVar
+
+import msgspec
+
+from deadpan.errors import DeadpanError, UserError
+from deadpan.messages.grade import Grade, Question
+from deadpan.worker.config.settings import Settings
+from deadpan.worker.grading.client import ChatClient
+from deadpan.worker.service.lifecycle import Lifecycle, Stopped
+from deadpan.worker.store import grades
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.tombstones import digest_of
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+_MOST_FAILURES_IN_A_ROW = 20
+
+
+class Grader:
+    """A request is noted before it is made. A crash may cost an answer, but never doubles one."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        lifecycle: Lifecycle,
+        max_requests: int | None = None,
+    ) -> None:
+        self._client = ChatClient(settings, lifecycle)
+        self.model, self.database, self.lifecycle = self._client.model, database, lifecycle
+        self._settings, self._max_requests = settings, max_requests
+        self._failures_in_a_row = 0
+        self.counts: Counter[str] = Counter()
+        """Of requests `made`, and of comments that were `graded`, `unanswered` or `not asked`."""
+
+    def announce(self, questions: Iterable[Question]) -> None:
+        """Say how many requests `grade` would make, and where to."""
+        digests = set(map(self._digest, questions))
+        new = len(digests) - grades.count_noted(self.database, digests)
+        allowed = min(new, self.requests_left())
+        log.info("Making %s requests to %s at %s.", f"{allowed:,}", self.model, self._client.url)
+        if allowed < new:
+            log.warning(
+                "%s more are past --max-requests or DEADPAN_LLM_DAILY_REQUESTS.",
+                f"{new - allowed:,}",
+            )
+
+    def requests_left(self) -> int:
+        today = self._retry(partial(grades.count_day_to, self.database, int(time.time())))
+        left = self._settings.llm_daily_requests - today
+        return max(
+            0, min(left, self._max_requests - self.counts["made"]) if self._max_requests else left
+        )
+
+    def grade(self, items: Iterable[tuple[T, Question]]) -> Iterator[tuple[T, Grade]]:
+        """Yields the items that get a grade, now or from an earlier request, in any order."""
+        running: dict[Future[Grade | None], tuple[str, list[T]]] = {}
+        with ThreadPoolExecutor(self._settings.llm_concurrency) as threads:
+            try:
+                for item, question in items:
+                    yield from self._collect(running, self._settings.llm_concurrency - 1)
+                    if self.lifecycle.stopping.is_set():
+                        raise Stopped
+                    digest = self._digest(question)
+                    if same := [waiting for own, waiting in running.values() if own == digest]:
+                        same[0].append(item)
+                    elif noted := self._retry(partial(grades.find_request, self.database, digest)):
+                        yield from self._counted([item], noted.grade)
+                    elif self._note(digest):
+                        running[threads.submit(self._ask, digest, question)] = digest, [item]
+                    else:
+                        self.counts["not asked"] += 1
+                yield from self._collect(running, 0)
+            except BaseException:
+                self.lifecycle.stopping.set()  # Or the pool would wait out an outage before ending.
+                raise
+
+    def grade_one(self, question: Question) -> Grade | None:
+        """If another process is asking the same, this waits for its answer."""
+        find = partial(grades.find_request, self.database, self._digest(question))
+        patience = 2 * self._settings.llm_timeout.total_seconds()
+        while not (found := list(self.grade([(None, question)]))):
+            noted = self._retry(find)
+            if not noted or noted.finished or time.time() > noted.asked_at + patience:
+                return noted.grade if noted else None
+            self.lifecycle.wait(0.5)
+        return found[0][1]
+
+    def outcome_in_words(self) -> str:
+        said = f"Graded {self.counts['graded']:,} comments, with {self.counts['made']:,} requests."
+        if unanswered := self.counts["unanswered"]:
+            said += f" {unanswered:,} got no answer, and --retry would ask again."
+        if left := self.counts["not asked"]:
+            said += f" {left:,} were past a limit: run this again later."
+        return said
+
+    def _digest(self, question: Question) -> str:
+        sent = msgspec.json.encode([self.model, question]).decode()
+        return digest_of(self.database, "request", sent)
+
+    def _note(self, digest: str) -> bool:
+        """Returns False at a limit, or if another process has only just noted it."""
+        note = partial(grades.note_request, self.database, digest, int(time.time()))
+        noted = bool(self.requests_left()) and self._retry(note)
+        self.counts["made"] += noted
+        return noted
+
+    def _ask(self, digest: str, question: Question) -> Grade | None:
+        try:
+            grade = self._client.ask(question)
+        except DeadpanError:  # It was refused, or we stopped during an outage: nothing was paid.
+            grades.strike_request(self.database, digest)
+            raise
+        self._retry(partial(grades.finish_request, self.database, digest, grade))
+        return grade
+
+    def _collect(
+        self, running: dict[Future[Grade | None], tuple[str, list[T]]], most: int
+    ) -> Iterator[tuple[T, Grade]]:
+        """Wait until at most `most` requests are running."""
+        while len(running) > most:
+            for done in wait(running, return_when=FIRST_COMPLETED).done:
+                grade = done.result()
+                yield from self._counted(running.pop(done)[1], grade)
+                self._failures_in_a_row = 0 if grade else self._failures_in_a_row + 1
+            if self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
+                raise UserError(
+                    f"The last {self._failures_in_a_row} requests gave no grade. Check that "
+                    f"{self.model} can follow a JSON schema, then run deadpan grade with --retry."
+                )
+
+    def _counted(self, items: list[T], grade: Grade | None) -> list[tuple[T, Grade]]:
+        self.counts["graded" if grade else "unanswered"] += len(items)
+        return [(item, grade) for item in items] if grade else []
+
+    def _retry(self, work: Callable[[], T]) -> T:
+        return self.lifecycle.retry("database", work)

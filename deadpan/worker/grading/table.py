@@ -1,0 +1,132 @@
+"""Grading rows of a file, and giving the user's table back with the grades."""
+
+import heapq
+import logging
+import math
+import random
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, count
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from deadpan.errors import BadComment
+from deadpan.messages.comment import Comment
+from deadpan.messages.fields import Columns
+from deadpan.messages.grade import Grade, Question
+from deadpan.model.progress import progress
+from deadpan.model.utterance import UNSURE
+from deadpan.worker.analysis.scored_file import open_file, write_table
+from deadpan.worker.files.comments import parse_truth
+from deadpan.worker.files.lines import Row
+from deadpan.worker.filters import Filters
+from deadpan.worker.grading.grader import Grader
+
+if TYPE_CHECKING:
+    from deadpan.scoring.detector import Detector
+
+log = logging.getLogger(__name__)
+ADDED = {"grade": int, "hostile": bool, "grade_sampled": bool}
+_ROWS_A_BATCH = 5000
+
+
+class _Chosen(NamedTuple):
+    priority: float
+    line: int
+    comment: Comment
+    label: bool | None
+
+
+def grade_file(
+    grader: Grader,
+    path: Path,
+    out: Path,
+    columns: Columns,
+    filters: Filters,
+    top: tuple[float, Callable[[], "Detector"]] | None,
+    sample: int | None,
+    most: int,
+) -> None:
+    """`top` is a share, and what loads the detector that ranks the rows."""
+    chosen = _choose(path, columns, filters, top, sample, most)
+    columns = replace(columns, announce=False)
+    wanted = {own.comment.parent_id for own in chosen} - {None}
+    parents = {}
+    if wanted:
+        with open_file(path, columns, Filters(), needs_dates=False) as opened:
+            found = (p.comment for p in opened.rows if isinstance(p.comment, Comment))
+            parents = {c.id: c.body for c in found if c.id in wanted and not c.textless}
+
+    questions = [
+        (c.line, Question.about(c.comment, parents.get(c.comment.parent_id))) for c in chosen
+    ]
+    grader.announce(question for _, question in questions)
+    grades = dict(grader.grade(progress(questions, "Grading")))
+
+    def added(grade: Grade | None) -> dict[str, object]:
+        values = (grade.grade, grade.hostile, bool(sample)) if grade else (None, None, None)
+        return dict(zip(ADDED, values, strict=True))
+
+    with open_file(path, columns, Filters(), needs_dates=False) as opened:
+        rows = ((parsed.row, added(grades.get(parsed.row.line))) for parsed in opened.rows)
+        write_table(out, opened, ADDED, rows, renaming="original_")
+    log.info("Wrote %s.", out)
+    _log_agreement([(own.label, grades.get(own.line)) for own in chosen])
+
+
+def _choose(
+    path: Path,
+    columns: Columns,
+    filters: Filters,
+    top: tuple[float, Callable[[], "Detector"]] | None,
+    sample: int | None,
+    most: int,
+) -> list[_Chosen]:
+    """The highest scores, or else rows at random: the same ones on every run."""
+    chance, rows_seen = random.Random(0), count()
+
+    def candidates() -> Iterator[tuple[float, Row, object]]:
+        with open_file(path, columns, filters, needs_dates=False) as opened:
+            if top:
+                for own in chain.from_iterable(opened.score(top[1](), _ROWS_A_BATCH)):
+                    yield own.verdict.score if own.verdict else 0, own.row, own.comment
+            else:
+                yield from ((chance.random(), own.row, own.comment) for own in opened.rows)
+
+    def gradable() -> Iterator[_Chosen]:
+        for priority, row, comment in candidates():
+            if isinstance(comment, Comment) and comment.body.strip() and not comment.textless:
+                next(rows_seen)
+                yield _Chosen(priority, row.line, comment, _label_of(row))
+
+    chosen = heapq.nlargest(most, gradable(), key=lambda own: own.priority)
+    total = next(rows_seen)
+    size = math.ceil(top[0] * total) if top else min(sample or total, total)
+    if size > most:
+        log.warning("Grading only %d of the %d rows. Raise --max-requests for more.", most, size)
+    return chosen[:size]
+
+
+def _label_of(row: Row) -> bool | None:
+    with suppress(BadComment):
+        return parse_truth(row.parse())
+    return None
+
+
+def _log_agreement(rows: list[tuple[bool | None, Grade | None]]) -> None:
+    pairs = [
+        (label, grade.grade > UNSURE)
+        for label, grade in rows
+        if label is not None and grade and grade.grade != UNSURE
+    ]
+    if pairs:
+        log.info(
+            "It agrees with the file's labels on %.0f%% of %d rows, leaving out grade 2. Of the %d "
+            "that it calls sarcastic, %d are labelled so, and it misses %d.",
+            100 * sum(label == said for label, said in pairs) / len(pairs),
+            len(pairs),
+            sum(said for _, said in pairs),
+            pairs.count((True, True)),
+            pairs.count((True, False)),
+        )

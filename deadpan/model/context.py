@@ -91,7 +91,8 @@ def prepare_context(
         points = []
         for (key, point), rows in readers[kind].items():
             kept = stored[key].snapshot
-            if kept and kept.point == point:
+            # Its point is a later one only if the document's oldest comments have since expired.
+            if kept and point <= kept.point <= stored[key].counts.comments:
                 vectors[kind][rows] = kept.vector
             else:
                 points.append((key, point))

@@ -36,7 +36,7 @@ class MemoryDocuments:
     """Holds of each document only the comments that `embedders` could still ask for."""
 
     def __init__(self, embedders: Mapping[Kind, Embedder]) -> None:
-        self._reach = {k: e.window.comments + e.window.longest_wait for k, e in embedders.items()}
+        self._reach = {k: e.window.reach for k, e in embedders.items()}
         self._counts: dict[Key, Counts] = defaultdict(Counts)
         self._texts: dict[Key, list[str]] = defaultdict(list)
         self._snapshots: dict[Key, Snapshot] = {}

@@ -63,6 +63,7 @@ class Scorer:
         self.id = bundle.id
         self.threshold = bundle.manifest.calibration.threshold
         self.embedders = load_embedders(bundle.parts.child("context"), recipe.documents)
+        self.reach = {kind: embedder.window.reach for kind, embedder in self.embedders.items()}
         self._reduced = reduced
         self._remake = partial(
             Scorer,

@@ -1,10 +1,10 @@
 """What passes between a source, the pipeline and a sink."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from deadpan.errors import DeadpanError
 from deadpan.messages.comment import Comment
@@ -12,6 +12,7 @@ from deadpan.messages.dead_letter import Rejection
 from deadpan.messages.verdict import ScoredComment, Source
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 MOST_CHARACTERS = 20_000_000
 """A source ends a batch once it holds this much text, however few comments that is."""
 
@@ -102,3 +103,16 @@ class Rewound(BatchAbandoned):
 def log_rejections(rejections: Sequence[Rejection]) -> None:
     for rejection in rejections:
         log.warning("Rejected %s: %s.", rejection.origin, rejection.cause)
+
+
+def in_groups(items: Iterable[T], size: int, length: Callable[[T], int]) -> Iterator[list[T]]:
+    """Groups of `size` items, or of fewer where their lengths reach `MOST_CHARACTERS`."""
+    batch, characters = [], 0
+    for item in items:
+        batch.append(item)
+        characters += length(item)
+        if len(batch) >= size or characters >= MOST_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch

@@ -150,6 +150,18 @@ tests:
         eval_time: 80m
         exp_samples: []
 
+  - name: Expiry falls behind
+    interval: 1m
+    input_series:
+      - {series: 'deadpan_expiry_lag_seconds', values: 0x5 7200x40}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="DeadpanExpiryBehind", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="DeadpanExpiryBehind", alertstate="firing"})
+        eval_time: 40m
+        exp_samples: [{value: 1}]
+
   - name: An edit is refused
     interval: 1m
     input_series:

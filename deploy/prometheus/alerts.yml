@@ -53,6 +53,14 @@ groups:
           summary: The check for comments deleted on Reddit is half an hour late.
           runbook: docs/runbook.md#deadpandeletionchecksstopped
 
+      - alert: DeadpanExpiryBehind
+        expr: max(deadpan_expiry_lag_seconds) > 3600
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Comments are being kept for over an hour past their retention.
+          runbook: docs/runbook.md#deadpanexpirybehind
+
       - alert: DeadpanDeadLetters
         expr: sum(increase(deadpan_comments_total{source="live", outcome="rejected"}[15m])) > 0
         labels: {severity: warning}

@@ -1,7 +1,7 @@
 """`make bench`: every figure in docs/performance.md. Run it on a quiet machine.
 
 `python -m tests.benchmarks DATA [PART…]` runs only the parts named: speed, accurate, delay,
-filtered, api, scale, tables, examples or page.
+expiry, filtered, api, scale, tables, examples or page.
 """
 
 import sys
@@ -17,7 +17,7 @@ from deploy.local.postgres import Postgres
 from experiments.tables import print_table
 from tests.benchmarks import rivals, runs
 from tests.benchmarks.api import api
-from tests.benchmarks.delay import RATE, delays
+from tests.benchmarks.delay import RATE, delays, delays_beside_expiry
 from tests.benchmarks.files import examples, tables
 from tests.benchmarks.filtered import filtered
 from tests.benchmarks.page import page
@@ -25,6 +25,7 @@ from tests.benchmarks.rounds import interleaved, print_rounds
 from tests.benchmarks.workload import multiplied, real_comments, recent_comments, write
 
 COMMENTS = 30_000
+EXPIRED = 400_000
 MILLION = 1_000_000
 
 
@@ -110,6 +111,18 @@ def delay(data, folder):
         print_rounds(unit, figures, [(beside, alone)])
 
 
+def expiry(data, folder):
+    real = real_comments(data)
+    with Kafka() as kafka, Postgres() as postgres:
+        expired = write(folder / "expired", multiplied(real, EXPIRED))
+        seconds, erased_a_second = delays_beside_expiry(kafka, postgres, real, expired)
+    figures = [f"{1000 * np.percentile(seconds, rank):,.0f}" for rank in (50, 99)]
+    heads = ["Median delay, ms", "99th percentile", "Erased a second"]
+    print_table(
+        f"Beside {EXPIRED:,} expired comments", heads, [[*figures, f"{erased_a_second:,.0f}"]]
+    )
+
+
 def scale(data, folder):
     run = runs.replay(write(folder / "long", multiplied(real_comments(data), MILLION)))
     spans = {"First 100,000": (0, 100_000), "Last 100,000": (MILLION - 100_000,), "All": ()}
@@ -122,7 +135,7 @@ def scale(data, folder):
 
 
 if __name__ == "__main__":
-    everything = speed, accurate, delay, filtered, api, scale, tables, examples, page
+    everything = speed, accurate, delay, expiry, filtered, api, scale, tables, examples, page
     parts = {part.__name__: part for part in everything}
     for name in sys.argv[2:] or parts:
         with TemporaryDirectory() as scratch:

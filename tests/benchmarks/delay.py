@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
+import psycopg
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from tests.benchmarks import runs
@@ -17,7 +18,20 @@ MARK_EVERY = 10  # Real flags are too few to give a 99th percentile.
 _TICK = 0.01
 
 
-def delays(kafka, postgres, real, backfill=None):
+def delays_beside_expiry(kafka, postgres, real, expired):
+    """The delays while all that is stored has expired, and how many of those go in a second."""
+    url = postgres.new_database()
+    with runs.deadpan("replay", expired, floor=True, database_url=url):
+        pass
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("UPDATE comments SET scored_at = scored_at - 40 * 86400")
+        connection.execute("VACUUM ANALYZE")
+        seconds = delays(kafka, postgres, real, database_url=url)
+        erased = "SELECT count(*) / (max(buried_at) - min(buried_at) + 1.0) FROM tombstones"
+        return seconds, connection.execute(erased).fetchone()[0]
+
+
+def delays(kafka, postgres, real, backfill=None, **own_settings):
     """In seconds, one for each marked comment."""
     comments = list(multiplied(real, RATE * SECONDS + 1, prefix="live", seed=1))
     for comment in comments[::MARK_EVERY]:
@@ -25,7 +39,7 @@ def delays(kafka, postgres, real, backfill=None):
     first, *marked = (f"t1_{comment['id']}" for comment in comments[::MARK_EVERY])
     with (
         runs.stack(kafka, postgres, backfill) as (topics, settings),
-        runs.deadpan("work", **settings) as worker,
+        runs.deadpan("work", **settings | own_settings) as worker,
         closing(KafkaProducer(bootstrap_servers=kafka.brokers)) as producer,
         closing(
             KafkaConsumer(

@@ -1,4 +1,5 @@
 import json
+import threading
 from contextlib import suppress
 
 import msgspec
@@ -126,7 +127,8 @@ def test_notices_of_removal(body, deleted):
 def test_a_file_a_pipe_the_api_and_the_library_take_the_same_names(deadpan, sqlite_store, scorer):
     row = {"Content": "Lovely. /s", "username": "ann", "community": "kites", "post_title": "Rain"}
     path, detector = invented.write("row", [row]), Detector(scorer)
-    [piped] = PipeFeed(path.open("rb")).next_update().comments
+    with path.open("rb") as file:
+        [piped] = PipeFeed(threading.Event(), file.fileno()).next_update().comments
     found = [
         deadpan("score", path).rows[0],
         create_app(sqlite_store, detector).test_client().post("/api/score", json=row).json,

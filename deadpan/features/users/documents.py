@@ -47,6 +47,11 @@ class Window:
         if min(self.comments, self.tokens, self.longest_wait) < 1:
             raise ValueError("a window's sizes must be at least 1")
 
+    @property
+    def reach(self) -> int:
+        """How many of a document's newest comments its current vector may have read."""
+        return self.comments + self.longest_wait
+
     def refresh_point(self, comments: int) -> int:
         """The length at which a document now `comments` long last had its vector made.
 

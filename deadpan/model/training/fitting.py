@@ -1,5 +1,6 @@
 """Fitting the classifier by gradient descent, with checkpoints."""
 
+import io
 import logging
 import math
 import time
@@ -147,7 +148,9 @@ class Fitting:
 
     def _save(self, checkpoint: Path) -> None:
         unfinished = checkpoint.with_suffix(".unfinished")
-        torch.save((self.state, self.weights, self.optimizer.state_dict()), unfinished)
+        saved = io.BytesIO()  # torch would report a full disk as a RuntimeError.
+        torch.save((self.state, self.weights, self.optimizer.state_dict()), saved)
+        unfinished.write_bytes(saved.getvalue())
         unfinished.replace(checkpoint)
 
     def _resume(self, checkpoint: Path) -> None:

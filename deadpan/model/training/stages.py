@@ -37,11 +37,11 @@ class Stages:
         if not path.exists():
             parts = work()
             unfinished = path.with_suffix(".unfinished")
-            safetensors.numpy.save_file(
-                {key: array.copy(order="C") for key, array in parts.arrays.items()},
-                unfinished,
-                metadata={"values": msgspec.json.encode(parts.values).decode()},
-            )
+            arrays = {key: array.copy(order="C") for key, array in parts.arrays.items()}
+            metadata = {"values": msgspec.json.encode(parts.values).decode()}
+            unfinished.write_bytes(
+                safetensors.numpy.save(arrays, metadata)
+            )  # So as to get OSError.
             unfinished.replace(path)
         with safetensors.safe_open(path, "numpy") as saved:
             values = msgspec.json.decode(saved.metadata()["values"])

@@ -4,12 +4,12 @@ import logging
 import signal
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain, starmap
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -18,7 +18,7 @@ from deadpan.messages.comment import Comment
 from deadpan.messages.fields import Columns
 from deadpan.messages.verdict import Verdict
 from deadpan.scoring.detector import Detector, Labelled
-from deadpan.worker.batch import MOST_CHARACTERS
+from deadpan.worker.batch import in_groups
 from deadpan.worker.files.comments import Parsed, RowChecker, select_rows
 from deadpan.worker.files.formats import is_parquet, open_rows
 from deadpan.worker.files.lines import STANDARD_INPUT, LineFile, Row, file_progress
@@ -28,7 +28,6 @@ from deadpan.worker.store.schema import throwaway_store
 from deadpan.worker.store.scratch import ScratchContext
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 ADDED = {
     "sarcasm_score": float,
     "sarcasm_flagged": bool,
@@ -74,10 +73,10 @@ class OpenFile:
         """Batches with one result for each row that the filters admit."""
         show_progress = self._cleanup.enter_context(file_progress(self.file))
         context = ScratchContext(self._cleanup.enter_context(throwaway_store()), detector)
-        for earlier in _batches(history, size, lambda labelled: len(labelled[0].body)):
+        for earlier in in_groups(history, size, lambda labelled: len(labelled[0].body)):
             context.remember(earlier)
         admitted = (parsed for parsed in self.rows if parsed.comment is not None)
-        for batch in _batches(admitted, size, _length):
+        for batch in in_groups(admitted, size, _length):
             yield list(_score_batch(context, batch))
             show_progress()
 
@@ -178,21 +177,9 @@ def write_scored(out: Path, opened: OpenFile, results: Iterable[ScoredRow]) -> N
     log.info("Wrote %s: %s.", out, ", ".join(counts))
 
 
-def _batches(items: Iterable[T], size: int, length: Callable[[T], int]) -> Iterator[list[T]]:
-    batch, characters = [], 0
-    for item in items:
-        batch.append(item)
-        characters += length(item)
-        if len(batch) >= size or characters >= MOST_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
-
-
 def _length(parsed: Parsed) -> int:
     body = parsed.comment.body if isinstance(parsed.comment, Comment) else ""
-    return len(parsed.row.text or body)
+    return parsed.row.size or len(parsed.row.text or body)
 
 
 def _unique(titles: Sequence[str]) -> list[str]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, get_type_hints
 
 import msgspec
 import typer
+from msgspec.structs import replace
 from rich.table import Column, Table
 
 from deadpan.errors import UserError
@@ -35,6 +36,7 @@ from deadpan.worker.commands.output import Format, cell, print_table, write_line
 from deadpan.worker.config.policies import Policies
 from deadpan.worker.config.settings import config_path, load_settings
 from deadpan.worker.files.writer import Layout, check_output, write_csv, write_page, write_records
+from deadpan.worker.service.logs import printable
 
 if TYPE_CHECKING:
     from deadpan.worker.analysis.rescore import Change
@@ -290,7 +292,8 @@ def _print_summary(
     from deadpan.worker.analysis.summary_page import in_words
 
     if form == SummaryFormat.CSV:
-        write_csv(sys.stdout.buffer, _SUMMARY_LAYOUT, map(msgspec.structs.asdict, groups))
+        shown = (replace(g, subreddit=g.subreddit and printable(g.subreddit)) for g in groups)
+        write_csv(sys.stdout.buffer, _SUMMARY_LAYOUT, map(msgspec.structs.asdict, shown))
     elif form == SummaryFormat.TABLE or (form == SummaryFormat.AUTO and sys.stdout.isatty()):
         heads, *rows = in_words(groups, period, together=together)
         table = Table(*(Column(head, overflow="fold") for head in heads), box=None, pad_edge=False)

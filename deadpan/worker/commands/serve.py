@@ -60,5 +60,10 @@ def serve(
         else:
             log.info("The page is at %s", address)
         server.run(
-            listener, database, detector, token or made_token, lifecycle, Expiry(database, settings)
+            listener,
+            database,
+            detector,
+            token or made_token,
+            lifecycle,
+            Expiry(database, settings, detector.scorer.reach),
         )

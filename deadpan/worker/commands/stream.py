@@ -75,14 +75,14 @@ def ingest(
 
     with Publisher(cluster, settings.kafka_comments_topic, lifecycle) as publisher:
         publisher.publish([])
-        source = LiveSource(feeds, database, lifecycle, needs_database=False)
         idle_check = Interval(10)
-        while (batch := source.poll(settings.batch_size)) is not None:
-            log_rejections(batch.rejections)
-            metrics.COMMENTS.labels("live", Outcome.REJECTED).inc(len(batch.rejections))
-            if batch or idle_check.due():
-                publisher.publish([arrival.comment for arrival in batch.arrivals])
-                source.advance()
+        with LiveSource(feeds, database, lifecycle, needs_database=False) as source:
+            while (batch := source.poll(settings.batch_size)) is not None:
+                log_rejections(batch.rejections)
+                metrics.COMMENTS.labels("live", Outcome.REJECTED).inc(len(batch.rejections))
+                if batch or idle_check.due():
+                    publisher.publish([arrival.comment for arrival in batch.arrivals])
+                    source.advance()
 
 
 def work(
@@ -125,6 +125,7 @@ def watch(
     """Print flags for live comments from Reddit, Lemmy, PieFed or a pipe, without Kafka."""
     from deadpan.worker.store.database import Database
     from deadpan.worker.stream.live_source import LiveSource
+    from deadpan.worker.stream.outbox import OutboxSink
 
     settings = load_settings(config, model=model, device=device, metrics_port=metrics_port)
     policies = Policies(config_path(config), threshold)
@@ -133,7 +134,11 @@ def watch(
         feeds = _feeds((subreddit or []) + (more or []), settings, lifecycle, database)
         start_service(lifecycle, settings.metrics_host, settings.metrics_ports(9703))
         pipeline = _pipeline(database, settings, policies, lifecycle)
-        pipeline.run(LiveSource(feeds, database, lifecycle), PrintSink(form, everything=everything))
+        pipeline.outbox = [feed.server or feed.name for feed in feeds]
+        sink = OutboxSink(PrintSink(form, everything=everything), pipeline)
+        sink.send_undelivered()
+        with LiveSource(feeds, database, lifecycle) as source:
+            pipeline.run(source, sink)
 
 
 def _feeds(
@@ -151,7 +156,7 @@ def _feeds(
     feeds = open_feeds(keys, settings, lifecycle, database)
     for feed in feeds:
         lifecycle.depend_on(feed.server or feed.name)
-    return [*feeds, PipeFeed()] if "-" in names else feeds
+    return [*feeds, PipeFeed(lifecycle.stopping)] if "-" in names else feeds
 
 
 def _pipeline(

@@ -53,8 +53,8 @@ def open_rows(
     if subreddits and in_lines and any(mapping.apply(row).get("subreddit") for row in objects):
         file.skim(subreddits)
     mapped = (
-        Row(line, text, partial(_mapped, mapping, parse), own, place)
-        for line, text, parse, own, place in rows
+        Row(line, text, partial(_mapped, mapping, parse), own, place, size)
+        for line, text, parse, own, place, size in rows
     )
     return found._replace(rows=mapped)
 
@@ -104,7 +104,7 @@ def _sample(rows: Iterator[Row]) -> tuple[list[Row], list[dict[str, Any]]]:
         sample.append(row)
         with suppress(BadComment):
             objects.append(row.parse())
-        length += len(row.text or "")
+        length += len(row.text or "") + row.size
         if len(sample) >= _OBJECTS_SAMPLED or length >= _CHARACTERS_SAMPLED:
             break
     return sample, objects

@@ -22,6 +22,7 @@ from deadpan.worker.service.logs import printable
 _UNDECODED = re.compile(r"[\udc80-\udcff]")
 STANDARD_INPUT = Path("-")
 _HEAD_CHARACTERS = 8000
+_MOST_BLANK_LINES = 2_000_000  # A spreadsheet may save all of its million rows.
 # A skimming process takes a second to start, so only a file of this many bytes gets one.
 _WORTH_A_PROCESS = 50_000_000
 _MARK = "\N{BYTE ORDER MARK}"
@@ -38,6 +39,8 @@ class Row(NamedTuple):
     """Gives the row as the user has it: a table's cells, or an object. May raise `BadComment`."""
     place: str = ""
     """For a pipe, what `LineFile.place` gave when the row was read."""
+    size: int = 0
+    """About how many bytes it holds, where it has no `text`."""
 
 
 class Rows(NamedTuple):
@@ -147,8 +150,13 @@ class LineFile:
 
         Bytes that aren't UTF-8 come through as lone surrogates, for the reader to reject.
         """
-        pieces = self.pieces()
+        pieces, blanks = self.pieces(), 0
         for piece in pieces:
+            blanks = blanks + 1 if piece.isspace() and not self.skimming else 0
+            if blanks > _MOST_BLANK_LINES:
+                raise UserError(
+                    f"{self.name} has over {_MOST_BLANK_LINES:,} empty lines in a row: remove them."
+                )
             yield piece
             while len(piece) > MAX_LINE and not piece.endswith(("\n", "\r")):
                 piece = next(pieces, "")

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from deadpan.errors import UserError
+from deadpan.messages.parsing import MAX_LINE
+from deadpan.worker.batch import in_groups
 from deadpan.worker.files.lines import Row, Rows
 from deadpan.worker.files.tables import field_name
 
@@ -20,6 +22,8 @@ except ImportError as missing:
 
 _ROWS_A_BATCH = 2000
 _ROWS_A_GROUP = 20_000
+_BYTES_A_BATCH = 128_000_000
+_MOST_TIMES_PACKED = 100
 _TYPES = {str: "string", int: "int64", float: "float64", bool: "bool"}
 Record = Mapping[str, Any]
 
@@ -35,9 +39,9 @@ def read_parquet(file: BinaryIO, name: str) -> Rows:
 
 
 def write_parquet(file: BinaryIO, types: Mapping[str, type], records: Iterable[Record]) -> None:
-    schema, remaining = pyarrow.schema(_fields(types)), iter(records)
+    schema = pyarrow.schema(_fields(types))
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
-        while group := list(islice(remaining, _ROWS_A_GROUP)):
+        for group in in_groups(records, _ROWS_A_GROUP, _text_length):
             writer.write_table(pyarrow.Table.from_pylist(group, schema))
 
 
@@ -53,11 +57,16 @@ def copy_parquet(
     own = [field.with_name(name) for field, name in zip(table.schema_arrow, names, strict=True)]
     schema = pyarrow.schema([*own, *new], table.schema_arrow.metadata)
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
-        for batch in table.iter_batches(_ROWS_A_GROUP):
-            ours = pyarrow.RecordBatch.from_pylist(list(islice(remaining, len(batch))), new)
-            writer.write_batch(pyarrow.record_batch([*batch.columns, *ours.columns], schema=schema))
+        for group in in_groups(_batches(table, source), _ROWS_A_GROUP, lambda batch: batch.nbytes):
+            theirs = pyarrow.Table.from_batches(group)
+            ours = pyarrow.Table.from_pylist(list(islice(remaining, len(theirs))), new)
+            writer.write_table(pyarrow.table([*theirs.columns, *ours.columns], schema=schema))
     if next(remaining, None) is not None:
         raise UserError(f"{source} changed while it was read: run the command again.")
+
+
+def _text_length(record: Record) -> int:
+    return sum(len(value) for value in record.values() if isinstance(value, str))
 
 
 def _open(source: BinaryIO | Path) -> Any:
@@ -68,13 +77,38 @@ def _fields(types: Mapping[str, type]) -> list[tuple[str, str]]:
     return [(name, _TYPES[kind]) for name, kind in types.items()]
 
 
+def _batches(table: Any, name: object) -> Iterator[Any]:
+    """Batches that are small in bytes. A dictionary can repeat a huge cell in every row."""
+    for number in range(table.num_row_groups):
+        group = table.metadata.row_group(number)
+        columns = [group.column(n) for n in range(group.num_columns)]
+        unpacked = max((column.total_uncompressed_size for column in columns), default=0)
+        packed = sum(column.total_compressed_size for column in columns)
+        if unpacked > _BYTES_A_BATCH and unpacked > _MOST_TIMES_PACKED * packed:
+            raise UserError(
+                f"{name} unpacks to over {_MOST_TIMES_PACKED} times its size: look for huge cells."
+            )
+        rows = max(1, min(_ROWS_A_BATCH, _BYTES_A_BATCH // max(1, min(unpacked, 2 * MAX_LINE))))
+        rows = 1 if unpacked > _MOST_TIMES_PACKED * packed else rows
+        for batch in table.iter_batches(rows, [number], use_threads=False):
+            if batch.nbytes > MAX_LINE * len(batch):
+                raise UserError(
+                    f"{name} has rows past the limit of {MAX_LINE:,} bytes: drop or cut its "
+                    "largest column."
+                )
+            yield batch
+
+
 def _rows(table: Any, name: str) -> Iterator[Row]:
     fields, number = list(map(field_name, table.schema_arrow.names)), 0
     try:
-        for batch in table.iter_batches(_ROWS_A_BATCH):
+        for batch in _batches(table, name):
+            size = batch.nbytes // max(1, len(batch))
             for values in zip(*map(_as_python, batch.columns), strict=True):
                 number += 1
-                yield Row(number, None, partial(_named, fields, values), partial(list, values))
+                yield Row(
+                    number, None, partial(_named, fields, values), partial(list, values), size=size
+                )
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise UserError(f"Can't read {name} after row {number:,} ({error}).") from error
 

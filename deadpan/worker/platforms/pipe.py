@@ -1,10 +1,10 @@
 """Any producer's comments, as JSON Lines on standard input."""
 
 import os
-import sys
+import select
+import threading
 import time
 import uuid
-from typing import BinaryIO
 
 import msgspec
 
@@ -15,35 +15,54 @@ from deadpan.messages.fields import with_our_names
 from deadpan.messages.parsing import MAX_LINE, parse_for_storage, parse_object
 from deadpan.worker.platforms.platform import Update
 
+_BYTES_A_READ = 65_536
+_IDLE_SECONDS = 0.2
+_SECONDS_TO_END_A_LINE = 2
+
 
 class PipeFeed:
-    """Gives each line as soon as it ends."""
+    """Gives each line as soon as it ends. Told to stop, it takes no byte past the line in hand."""
 
     name = "pipe"
     server = None
 
-    def __init__(self, lines: BinaryIO | None = None) -> None:
-        # A reader of its own: at exit, Python would wait for the lock that we hold on sys.stdin.
-        self._lines = lines or os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    def __init__(self, stopping: threading.Event, descriptor: int = 0) -> None:
+        self._stopping, self._descriptor = stopping, descriptor
+        self._unfinished = b""
         self._number = 0
 
     def resume(self, cursor: str) -> None:
         """A pipe has no cursor."""
 
     def next_update(self) -> Update | None:
-        line = rest = self._lines.readline(MAX_LINE + 1)
-        if not line:
+        taken = self._read()
+        if taken is None and not self._unfinished:
             return None
-        while len(rest) > MAX_LINE and not rest.endswith(b"\n"):
-            rest = self._lines.readline(MAX_LINE + 1)
-        self._number += 1
-        if not line.strip() and len(line) <= MAX_LINE:
-            return Update([])
-        try:
-            return Update([_as_live(parse_for_storage(with_our_names(parse_object(line))))])
-        except BadComment as cause:
-            where = f"standard input, line {self._number}"
-            return Update([], rejections=[Rejection(where, str(cause), "live")])
+        *lines, rest = (self._unfinished + (b"\n" if taken is None else taken)).split(b"\n")
+        self._unfinished = rest[: MAX_LINE + 1]  # That much is enough to reject it.
+        comments, rejections = [], []
+        for line in lines:
+            self._number += 1
+            try:
+                if line.strip() or len(line) > MAX_LINE:
+                    comments.append(_as_live(parse_for_storage(with_our_names(parse_object(line)))))
+            except BadComment as cause:
+                where = f"standard input, line {self._number}"
+                rejections.append(Rejection(where, str(cause), "live"))
+        return Update(comments, rejections=rejections)
+
+    def _read(self) -> bytes | None:
+        """What has arrived, which may be nothing yet. None if no more is to be read."""
+        if not self._stopping.is_set():
+            is_ready = select.select([self._descriptor], [], [], _IDLE_SECONDS)[0]
+            return (os.read(self._descriptor, _BYTES_A_READ) or None) if is_ready else b""
+        rest = bytearray()
+        while self._unfinished and not rest.endswith(b"\n") and len(rest) <= MAX_LINE:
+            is_ready = select.select([self._descriptor], [], [], _SECONDS_TO_END_A_LINE)[0]
+            if not (byte := is_ready and os.read(self._descriptor, 1)):
+                break
+            rest += byte
+        return bytes(rest) or None
 
 
 def _as_live(comment: Comment) -> Comment:

@@ -26,7 +26,10 @@ class Feed(Protocol):
 
     @property
     def server(self) -> str | None:
-        """What readiness waits for: the name that the feed gives to `Lifecycle.retry`."""
+        """What readiness waits for: the name that the feed gives to `Lifecycle.retry`.
+
+        It is None for a pipe, which is read until it ends by itself.
+        """
 
     def resume(self, cursor: str) -> None:
         """Called before the first poll, if a cursor was saved. Giving a comment twice is fine."""

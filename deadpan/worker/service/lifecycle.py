@@ -38,6 +38,8 @@ class Lifecycle:
         self._held_by: str | None = None
         self._moved_at = clock()
         self._busy_with: str | None = None
+        self.loss: Callable[[], str | None] = lambda: None
+        """Says what would be lost if we stopped now, and None if it would all be read again."""
 
     def depend_on(self, server: str) -> None:
         """From now on, be ready only while work with this one goes well too."""
@@ -60,7 +62,8 @@ class Lifecycle:
             return "stopping"
         now = self.clock()
         silent = [s for s, at in self._answered.items() if at is None or now - at > STALE_AFTER]
-        if (blocking := self._busy_with) in silent:
+        blocking = self._busy_with
+        if silent and blocking and (blocking in silent or blocking not in self._answered):
             silent = [blocking]  # The others are silent only because we aren't asking them.
         return self._held_by or (f"waiting for {' and '.join(silent)}" if silent else None)
 
@@ -112,7 +115,8 @@ class Lifecycle:
         """The first SIGINT or SIGTERM finishes the batch in hand; a second stops at once."""
 
         def give_up() -> None:
-            log.error("Stopping without finishing the batch. It will be read again.")
+            waiting = f", as we wait for {self._busy_with}" if self._busy_with else ""
+            log.error("Stopping in mid-batch%s. %s", waiting, self.loss() or "Nothing is lost.")
             os._exit(1)
 
         def stop(number: int, frame: object) -> None:

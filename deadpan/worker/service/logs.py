@@ -43,6 +43,8 @@ def set_up_logs(*, service: bool = False) -> None:
     root.addHandler(_HANDLER)
     root.setLevel(logging.ERROR)
     logging.getLogger("deadpan").setLevel(logging.INFO)
+    logging.getLogger("waitress").setLevel(logging.WARNING)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     # It logs every retry of its own. What it can't fix reaches us as an error, and we log that.
     kafka = logging.getLogger("kafka")
     kafka.propagate = False

@@ -55,6 +55,9 @@ OUTAGES = Counter("deadpan_outages", "Failed tries to reach a server.", ["server
 ERASED = Counter(
     "deadpan_erased_comments", "Stored comments erased, as `expired` or `deleted`.", ["reason"]
 )
+EXPIRY_LAG = Gauge(
+    "deadpan_expiry_lag_seconds", "How long ago the oldest stored comment should have been erased."
+)
 MODEL = Gauge("deadpan_model_info", "1, for the model and the device in use.", ["model", "device"])
 POLICY_BROKEN = Gauge("deadpan_policy_broken", "1 while a broken edit keeps the old policy in use.")
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, Row, false, func, select, update
+from sqlalchemy import Connection, Row, delete, false, func, select, update
 
 from deadpan.errors import Outage
 from deadpan.messages.comment import full_id, spellings
@@ -15,14 +15,15 @@ from deadpan.messages.verdict import ScoredComment, Source, Verdict
 from deadpan.model.utterance import Mark, tally
 from deadpan.worker.batch import Arrival, Outcome, Step
 from deadpan.worker.service import metrics
-from deadpan.worker.store.bulk import insert_new, one_of
+from deadpan.worker.store.bulk import insert_new, one_of, upsert
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import Stamped, add_counts, keep_vectors
 from deadpan.worker.store.edits import erase_old_texts, find_edits
 from deadpan.worker.store.erasure import drop_parent_texts, erase_comments
 from deadpan.worker.store.positions import take_steps
+from deadpan.worker.store.retention import unexpired
 from deadpan.worker.store.rows import line_of, to_row, to_scored_comment
-from deadpan.worker.store.tables import comments
+from deadpan.worker.store.tables import comments, outbox
 from deadpan.worker.store.tombstones import add_tombstones, find_forgotten, find_tombstoned
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,8 @@ class Scored(NamedTuple):
     """The ids that a deletion names, or of known comments that a later copy says were deleted."""
     edits: Sequence[Arrival] = ()
     """Those that had newer text than was stored when we looked, as they came."""
+    outbox: Collection[str] = ()
+    """If given, flags wait in the outbox under these sources' names until they are delivered."""
 
 
 class Result(NamedTuple):
@@ -79,6 +82,17 @@ def save(database: Database, scored: Scored) -> list[Result]:
         _check_other_spellings(connection, inserted)
         if tombstoned:
             _drop_copies(database, connection, tombstoned, now)
+        if scored.outbox:
+            flags = {
+                r.judged.verdict.comment_id
+                for r in results
+                if r.judged and r.judged.verdict.flagged
+            }
+            upsert(
+                connection,
+                outbox,
+                [{"comment_id": name, "sources": " ".join(scored.outbox)} for name in flags],
+            )
         # A vector may have read a comment of this batch that turned out not to be ours to store.
         if len(inserted) == len(scored.entries):
             keep_vectors(connection, scored.vectors)
@@ -88,6 +102,22 @@ def save(database: Database, scored: Scored) -> list[Result]:
         metrics.ERASED.labels("deleted").inc(erased)
         log.info("Erased %d stored comments that have been deleted.", erased)
     return results
+
+
+def undelivered_flags(database: Database, sources: Collection[str]) -> list[ScoredComment]:
+    """Those left in the outbox by an earlier run that read any of these sources, oldest first."""
+    query = select(comments, outbox.c.sources).join_from(
+        outbox, comments, comments.c.id == outbox.c.comment_id
+    )
+    with database.reading() as connection:
+        rows = connection.execute(query.where(unexpired(), comments.c.flagged)).all()
+    ours = [row for row in rows if not set(row.sources.split()).isdisjoint(sources)]
+    return list(map(to_scored_comment, sorted(ours, key=lambda row: row.seq)))
+
+
+def mark_delivered(database: Database, ids: Collection[str]) -> None:
+    with database.writing() as connection:
+        connection.execute(delete(outbox).where(one_of(connection, outbox.c.comment_id, ids)))
 
 
 def _rows(

@@ -6,7 +6,18 @@ from functools import cache
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Select, Table, and_, bindparam, false, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    and_,
+    bindparam,
+    false,
+    or_,
+    select,
+    update,
+)
 
 from deadpan.features.text.cleaning import clean
 from deadpan.features.users.documents import Counts, Key, Kind
@@ -113,6 +124,27 @@ def keep_vectors(connection: Connection, stamped: Collection[Stamped]) -> None:
         if generation == current.get(key)
     ]
     upsert(connection, vectors, rows)
+
+
+def keep_vectors_past_expiry(
+    connection: Connection, lost: Mapping[Key, Counts], reach: Mapping[Kind, int]
+) -> set[Key]:
+    """Of documents that lost their oldest comments, those whose vectors read none of them.
+
+    Call it after `add_counts`. A vector's point counts from its document's start, so it moves.
+    """
+    longer = (and_(documents.c.kind == k, documents.c.comments >= n) for k, n in reach.items())
+    query = select(documents.c.kind, documents.c.name).where(
+        among(connection, documents, lost), or_(*longer)
+    )
+    kept = {Key(*row) for row in connection.execute(query)}
+    by_loss = defaultdict(list)
+    for key in kept:
+        by_loss[lost[key].comments].append(key)
+    for loss, keys in by_loss.items():
+        moved = update(vectors).where(among(connection, vectors, keys))
+        connection.execute(moved.values(point=vectors.c.point - loss))
+    return kept
 
 
 def erasures(connection: Connection) -> int:

@@ -1,12 +1,12 @@
 """Taking comments out of every table: when they are forgotten, deleted, edited or expired."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, insert, or_, select, update
 
-from deadpan.features.users.documents import Counts
+from deadpan.features.users.documents import Counts, Kind
 from deadpan.messages.comment import spellings
 from deadpan.messages.names import network_of
 from deadpan.messages.times import SECONDS_A_DAY
@@ -14,11 +14,12 @@ from deadpan.messages.verdict import SCORE_STEPS
 from deadpan.model.utterance import tally
 from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.documents import add_counts, among, erasures
+from deadpan.worker.store.documents import add_counts, among, erasures, keep_vectors_past_expiry
 from deadpan.worker.store.tables import (
     comments,
     documents,
     installation,
+    outbox,
     past_verdicts,
     reviews,
     vectors,
@@ -102,8 +103,14 @@ def block_comments(
     drop_parent_texts(connection, ids)
 
 
-def erase_rows(connection: Connection, which: ColumnElement[bool]) -> list[str]:
-    """Delete comments, take them out of their documents, and drop those documents' vectors."""
+def erase_rows(
+    connection: Connection, which: ColumnElement[bool], reach: Mapping[Kind, int] | None = None
+) -> list[str]:
+    """Delete comments, take them out of their documents, and drop those documents' vectors.
+
+    Give `reach` if these are the oldest comments. A document that is still longer than that keeps
+    its vector, which never read them.
+    """
     c = comments.c
     gone = connection.execute(
         delete(comments).where(which).returning(c.id, c.author_key, c.marked, c.platform, *c[_KEPT])
@@ -114,8 +121,12 @@ def erase_rows(connection: Connection, which: ColumnElement[bool]) -> list[str]:
     if kept := [_anonymous(row) for row in gone if row.flagged or row.feedback is not None]:
         connection.execute(insert(past_verdicts), kept)
     connection.execute(delete(reviews).where(one_of(connection, reviews.c.comment_id, ids)))
+    connection.execute(delete(outbox).where(one_of(connection, outbox.c.comment_id, ids)))
     lost = tally((r.author_key, r.subreddit_key, r.marked, network_of(r.platform)) for r in gone)
     add_counts(connection, {k: Counts(*(-n for n in v)) for k, v in lost.items()})
+    if reach:
+        long = keep_vectors_past_expiry(connection, lost, reach)
+        lost = {key: counts for key, counts in lost.items() if key not in long}
     # A worker may be making a vector from that text right now. The new generation voids it.
     connection.execute(update(installation).values(erasures=installation.c.erasures + 1))
     touched = among(connection, documents, lost)

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import Any
 
@@ -16,6 +16,7 @@ from sqlalchemy import (
     update,
 )
 
+from deadpan.features.users.documents import Kind
 from deadpan.worker.config.settings import Settings, write_duration
 from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Interval
@@ -27,6 +28,9 @@ from deadpan.worker.store.tombstones import add_tombstones
 log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LOOKS = 5
 _SECONDS_BETWEEN_LOG_LINES = 600
+_SECONDS_A_SLICE = 0.2
+_SMALLEST_SLICE = 250
+_REST_FOR_EACH_SECOND = 4
 
 
 def unexpired(table: Any = comments) -> ColumnElement[bool]:
@@ -63,43 +67,59 @@ def apply_retention_setting(database: Database, settings: Settings) -> None:
 
 
 class Expiry:
-    """Erases comments as they expire, a slice at a time."""
+    """Erases comments as they expire, in slices that are short enough for live ones to wait."""
 
     def __init__(
-        self, database: Database, settings: Settings, clock: Callable[[], float] = time.time
+        self,
+        database: Database,
+        settings: Settings,
+        reach: Mapping[Kind, int],
+        clock: Callable[[], float] = time.time,
     ) -> None:
-        self._database, self._clock = database, clock
+        """`reach` says how many of a document's newest comments its vector may have read."""
+        self._database, self._reach, self._clock = database, reach, clock
         self._remembered_for = int(settings.deduplication_period.total_seconds())
         self._look = Interval(_SECONDS_BETWEEN_LOOKS, clock)
         self._log_line = Interval(_SECONDS_BETWEEN_LOG_LINES, clock)
-        self._behind = False
-        self._unlogged = 0
+        self._behind, self._unlogged = False, 0
+        self._size, self._resting_until = _SMALLEST_SLICE, 0.0
 
-    def due(self) -> bool:
+    def due(self, *, busy: bool = False) -> bool:
+        """While comments are waiting, which is what `busy` says, it takes a fifth of the time."""
+        if busy and time.monotonic() < self._resting_until:
+            return False
         return self._behind or self._look.due()
 
     def erase_some(self) -> None:
         """It asks the database even with retention off, which keeps `/readyz` true to it."""
+        began = time.monotonic()
         erased = self._erase_slice(int(self._clock()))
+        seconds = time.monotonic() - began
+        self._resting_until = time.monotonic() + _REST_FOR_EACH_SECOND * seconds
+        self._behind = erased == self._size
+        if self._behind:
+            fitting = int(erased * _SECONDS_A_SLICE / seconds)
+            self._size = max(_SMALLEST_SLICE, min(SLICE, fitting))
         metrics.ERASED.labels("expired").inc(erased)
-        self._behind = erased == SLICE
         self._unlogged += erased
         if self._unlogged and self._log_line.due():
             log.info("Erased %d comments that had expired.", self._unlogged)
             self._unlogged = 0
 
     def _erase_slice(self, now: int) -> int:
-        """Erase up to `SLICE` of the oldest comments, and as many tombstones past their time."""
-        oldest = select(comments.c.seq, comments.c.scored_at).order_by(comments.c.seq).limit(SLICE)
-        head = oldest.subquery()
+        """Erase the oldest comments that are due, and as many tombstones past their time."""
+        oldest = select(comments.c.seq, comments.c.scored_at).order_by(comments.c.seq)
+        head = oldest.limit(self._size).subquery()
         cutoff = select(now - installation.c.retention).scalar_subquery()
         due = select(head.c.seq).where(head.c.scored_at < cutoff)
         lapsed = select(tombstones.c.digest).where(tombstones.c.expires_at < now).limit(SLICE)
         with self._database.reading() as connection:
-            if not connection.scalar(select(due.exists() | lapsed.exists())):
+            overdue = connection.scalar(select(cutoff - func.min(head.c.scored_at))) or 0
+            metrics.EXPIRY_LAG.set(max(0, overdue))
+            if overdue <= 0 and not connection.scalar(select(lapsed.exists())):
                 return 0
         with self._database.writing(alone=True) as connection:
-            ids = erase_rows(connection, comments.c.seq.in_(due))
+            ids = erase_rows(connection, comments.c.seq.in_(due), self._reach)
             add_tombstones(
                 self._database, connection, "comment", ids, now, now + self._remembered_for
             )

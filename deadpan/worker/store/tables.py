@@ -14,7 +14,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0009"
+REVISION = "0010"
 metadata = MetaData()
 
 comments = Table(
@@ -187,6 +187,15 @@ tombstones = Table(
     # Null for what was forgotten, which stays out for good; a time for what merely expired.
     Column("expires_at", BigInteger),
     Index("tombstones_by_expiry", "expires_at"),
+)
+
+# Flags that `watch` has stored and not yet printed.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("comment_id", Text, primary_key=True),
+    # The servers that it was reading, or `pipe`, with spaces between.
+    Column("sources", Text, nullable=False),
 )
 
 positions = Table(

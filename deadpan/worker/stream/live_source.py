@@ -8,9 +8,9 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import TypeVar
+from typing import Self, TypeVar
 
-from deadpan.errors import Outage, UserError
+from deadpan.errors import DeadpanError, Outage, UserError
 from deadpan.messages.dead_letter import Rejection
 from deadpan.worker.batch import MOST_CHARACTERS, Arrival, Batch
 from deadpan.worker.platforms.platform import Feed, Update
@@ -21,7 +21,7 @@ from deadpan.worker.store.positions import Checkpoint
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _IDLE_SECONDS = 0.2
-_UPDATES_READ_AHEAD = 500
+_UPDATES_READ_AHEAD = 4  # From a pipe, each is 64 KB and at most one longer line.
 _SECONDS_BETWEEN_IDLE_SAVES = 60
 
 
@@ -54,11 +54,14 @@ class LiveSource:
         self._updates: queue.Queue[tuple[_FeedState, Update | Exception | None]]
         self._updates = queue.Queue(_UPDATES_READ_AHEAD)
         self._running = len(feeds)
+        self._pipes = sum(not feed.server for feed in feeds)
+        self._lines_taken = self._lines_done = self._lines_in_batch = 0
+        lifecycle.loss = self._loss
         self._database_away_until = 0.0
         self._waiting: deque[Arrival | Rejection] = deque()
         self._unsaved: tuple[_FeedState, str] | None = None
         """The cursor to save once all that is waiting has been handled."""
-        self._once = (f"once:{uuid.uuid4().hex[:12]}:{number}" for number in count())
+        self._run, self._numbers = uuid.uuid4().hex[:12], count()
         for feed in feeds:
             checkpoint = Checkpoint(database, feed.name) if database and feed.server else None
             followed = _FeedState(feed, checkpoint, Interval(_SECONDS_BETWEEN_IDLE_SAVES))
@@ -68,11 +71,24 @@ class LiveSource:
                     feed.resume(cursor)
             threading.Thread(target=self._follow, args=[followed], daemon=True).start()
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        """A pipe can't be read twice, so leaving its lines unfinished is an error."""
+        self._lifecycle.stopping.set()
+        while self._pipes:
+            self._receive(*self._updates.get(), keep=False)
+        if loss := self._loss():
+            if isinstance(error, DeadpanError | None):
+                raise UserError(f"{error or ''} {loss}".strip()) from error
+            log.error("%s", loss)
+
     def poll(self, limit: int) -> Batch | None:
         self._lifecycle.moved()
         stopping = self._lifecycle.stopping.is_set()
-        self._gather(limit, wait=not stopping)
-        if not self._waiting and (stopping or not self._running):
+        self._gather(limit, wait=not stopping or bool(self._pipes))
+        if not self._waiting and ((stopping and not self._pipes) or not self._running):
             return None
         batch, characters = Batch(), 0
         while self._waiting and len(batch) < limit and characters < MOST_CHARACTERS:
@@ -81,9 +97,12 @@ class LiveSource:
                 characters += len(found.comment.body)
             else:
                 batch.rejections.append(found)
+        self._lines_in_batch = sum(arrival.origin.startswith("pipe:") for arrival in batch.arrivals)
         return batch
 
     def advance(self) -> None:
+        self._lines_done += self._lines_in_batch
+        self._lines_in_batch = 0
         if self._unsaved and not self._waiting:
             self._save(*self._unsaved)
             self._unsaved = None
@@ -96,17 +115,30 @@ class LiveSource:
             except queue.Empty:
                 return
             wait = False
-            if isinstance(update, Exception):
-                raise update
-            if update is None:
-                self._running -= 1
-            else:
-                self._take(followed, update)
+            self._receive(followed, update)
+
+    def _receive(
+        self, followed: _FeedState, update: Update | Exception | None, *, keep: bool = True
+    ) -> None:
+        if not isinstance(update, Update):
+            self._running -= 1
+            self._pipes -= not followed.feed.server
+        if keep and isinstance(update, Exception):
+            raise update
+        if keep and isinstance(update, Update):
+            self._take(followed, update)
+
+    def _loss(self) -> str | None:
+        if not (lines := self._lines_taken - self._lines_done):
+            return None
+        return f"The last {lines:,} comments from standard input are unfinished: send them again."
 
     def _take(self, followed: _FeedState, update: Update) -> None:
         checkpoint, cursor = followed.checkpoint, update.cursor
-        origin = f"{checkpoint.name}:{followed.polls}" if checkpoint else next(self._once)
-        self._waiting.extend(Arrival(comment, origin, "live") for comment in update.comments)
+        for comment in update.comments:
+            once = f"{followed.feed.name.partition(':')[0]}:{self._run}:{next(self._numbers)}"
+            origin = f"{checkpoint.name}:{followed.polls}" if checkpoint else once
+            self._waiting.append(Arrival(comment, origin, "live"))
         self._waiting.extend(update.rejections)
         if cursor and (update.comments or update.rejections):
             self._unsaved = followed, cursor
@@ -132,8 +164,11 @@ class LiveSource:
 
     def _follow(self, followed: _FeedState) -> None:
         ending: Exception | None = None
+        feed, stopping = followed.feed, self._lifecycle.stopping
         try:
-            while not self._lifecycle.stopping.is_set() and (update := followed.feed.next_update()):
+            while not (feed.server and stopping.is_set()) and (update := feed.next_update()):
+                if not feed.server:
+                    self._lines_taken += len(update.comments)
                 self._updates.put((followed, update))
         except Stopped:
             pass

@@ -3,7 +3,7 @@
 import gc
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from deadpan.messages.comment import full_id, spellings
@@ -36,17 +36,22 @@ class Pipeline:
     lifecycle: Lifecycle = field(default_factory=Lifecycle)
     batch_seconds: float = 0.3
     """Batches are sized to take this long. A source may end one sooner."""
+    outbox: Collection[str] = ()
+    """For a sink with no transactions: the sources' names, under which flags wait for delivery."""
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     flags: int = 0
     other_texts: int = 0
     """How many of the duplicates had another text than the stored one."""
 
     def run(self, source: CommentSource, sink: Sink) -> None:
-        """Until the source ends."""
-        expiry = Expiry(self.database, self.settings, self.detector.clock)
+        """Reads, scores and commits batches until the source ends."""
+        expiry = Expiry(
+            self.database, self.settings, self.detector.scorer.reach, self.detector.clock
+        )
         limit = min(_FIRST_BATCH, self.settings.batch_size)
         while (batch := source.poll(limit)) is not None:
             self.detector.policies.reload()
+            more_is_waiting = len(batch) >= limit
             if batch or batch.steps:
                 began = self.lifecycle.clock()
                 try:
@@ -56,7 +61,7 @@ class Pipeline:
                 limit = self._next_limit(limit, len(batch), self.lifecycle.clock() - began)
                 # Python collects by the number of objects, so a few huge ones could stay for long.
                 gc.collect(0)
-            if expiry.due():
+            if expiry.due(busy=more_is_waiting):
                 self.lifecycle.retry("database", expiry.erase_some)
 
     def commit(self, batch: Batch, source: CommentSource, sink: Sink) -> None:
@@ -74,7 +79,7 @@ class Pipeline:
                 # 2. Insert comments and verdicts, and update documents, in one transaction.
                 with metrics.STAGE_SECONDS.labels("store").time():
                     steps = batch.steps if part is parts[-1] else ()
-                    results += save(self.database, scored._replace(steps=steps))
+                    results += save(self.database, scored._replace(steps=steps, outbox=self.outbox))
             return results
 
         # After an outage, score again as well: a failover may have lost rows that scores relied on.

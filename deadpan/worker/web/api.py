@@ -1,9 +1,11 @@
 """The routes under `/api/`. Each takes the caller and a request, and gives one of `shapes`."""
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from flask import abort
+from werkzeug.exceptions import TooManyRequests
 
 from deadpan.errors import BadComment
 from deadpan.messages.comment import Comment, comment_ids, typed_subreddit_key
@@ -23,6 +25,7 @@ from deadpan.worker.web.batcher import RequestBatcher
 
 FLAGS_A_PAGE = 50
 _FLAGS_A_SPOT_CHECK = 10
+_BATCHES_AT_ONCE = 8  # So that some of the server's threads are always left for reviewers.
 _BATCH_WAIT_SECONDS = 0.005
 _NOT_STORED = "No such comment is stored. It may have expired, or been erased."
 
@@ -31,6 +34,7 @@ class Api:
     def __init__(self, database: Database, detector: Detector) -> None:
         self._database, self._detector = database, detector
         self._scoring = RequestBatcher(self._score, _BATCH_WAIT_SECONDS)
+        self._batches = threading.Semaphore(_BATCHES_AT_ONCE)
 
     def about(self, caller: Reviewer, asked: shapes.Nothing) -> shapes.About:
         """Who the caller is, and which model scores."""
@@ -54,7 +58,14 @@ class Api:
                 comments.append(_comment(caller, one))
             except BadComment as cause:
                 raise BadComment(f"in comment {number}, {cause}") from cause
-        return shapes.Verdicts(self._scoring.run(comments) if comments else [])
+        if not self._batches.acquire(blocking=False):
+            raise TooManyRequests(
+                "Too many batches are being scored. Try again soon.", retry_after=1
+            )
+        try:
+            return shapes.Verdicts(self._scoring.run(comments) if comments else [])
+        finally:
+            self._batches.release()
 
     def flags(self, caller: Reviewer, asked: shapes.FlagsRequest) -> shapes.Flags:
         """The newest flags, a page at a time."""

@@ -15,6 +15,8 @@ from deadpan.worker.store.reviews import feedback_counts
 from deadpan.worker.web.app import create_app
 
 _SECONDS_BETWEEN_LOOKS = 2
+_MOST_CONNECTIONS = 900  # Under the usual limit of 1,024 open files. waitress logs reaching it.
+_IDLE_SECONDS = 15
 _THREADS = 16  # Requests that wait in these are scored together.
 # Well above the app's limit: waitress refuses by hanging up, where the app explains in JSON.
 _MOST_BYTES_TAKEN_IN = 64_000_000
@@ -48,6 +50,10 @@ def run(
         create_app(database, detector, token),
         threads=_THREADS,
         sockets=[listener],
+        connection_limit=_MOST_CONNECTIONS,
+        channel_timeout=_IDLE_SECONDS,
+        cleanup_interval=_IDLE_SECONDS // 3,
+        asyncore_use_poll=True,  # select() can't watch so many.
         ident="deadpan",
         max_request_body_size=_MOST_BYTES_TAKEN_IN,
     )

@@ -166,3 +166,15 @@ def test_named_columns_beat_our_own_names(deadpan):
     assert column("body") == ["One.", "Two."] and column("author") == ["ann", "bob"]
     wrong = deadpan("score", table, "--column", "text=Reply", status=1)
     assert "'Reply Text'" in wrong.err
+
+
+@pytest.mark.parametrize("column", ["body", "unused"])
+def test_huge_cells_in_a_tiny_parquet_file_are_refused(deadpan, column):
+    cells = pyarrow.DictionaryArray.from_arrays([0] * 2000, ["x" * 5_000_000])
+    table = pyarrow.table({"body": ["Hi."] * 2000, column: cells})
+    pyarrow.parquet.write_table(table, "rows", compression="zstd", store_schema=False)
+    assert "past the limit" in deadpan("score", "rows", status=1).err
+
+
+def test_endless_empty_lines_are_refused(deadpan):
+    assert "empty lines in a row" in deadpan("replay", save("rows", "\n" * 3_000_000), status=1).err

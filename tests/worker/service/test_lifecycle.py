@@ -12,3 +12,15 @@ def test_a_feeds_thread_does_not_hide_a_main_loop_that_hangs():
     assert lifecycle.stuck() and lifecycle.problem() is None
     lifecycle.moved()
     assert not lifecycle.stuck()
+
+
+def test_a_stalled_consumer_is_not_blamed_on_the_database():
+    now = [0]
+    lifecycle = Lifecycle(["database"], lambda: now[0])
+    lifecycle.answered("database")
+
+    def stall():
+        now[0] += 60
+        return lifecycle.problem()
+
+    assert lifecycle.retry("standard output", stall) == "waiting for standard output"

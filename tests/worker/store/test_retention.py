@@ -93,3 +93,17 @@ def test_answers_outlast_their_comments_without_naming_them(deadpan, database, s
     assert not any(
         str(own) in kept for f in flags for own in (f.comment_id, f.author, f.created_utc)
     )
+
+
+def test_expiry_keeps_a_vector_that_never_read_the_expired_comments(database, scorer):
+    feeder = Feeder(database, scorer)
+    feeder.feed(invented.stream(10, subreddits=1, authors=1))
+    feeder.now += 20 * DAY
+    feeder.feed(invented.stream(520, seed=1, subreddits=1, authors=500, prefix="d"))
+    [(point, vector)] = stored.query("SELECT point, vector FROM vectors WHERE name = 'place0'")
+    feeder.now += 11 * DAY
+    feeder.feed([])
+    assert stored.query("SELECT point, vector FROM vectors WHERE name = 'place0'") == [
+        (point - 10, vector)
+    ]
+    assert not stored.query("SELECT 1 FROM vectors WHERE name = 'user_0'")

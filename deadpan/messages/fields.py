@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Self
@@ -44,9 +45,17 @@ DATE_IS_GUESSED = "_date_is_guessed"
 _OTHER_SPELLINGS = {"body": "text", "time": "created_utc", "date": "created_utc"}
 _MISSED = ("id", "author", "subreddit", "created_utc", "parent_id")
 _SIGNS_OF_POSTS = {"url", "selftext", "numcomments"}
+_SPREADSHEET_ERRORS = {"#NAME?", "#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#ERROR!"}
 # How Python, pandas, R and databases write a missing value.
-_NULL_WORDS = frozenset({"None", "nan", "NaN", "NaT", "<NA>", "NA", "N/A", "null", "NULL", "\\N"})
+_NULL_WORDS = frozenset(
+    {*_SPREADSHEET_ERRORS, "None", "nan", "NaN", "NaT", "<NA>", "NA", "N/A", "null", "NULL", "\\N"}
+)
 _MAY_BE_NULL = [name for ours, names in OUR_NAMES.items() if ours != "text" for name in names]
+_NOBODY = re.compile(r"(/?u/)?[\[<(]?(deleted|removed)([ _-](user|account))?[\]>)]?", re.IGNORECASE)
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
+_DATE_ORDERS = {"day-first": True, "month-first": False}
+_DEEPEST_PATH = 3
+_INNER_NAME = re.compile(r"^_|\.")
 _AN_ID = re.compile(r"t[13]_\w+|[a-z0-9]*\d[a-z0-9]*(\.0)?")
 
 
@@ -60,6 +69,8 @@ class Columns:
     """False where a command reads several files, which need not all have these columns."""
     announce: bool = True
     """Whether to say which columns were taken. False for a second reading of the same file."""
+    day_first: bool | None = None
+    """How to read a date such as 01/02/2016. With None it is refused."""
 
     @classmethod
     def parse(cls, options: Iterable[str] | None, *, required: bool = True) -> Self:
@@ -67,15 +78,18 @@ class Columns:
         for option in options or ():
             written, equals, theirs = option.partition("=")
             ours = _OTHER_SPELLINGS.get(written.strip().lower(), written.strip().lower())
-            if not equals or ours not in OUR_NAMES or (ours == "text" and not theirs.strip()):
+            if ours == "dates" and theirs.strip() in _DATE_ORDERS:
+                pass
+            elif not equals or ours not in OUR_NAMES or (ours == "text" and not theirs.strip()):
                 raise UserError(
                     f"Can't use --column {option!r}: write FIELD=NAME, where FIELD is one of "
-                    f"{', '.join(OUR_NAMES)}."
+                    f"{', '.join(OUR_NAMES)}. Or write dates=day-first, or dates=month-first."
                 )
             if ours in named:
                 raise UserError(f"--column names {ours} twice: keep one.")
             named[ours] = theirs.strip()
-        return cls(named, required)
+        day_first = _DATE_ORDERS.get(named.pop("dates", ""))
+        return cls(named, required, day_first=day_first)
 
     def __str__(self) -> str:
         return "".join(f":{ours}={theirs}" for ours, theirs in sorted(self.named.items()))
@@ -92,7 +106,7 @@ class ColumnMap:
     def __init__(self, name: str, titles: Sequence[tuple[str, str]], columns: Columns) -> None:
         """`titles` has each column's name as written, and its key in a row's fields."""
         self._name, self._titles, self._columns = name, titles, columns
-        self._told_of_nulls = False
+        self._told: set[str] = set()
         self._taken = self._named()
         for ours in OUR_NAMES:
             if ours not in self._taken and columns.named.get(ours) != "":
@@ -122,13 +136,14 @@ class ColumnMap:
     def apply(self, fields: dict[str, Any]) -> dict[str, Any]:
         """A row's fields, under our names."""
         if self._renames or self._fixed:
-            renamed = {ours: fields.get(key) for ours, key in self._renames.items()}
+            renamed = {ours: value_at(fields, key) for ours, key in self._renames.items()}
             fields = fields | self._fixed | renamed
         if not fields.get("author_fullname"):  # With that, it is Reddit's own, and None is a name.
-            for name in _MAY_BE_NULL:
-                if type(value := fields.get(name)) is str and value in _NULL_WORDS:
-                    fields = fields | {name: None}
-                    self._tell_of_null(name, value)
+            fields = self._without_placeholders(fields)
+        if self._columns.day_first is not None:
+            for name in ("created_utc", "edited_utc"):
+                with suppress(ValueError):
+                    fields = fields | {name: parse_time(fields.get(name), self._columns.day_first)}
         if "parent" in self._taken and isinstance(parent := fields.get("parent"), str | int):
             ours = "parent_id" if _AN_ID.fullmatch(str(parent)) else "parent_text"
             fields = fields | {ours: fields.get(ours) or parent}
@@ -166,7 +181,9 @@ class ColumnMap:
 
     def _find(self, names: Iterable[str]) -> list[tuple[str, str]]:
         wanted = [squashed(name) for name in names if name]
-        return [title for name in wanted for title in self._titles if squashed(title[0]) == name]
+        found = [title for name in wanted for title in self._titles if squashed(title[0]) == name]
+        # A database's own _id, or a path that only happens to fit, yields to a plain name.
+        return [title for title in found if not _INNER_NAME.search(title[0])] or found
 
     def _only(self, found: Sequence[tuple[str, str]]) -> tuple[str, str]:
         if len(found) > 1:
@@ -200,10 +217,38 @@ class ColumnMap:
         missing = ", ".join(ours for ours in _MISSED if ours not in have)
         return f"{self._name}: taking {', '.join(taken)}." + (missing and f" Missing: {missing}.")
 
-    def _tell_of_null(self, name: str, value: str) -> None:
-        if name == "author" and not self._told_of_nulls:
-            self._told_of_nulls = True
-            log.info("%s: the author %r is taken for no author.", self._name, value)
+    def _without_placeholders(self, fields: dict[str, Any]) -> dict[str, Any]:
+        for name in TEXT_FIELDS:
+            if type(value := fields.get(name)) is str and value in _SPREADSHEET_ERRORS:
+                raise BadComment(f"a spreadsheet has replaced its text with {value}")
+        for name in _MAY_BE_NULL:
+            if type(value := fields.get(name)) is not str:
+                continue
+            nobody = name == "author" and _NOBODY.fullmatch(value)
+            rounded = "+" in value and name.endswith("id") and _ROUNDED_ID.fullmatch(value)
+            if nobody or rounded or value in _NULL_WORDS:
+                fields = fields | {name: None}
+                if name not in self._told and (rounded or (name == "author" and "[" not in value)):
+                    self._told.add(name)
+                    why = ", as a spreadsheet has rounded it" if rounded else ""
+                    log.info("%s: the %s %r is taken for none%s.", self._name, name, value, why)
+        return fields
+
+
+def paths_in(fields: Mapping[Any, Any], depth: int = _DEEPEST_PATH) -> Iterator[str]:
+    """An object's keys. For one that holds an object, the dotted paths into that."""
+    for key, value in fields.items():
+        if not isinstance(value, dict):
+            yield str(key)
+        elif depth > 1:
+            yield from (f"{key}.{path}" for path in paths_in(value, depth - 1))
+
+
+def value_at(fields: Mapping[str, Any], path: str) -> Any:
+    if path in fields or "." not in path:
+        return fields.get(path)
+    key, _, rest = path.partition(".")
+    return value_at(fields[key], rest) if isinstance(fields.get(key), dict) else None
 
 
 def with_our_names(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -212,7 +257,7 @@ def with_our_names(fields: Mapping[str, Any]) -> dict[str, Any]:
         return dict(fields)
     own_text = next((name for name in TEXT_FIELDS if fields.get(name) is not None), None)
     texts = {*TEXT_FIELDS, *WELL_KNOWN_NAMES["text"]} - {own_text} if own_text else ()
-    keys = tuple(key for key in fields if isinstance(key, str) and key not in texts)
+    keys = tuple(key for key in paths_in(fields) if key not in texts)
     try:
         named = _map_of(keys).apply(dict(fields))
     except UserError as error:

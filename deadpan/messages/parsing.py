@@ -1,9 +1,11 @@
 """From a JSON object or a table's row to a `Comment`. Every source comes through here."""
 
+import ast
 import html
 import json
 import math
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -31,6 +33,8 @@ _TRUTH_FIELDS = (*LABEL_FIELDS, "grade")
 _OUR_SCHEMA = (f"{SCHEMA}", f"{SCHEMA}.0")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _ENTITY = re.compile(r"&(lt|gt|amp|quot|apos|nbsp|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
+_BYTES = re.compile(r"""b'(?:[^'\\]|\\.)*+'|b"(?:[^"\\]|\\.)*+["]""")
+_TWO_BEYOND_ASCII = re.compile(r"[^\0-\x7f]{2}")
 _ID_IN_BASE_10 = re.compile(r"\d{9,13}")
 # Six or seven digits in base 36, but not a word and a counter, such as row001.
 _BARE_REDDIT_ID = re.compile(r"(?![a-z]+\d{2,}$)[a-z][a-z0-9]{5,6}")
@@ -84,6 +88,8 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
         if "selftext" in fields or "title" in fields:
             raise BadComment("a submission, not a comment")
         raise BadComment("no body")
+    if platform == REDDIT and _is_post(fields):
+        raise BadComment("a submission, not a comment")
     body = _prose(fields[text_field], text_field, escaped)
     if len(body) > MAX_BODY:
         raise BadComment(f"body longer than the limit of {MAX_BODY:,} characters")
@@ -94,6 +100,8 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
     author, subreddit = _name(fields, "author"), _name(fields, "subreddit")
     if platform == REDDIT:
         link_id, parent_id = _fullname(fields, "link_id", "t3_"), _parent_id(fields)
+        if link_id and fields.get("parent_id") == link_id[3:] and not link_id[3:].isdecimal():
+            parent_id = link_id  # With no prefix, the post's id looks like a comment's.
     elif ours and platform == UNKNOWN:
         link_id, parent_id = _name(fields, "link_id"), _name(fields, "parent_id")
     else:
@@ -232,11 +240,25 @@ def _whole(value: object) -> object:
 def _prose(value: object, field: str, escaped: bool) -> str:
     if not isinstance(value, str):
         raise BadComment(f"{field} is not text")
+    if escaped:
+        value = _repaired(value)
     if escaped and "&" in value:
         value = _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
     # Postgres takes no NUL, and UTF-8 has no half of a surrogate pair.
     value = value.replace("\0", "")
     return value if value.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", value)
+
+
+def _repaired(text: str) -> str:
+    """Text that a tool saved as Python's bytes, or read in the wrong encoding, as it was."""
+    if text.startswith(("b'", 'b"')) and len(text) <= MAX_BODY and _BYTES.fullmatch(text):
+        with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+            text = ast.literal_eval(text).decode()
+    if text.isascii() or not _TWO_BEYOND_ASCII.search(text):
+        return text
+    import ftfy  # It is slow, to import and to ask.
+
+    return ftfy.fix_encoding(text) if len(text) <= MAX_BODY else text
 
 
 def _name(fields: Mapping[str, Any], field: str) -> str | None:
@@ -251,6 +273,15 @@ def _name(fields: Mapping[str, Any], field: str) -> str | None:
     if len(name) > limit:
         raise BadComment(f"{field} longer than the limit of {limit} characters")
     return name or None
+
+
+def _is_post(fields: Mapping[str, Any]) -> bool:
+    """Scrapers put a thread's opening post among its comments, under the thread's own id."""
+    own = str(fields.get("id"))
+    if own.startswith("t3_"):
+        return True
+    is_threads = own == str(fields.get("link_id")).removeprefix("t3_") and own not in ("None", "")
+    return is_threads and not fields.get("parent_id") and not own.isdecimal()
 
 
 def _platform(fields: Mapping[str, Any]) -> str:

@@ -29,12 +29,22 @@ def read_items(items: Items, *, labelled: bool = False) -> Iterator[tuple[Commen
 
 
 def _each(items: Any) -> Iterable[object]:
-    if isinstance(items, str | bytes | Mapping | Comment) or not isinstance(items, Iterable):
-        return [items]
+    if isinstance(items, Mapping) and items and all(map(_is_column, items.values())):
+        columns = [list(_each(column)) for column in items.values()]
+        if len(set(map(len, columns))) > 1:
+            raise BadComment("Can't use these columns: they differ in length.")
+        return [dict(zip(items, row, strict=True)) for row in zip(*columns, strict=True)]
     table: Any = items
+    for method in ("to_pylist", "to_dicts"):  # Arrow's tables and columns, and polars' tables.
+        if hasattr(type(table), method):
+            return list(getattr(table, method)())
     if hasattr(table, "iterrows"):  # Iterating over a pandas table would give its column names.
         return list(table.to_dict("records"))
-    return items
+    return items if _is_column(items) else [items]
+
+
+def _is_column(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
 def _read(item: object, labelled: bool) -> tuple[Comment, bool | None]:

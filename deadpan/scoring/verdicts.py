@@ -62,9 +62,10 @@ def make_verdict(
     marked = cleaned.marker and policy.flag_marked
     mocking = tone == "mocking" and policy.flag_mocking
     high = score >= threshold
+    wordless = high and not any(map(str.isalnum, cleaned.text))
     foreign = high and language is not None and is_clearly_not(language, cleaned.text)
     left_alone = exempt or comment.textless or policy.mode == "off"
-    flagged = not left_alone and (marked or mocking or (high and not foreign))
+    flagged = not left_alone and (marked or mocking or (high and not foreign and not wordless))
     evidence = None
     if flagged or explain:
         spans = driving_spans(scorer, utterance) if spans is None else spans
@@ -80,6 +81,8 @@ def make_verdict(
         reason = f"Marked as sarcasm by its author with /s (score {score:.2f})"
     elif mocking:
         reason = f"Mocking, written in alternating case (score {score:.2f})"
+    elif wordless:
+        reason = "Not flagged: the comment has no words of its author's"
     elif foreign:
         reason = "Not flagged: the comment is not in the model's language"
     elif flagged and evidence:

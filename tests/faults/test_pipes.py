@@ -1,10 +1,12 @@
 """Both ends of `watch -` and `ingest -`: no flag or taken line is lost unseen."""
 
+import fcntl
 import json
 import os
 import select
 import subprocess
 import sys
+import termios
 from pathlib import Path
 
 import pytest
@@ -20,6 +22,10 @@ def ids(printed):
     return [json.loads(line)["comment_id"] for line in printed.split(b"\n")[:-1]]
 
 
+def unread(pipe):
+    return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
+
+
 def watch(stdin):
     with Path("log").open("wb") as log:
         return subprocess.Popen(WATCH, stdin=stdin, stdout=subprocess.PIPE, stderr=log)
@@ -33,7 +39,7 @@ def test_a_flag_that_was_not_delivered_goes_out_on_the_next_run(sqlite_store, fa
             process.stdout.close()
             assert process.wait(120) == 1 and "send them again" in Path("log").read_text()
         else:
-            wait_until(lambda: stored.count_comments() > 150, "the pipe is full")
+            wait_until(lambda: unread(process.stdout) > 60_000, "the pipe is full")
             process.kill()
             delivered = process.stdout.read()
     delivered = ids(delivered) + ids(subprocess.run(WATCH, input=b"", capture_output=True).stdout)
@@ -50,9 +56,9 @@ def test_on_sigterm_each_line_is_either_finished_or_left_unread(sqlite_store):
         process.terminate()
         printed += process.stdout.read()
         assert process.wait(120) == 0
-        unread = [json.loads(line) for line in lines.read().splitlines()]
-    taken = 20 * len(LINES) - len(unread)
-    assert unread and ids(printed) == [f"forum:{n}" for n in range(min(taken, len(LINES)))]
+        left = [json.loads(line) for line in lines.read().splitlines()]
+    taken = 20 * len(LINES) - len(left)
+    assert left and ids(printed) == [f"forum:{n}" for n in range(min(taken, len(LINES)))]
 
 
 def test_ingest_says_how_many_lines_it_took_while_kafka_was_away(topics, kafka_server, services):

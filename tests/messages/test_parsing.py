@@ -95,7 +95,7 @@ def test_spellings_of_one_time(written):
 
 
 @pytest.mark.parametrize(
-    ("written", "cause"), [("01/02/2016", "swapped"), ("42659.99", "spreadsheet"), ("May", "lacks")]
+    ("written", "cause"), [("01/02/2016", "swapped"), ("2016", "only a year"), ("May", "lacks")]
 )
 def test_a_time_that_could_mislead_is_refused(written, cause):
     with pytest.raises(ValueError, match=cause):

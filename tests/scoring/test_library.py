@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
+import polars
+import pyarrow
 import pytest
 import torch
 
@@ -143,3 +145,18 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 """
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert ran.stdout.split() == ["True", "True"], ran.stderr
+
+
+@pytest.mark.parametrize("holder", [dict, polars.DataFrame, pyarrow.table])
+def test_tables_and_columns_of_other_libraries(scorer, holder):
+    table, detector = (
+        holder({"text": ["Lovely. /s", "Fine."], "user": ["ann", None]}),
+        library.Detector(scorer),
+    )
+    assert [(v.marker, v.author) for v in detector.score(table)] == [(True, "ann"), (False, None)]
+    assert [verdict.marker for verdict in detector.score(table["text"])] == [True, False]
+
+
+def test_a_comment_with_no_words_is_not_flagged_for_its_score():
+    verdicts = library.load(threshold=0).score(["![gif](giphy|abc)", "> Oh, sure.", "Fine."])
+    assert [verdict.flagged for verdict in verdicts] == [False, False, True]

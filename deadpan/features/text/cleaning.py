@@ -1,6 +1,7 @@
 """From a comment's Markdown to the words its author wrote, and the `/s` marker."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 from deadpan.features.text.tone import Tag, Tone, find_tags, may_hold_tags, mocking_spans
@@ -11,6 +12,8 @@ MASK = "\0"
 # Each also starts with a plain character, which lets the engine skip quickly over the rest.
 _MARKUP = r"""
       ```.*?(?:```|\Z)                                  # fenced code
+    | \n[ ]{0,3}~~~[^~\n]*+\n.*?(?:~~~|\Z)               # the same, with tildes
+    | !\[[^\[\]\n]*+\]\([^()\n]*+\)                     # an image, an emote or a GIF
     | \n[ ]{0,3}>(?!!)[^\n]*                            # a quoted line; >! opens a spoiler
     | \n(?:[ ]{4}|\t)(?![ \t]*+(?:[-*+]|\d{1,3}\.)[ ])[^\n]*  # indented code, not a nested list
     | \n[ ]{0,3}(?:\#{1,6}|[-+][ ]|-{3,})               # a heading's, bullet's or rule's sign
@@ -24,6 +27,18 @@ _BARE_LINK = r"http(?<!\whttp)s?://\S* | www(?<!\wwww)\.\S*"
 _NOT_PROSE = re.compile(f"{_MARKUP} | {_BARE_LINK}", re.DOTALL | re.VERBOSE)
 # Quicker, since the engine need not stop at every h and w to see whether a link starts there.
 _NOT_PROSE_IF_NO_LINK = re.compile(_MARKUP, re.DOTALL | re.VERBOSE)
+_HTML = re.compile(
+    r"""
+      <(blockquote|pre|code|script|style)\b[^<>]*+>.*?(?:</\1>|\Z) | <!--.*?(?:-->|\Z)
+    | </?(?P<block>p|div|br|hr|li|[ou]l|h[1-6]|table|t[rdh]|blockquote)(?:\s[^<>]*+|/)?>
+    | </?(?:a|b|i|u|em|strong|del|strike|sub|sup|span|img|font|small|tbody|thead)(?:\s[^<>]*+)?>
+    """,
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
+_STRUCK = re.compile(r"<s>([^<]*+)</s>", re.IGNORECASE)  # With no opening tag, </s> is a marker.
+_LONE_RETURN = re.compile(r"\r(?!\n)")
+# Characters that don't show, and curly quotes of which a tool has kept only the low byte.
+_LOOKALIKES = str.maketrans("\x18\x19\x1c\x1d", "''\"\"", "\xad\u200b\u200c\u2060\ufeff")
 _NO_MORE_WORDS = re.compile(r"\W*+\Z")
 _PLAIN_MARKS = str.maketrans(
     {
@@ -86,14 +101,24 @@ def hints_at_tone(body: str) -> bool:
 
 
 def unmask(masked: str) -> str:
-    """Drop what is masked, and leave one space between words."""
+    """Drop what is masked, spell what looks alike alike, and leave one space between words."""
     text = masked.replace(MASK, "").strip()
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text)
     if "  " not in text and text.isprintable():  # The space is the only blank that is printable.
-        return text
-    return " ".join(text.split())
+        return text.strip()
+    words = text.replace("\n", " ")
+    return " ".join((words if words.isprintable() else words.translate(_LOOKALIKES)).split())
 
 
 def _prose(body: str) -> str:
+    if "\r" in body:
+        body = _LONE_RETURN.sub("\n", body)
+    if "<" in body:
+        body = _STRUCK.sub(lambda struck: f"{MASK * 3}{struck[1]}{MASK * 4}", body)
+        body = _HTML.sub(
+            lambda tag: ("\n\n" if tag["block"] else "").ljust(len(tag[0]), MASK), body
+        )
     pattern = _NOT_PROSE if "://" in body or "www." in body else _NOT_PROSE_IF_NO_LINK
     return pattern.sub(_mask, f"\n{body}")[1:]
 

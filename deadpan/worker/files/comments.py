@@ -89,6 +89,11 @@ class RowChecker:
             fix = "Give a file of comments, as docs/input.md describes"
             if cause == "no body":
                 fix = "Name the text's column with --column text=NAME"
+            if cause.endswith(" is not text"):
+                field = cause.partition(" ")[0]
+                fix = f"If it is nested, give its path, as in --column {field}={field}.name"
+            if "row names" in cause:
+                fix = "Save it with row.names=FALSE"
             if "submission" in cause:
                 fix = "It looks like a dump of submissions (RS_); give one of comments (RC_)"
             raise UserError(

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from deadpan.errors import BadComment, UserError
-from deadpan.messages.fields import OUR_NAMES, ColumnMap, Columns, squashed
+from deadpan.messages.fields import OUR_NAMES, ColumnMap, Columns, paths_in, squashed
 from deadpan.messages.parsing import TEXT_FIELDS, parse_object
-from deadpan.worker.files.json_documents import PANDAS_FIX, is_document, read_document
+from deadpan.worker.files.json_documents import PANDAS_FIX, is_document, is_nested, read_document
 from deadpan.worker.files.lines import LineFile, Row, Rows, check_decoded, is_blank, is_decoded
 from deadpan.worker.files.tables import as_header, field_name, holds_values, split_line, table_rows
 
@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 _OBJECTS_SAMPLED = 100
 _CHARACTERS_SAMPLED = 1_000_000
 _LINES_ABOVE_HEADER = 20
+_TEXT_NAMES = set(map(squashed, Columns().names_for("text")))
+_LIST_OF_OBJECTS = re.compile(r"\[ ?\{")
 _SARC_IDS = re.compile(r"[\w ]+\|[\w ]+\|[01 ]+\s*")
 
 
@@ -45,12 +47,24 @@ def open_rows(
     if not titles:
         return found._replace(rows=rows)
     mapping = ColumnMap(file.name, titles, columns)
+    if nested := [
+        t
+        for t, _ in titles
+        if "." in t and squashed(t.rpartition(".")[2]) in _TEXT_NAMES and not mapping.has_text
+    ]:
+        raise UserError(
+            f"The text in {file.name} seems to be nested. Name each field by its path, as in "
+            f"--column text={nested[0][:100]} --column author=user.name."
+        )
     if found.header and not mapping.has_text:
         listed = ", ".join(repr(title[:30]) for title, _ in titles[:30])
         raise UserError(f"Which of {listed} in {file.name} is the text? Give --column text=NAME.")
     # Only in JSON Lines is a line sure to be a whole row.
-    in_lines = not (is_parquet(file) or is_document(file.head, file.name))
-    if subreddits and in_lines and any(mapping.apply(row).get("subreddit") for row in objects):
+    if (
+        subreddits
+        and found.unit == "line"
+        and any(mapping.apply(row).get("subreddit") for row in objects)
+    ):
         file.skim(subreddits)
     mapped = (
         Row(line, text, partial(_mapped, mapping, parse), own, place, size)
@@ -83,8 +97,8 @@ def _by_format(file: LineFile, columns: Columns) -> Rows:
         from deadpan.worker.files.parquet import read_parquet
 
         return read_parquet(file.raw, file.name)
-    if is_document(file.head, file.name):
-        return read_document(file.pieces(), file.name)
+    if is_document(file.first_lines, file.name, columns):
+        return read_document(file.pieces(), file.name, columns)
     others = [name for ours in OUR_NAMES for name in columns.names_for(ours)]
     return read_lines(file, file.name, columns.names_for("text"), others)
 
@@ -111,9 +125,13 @@ def _sample(rows: Iterator[Row]) -> tuple[list[Row], list[dict[str, Any]]]:
 
 
 def _keys(objects: list[dict[str, Any]], name: str) -> list[str]:
-    if objects and objects[0] and all(isinstance(value, dict) for value in objects[0].values()):
+    if (
+        objects
+        and objects[0]
+        and all(isinstance(v, dict) and "0" in v for v in objects[0].values())
+    ):
         raise UserError(f"Can't read {name}: {PANDAS_FIX}.")
-    keys = list(dict.fromkeys(key for fields in objects for key in fields))
+    keys = list(dict.fromkeys(key for fields in objects for key in paths_in(fields)))
     texts = [[key for key in TEXT_FIELDS if fields.get(key) is not None] for fields in objects]
     if all(len(own) < 2 for own in texts) and any(texts):  # Rows differ, but none is in doubt.
         first = next(own[0] for own in texts if own)
@@ -163,7 +181,12 @@ def _json_rows(lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
 
 def _json_fields(line: str) -> dict[str, Any]:
     check_decoded(line)
-    return parse_object(line)
+    fields = parse_object(line)
+    if _LIST_OF_OBJECTS.search(line) and is_nested(fields, Columns()):
+        raise UserError(
+            "A line holds nested comments, and the first lines don't: move it to the top."
+        )
+    return fields
 
 
 def _what_it_looks_like(lines: list[str]) -> str:

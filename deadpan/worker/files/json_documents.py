@@ -1,14 +1,17 @@
-"""JSON that isn't one comment a line: an array, Reddit's listings, and saved threads."""
+"""JSON that isn't one comment a line. Comments are found wherever they are nested."""
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import ijson
 
 from deadpan.errors import BadComment, UserError
+from deadpan.messages.fields import Columns, paths_in, squashed, value_at
+from deadpan.messages.parsing import MAX_LINE, parse_object
 from deadpan.worker.files.lines import Row, Rows
 
 log = logging.getLogger(__name__)
@@ -16,31 +19,49 @@ log = logging.getLogger(__name__)
 MAX_ITEM = 32_000_000
 _MAX_DEPTH = 300  # Each reply in a thread lies five levels under its parent.
 _DEPTH_CHANGE = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
-_START = re.compile(r'\s*(\[\s*([\[\]{"]|$)|\{[ \t]*[\r\n]|\{\s*"data"\s*:\s*\[)')
-_NESTING = re.compile(r'"(replies|comments)"\s*:\s*\[\s*\{|"kind"\s*:\s*"Listing"')
+_MOST_VALUES = 4_000_000  # In one item. Each costs far more memory than its few characters.
+_START = re.compile(r'\s*(\[\s*([\[\]{"]|$)|\{[ \t]*[\r\n])')
+_COMMENT_FIELDS = {
+    squashed(n) for f in ("id", "author", "created_utc") for n in Columns().names_for(f)
+}
 _PANDAS = re.compile(r'\s*\{\s*(("[^"]*"\s*:\s*\{\s*)?"0"\s*:|"columns"\s*:\s*\[)')
 PANDAS_FIX = 'it is in one of pandas\' own layouts. Save it with to_json(orient="records")'
 
 
-def is_document(head: str, name: str) -> bool:
-    """Whether a file that starts like this is for `read_document`."""
+def is_document(first_lines: Sequence[str], name: str, columns: Columns) -> bool:
+    """Whether a file that starts with these lines is for `read_document`."""
+    head = "".join(first_lines)
     if _PANDAS.match(head):
         raise UserError(f"Can't read {name}: {PANDAS_FIX}.")
-    return bool(_START.match(head) or (head.lstrip().startswith("{") and _NESTING.search(head)))
+    if _START.match(head) or (
+        head.startswith("{") and len(first_lines[0]) > MAX_LINE and "[" in head
+    ):
+        return True
+    for line in first_lines:
+        with suppress(BadComment):
+            if is_nested(parse_object(line), columns):
+                return True
+    return False
 
 
-def read_document(pieces: Iterable[str], name: str) -> Rows:
-    return Rows(_rows(pieces, name), unit="row")
+def is_nested(item: dict[str, Any], columns: Columns) -> bool:
+    """Whether this object holds comments, other than by being one."""
+    return any(found is not item for found in _Walk(columns).rows_in(item))
 
 
-def _rows(pieces: Iterable[str], name: str) -> Iterator[Row]:
-    walk, number = _Walk(), 0
+def read_document(pieces: Iterable[str], name: str, columns: Columns) -> Rows:
+    return Rows(_rows(pieces, name, _Walk(columns)), unit="row")
+
+
+def _rows(pieces: Iterable[str], name: str, walk: "_Walk") -> Iterator[Row]:
+    number = 0
     try:
-        for item in _items(pieces):
-            for comment in walk.comments_in(item):
+        for item, length in _items(pieces):
+            found = walk.rows_in(item)
+            for comment in found:
                 number += 1
                 fields = partial(_as_object, comment)
-                yield Row(number, None, fields, fields)
+                yield Row(number, None, fields, fields, size=length // len(found))
     except (ijson.JSONError, UnicodeError) as error:
         cause = str(error).partition("\\n")[0].partition("\n")[0][:200]
         raise UserError(
@@ -49,13 +70,15 @@ def _rows(pieces: Iterable[str], name: str) -> Iterator[Row]:
         ) from error
     if walk.left_out:
         log.warning("%s: %d more comments of its threads weren't in the file.", name, walk.left_out)
-    if walk.titles and not number:
+    if walk.posts and not number:
         raise UserError(f"{name} holds posts, and no comments: save each post's thread.")
+    if walk.posts:
+        log.info("%s: %d posts gave their titles, and weren't scored.", name, walk.posts)
 
 
-def _items(pieces: Iterable[str]) -> Iterator[Any]:
-    """Each item of the outermost array, or each value if there is no array, one at a time."""
-    length = 0
+def _items(pieces: Iterable[str]) -> Iterator[tuple[Any, int]]:
+    """Each item of the outermost array, or each value if there is none, with about its length."""
+    length = values = 0
 
     def counted() -> Iterator[bytes]:
         nonlocal length
@@ -75,65 +98,96 @@ def _items(pieces: Iterable[str]) -> Iterator[Any]:
         depth += _DEPTH_CHANGE.get(event, 0)
         if depth > _MAX_DEPTH:
             raise ijson.JSONError(f"it is nested deeper than the limit of {_MAX_DEPTH}")
+        if (values := values + 1) > _MOST_VALUES:
+            raise ijson.JSONError(f"an item has more than the limit of {_MOST_VALUES:,} values")
         if not depth:
-            yield builder.value
-            builder, length = ijson.ObjectBuilder(), 0
+            yield builder.value, length
+            builder, length, values = ijson.ObjectBuilder(), 0, 0
 
 
 class _Walk:
-    """Finds the comments in nested objects, each before its replies."""
+    """Finds comments, each before its replies. A comment is an object with text, in a list."""
 
-    def __init__(self) -> None:
-        self.left_out = 0
-        self.titles: dict[str, Any] = {}
-        """The last post's title, by its fullname. A saved thread has its post first."""
+    def __init__(self, columns: Columns) -> None:
+        self._named = columns.named.get("text")
+        self._text_names = set(map(squashed, columns.names_for("text")))
+        self.posts = self.left_out = 0
+        self._titles: dict[str, Any] = {}
+        """The last post's title, by its fullname. Reddit's saved thread has its post first."""
 
-    def comments_in(self, item: Any, title: Any = None) -> Iterator[Any]:
-        if not isinstance(item, dict):
-            if _is_list_of_objects(item):
-                yield from self._each(item, title)
-            else:
-                yield item
-            return
-        kind, data = item.get("kind"), item.get("data")
-        if kind and isinstance(data, dict):
-            yield from self._in_reddit_thing(kind, data, title)
-        elif _is_list_of_objects(data):  # As Pushshift's and Arctic Shift's APIs answer.
-            yield from self._each(data, title)
-        elif _is_list_of_objects(item.get("comments")):  # A post, as scrapers save it.
-            yield from self._each(item["comments"], item.get("title"))
-        else:
-            yield from self._with_replies(item, title)
+    def rows_in(self, item: Any) -> list[Any]:
+        """Its comments. With none, what looks like rows, so that they are rejected by name."""
+        before = self.posts + self.left_out
+        found = list(self.comments_in(item))
+        if found or self.posts + self.left_out > before or _is_empty_list(item):
+            return found
+        inner = (value_at(item, path) for path in paths_in(item)) if isinstance(item, dict) else ()
+        lists = [own for own in inner if isinstance(own, list) and own and isinstance(own[0], dict)]
+        is_wrapper = lists and not any(squashed(key) in _COMMENT_FIELDS for key in item)
+        return max(lists, key=len) if is_wrapper else [item]
 
-    def _each(self, items: Any, title: Any) -> Iterator[Any]:
-        for item in items if isinstance(items, list) else ():
-            yield from self.comments_in(item, title)
+    def comments_in(self, item: Any, title: Any = None, listed: bool = True) -> Iterator[Any]:
+        if isinstance(item, list):
+            groups = [list(self.comments_in(each, title)) for each in item]
+            has_comments = any(groups)
+            for each, found in zip(item, groups, strict=True):
+                # Among comments, an object with no text is a bad row, which mustn't vanish.
+                is_bad_row = (
+                    not found and isinstance(each, dict) and not each.keys() & {"kind", "title"}
+                )
+                yield from [each] if is_bad_row and has_comments else found
+        elif isinstance(item, dict) and "kind" in item and isinstance(item.get("data"), dict):
+            yield from self._in_reddit_thing(item["kind"], item["data"], title)
+        elif isinstance(item, dict):
+            yield from self._in_object(item, title, listed)
 
     def _in_reddit_thing(self, kind: Any, data: dict[str, Any], title: Any) -> Iterator[Any]:
-        if kind == "Listing":
-            yield from self._each(data.get("children"), title)
-        elif kind == "t3":
-            self.titles = {f"t3_{data.get('id')}": data.get("title")}
+        if kind == "t3":
+            self.posts += 1
+            self._titles = {f"t3_{data.get('id')}": data.get("title")}
         elif kind == "more":
             count = data.get("count")
             self.left_out += max(1, count if isinstance(count, int) else 0)
         else:
-            yield from self._with_replies(data, title or self.titles.get(str(data.get("link_id"))))
+            yield from self.comments_in(data, title or self._titles.get(str(data.get("link_id"))))
 
-    def _with_replies(self, comment: dict[str, Any], title: Any) -> Iterator[Any]:
-        replies = comment.get("replies")
-        nested = _is_list_of_objects(replies) or (isinstance(replies, dict) and "kind" in replies)
-        if nested:
-            del comment["replies"]
-        if title:
-            comment.setdefault("link_title", title)
-        yield comment
-        if nested:
-            yield from self.comments_in(replies, title)
+    def _in_object(self, item: dict[str, Any], title: Any, listed: bool) -> Iterator[Any]:
+        own = self._text_key(item)
+        is_post = bool(item.get("title")) and not item.get("parent_id")
+        by_id = len(item) > 1 and all(
+            isinstance(v, dict) and self._text_key(v) for v in item.values()
+        )
+        nested = {}
+        for key, value in item.items():
+            if value and isinstance(value, list | dict):
+                found = self.comments_in(value, item["title"] if is_post else title, by_id)
+                # Under a comment, a list of hashtags or attachments may have text too.
+                if replies := [r for r in found if not own or self._is_reply(r, own)]:
+                    nested[key] = replies
+        wraps = any(self._text_key(replies[0]) not in (own, None) for replies in nested.values())
+        if (nested or "comments" in item) and (is_post or (own and wraps)):
+            self.posts += 1
+        elif own and listed:
+            rest = {key: value for key, value in item.items() if key not in nested}
+            yield {"link_title": title} | rest if title else rest if nested else item
+        for replies in nested.values():
+            yield from replies
+
+    def _text_key(self, item: dict[str, Any]) -> str | None:
+        if self._named and isinstance(value_at(item, self._named), str):
+            return self._named
+        texts = (key for key, value in item.items() if isinstance(value, str))
+        return next((key for key in texts if squashed(key) in self._text_names), None)
+
+    def _is_reply(self, item: dict[str, Any], parents_key: str) -> bool:
+        return self._text_key(item) == parents_key or any(
+            squashed(key) in _COMMENT_FIELDS for key in item
+        )
 
 
-def _is_list_of_objects(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+def _is_empty_list(item: Any) -> bool:
+    """Whether it is a list or a listing with nothing in it, as a thread with no comments has."""
+    return item == [] or (isinstance(item, dict) and item.get("kind") == "Listing")
 
 
 def _as_object(value: Any) -> dict[str, Any]:

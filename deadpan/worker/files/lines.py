@@ -118,12 +118,16 @@ class LineFile:
 
     @cached_property
     def head(self) -> str:
+        return "".join(self.first_lines)[:_HEAD_CHARACTERS]
+
+    @cached_property
+    def first_lines(self) -> list[str]:
         """The text's start, from which to tell its format. It can still be read afterwards."""
         length = 0
         while length < _HEAD_CHARACTERS and (piece := next(self._pieces, "")):
             self._ahead.append(piece)
             length += len(piece)
-        return "".join(self._ahead)[:_HEAD_CHARACTERS]
+        return self._ahead
 
     def skim(self, names: Sequence[str]) -> None:
         """From here on, a line that holds none of `names` may come as an empty one.

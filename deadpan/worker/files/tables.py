@@ -14,9 +14,11 @@ from deadpan.errors import BadComment, UserError
 from deadpan.messages.fields import squashed
 from deadpan.messages.parsing import MAX_LINE
 from deadpan.worker.files.lines import Row, check_decoded
+from deadpan.worker.files.writer import FORMULA
 
 _SEPARATORS = ",;\t|"
 _LONGEST_HEADER = 100_000
+_TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
 # A number, a date, a link or a user's name: what a row holds, and a header doesn't.
 _VALUE = re.compile(r"[-+]?\d[\d.,:/ TZ+-]*|https?://\S+|/?u/\S+")
 
@@ -131,5 +133,15 @@ def _fix(written: Sequence[str], header: Header) -> str:
 def _fields(fields: list[str], cells: list[str]) -> dict[str, Any]:
     check_decoded("".join(cells))
     if any(cell.strip() for cell in cells[len(fields) :]):
+        if len(cells) == len(fields) + 1 and cells[0].isdecimal() and cells[0] != "0":
+            raise BadComment("one cell too many, as with R's row names or text that isn't quoted")
         raise BadComment(f"{len(cells)} cells under {len(fields)} columns; quote the text")
-    return dict(zip(fields, cells, strict=False))
+    label, *others = [cell.strip() for cell in cells if cell.strip()]
+    if len(cells) > 1 and _TOTAL.fullmatch(label) and all(map(_VALUE.fullmatch, others)):
+        raise BadComment("a row of totals")
+    return {name: _unguarded(cell) for name, cell in zip(fields, cells, strict=False)}
+
+
+def _unguarded(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running it as a formula."""
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell, 1) else cell

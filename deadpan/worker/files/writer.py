@@ -20,7 +20,7 @@ from deadpan.errors import UserError
 log = logging.getLogger(__name__)
 Record = Mapping[str, Any]
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
-_FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
+FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
 _NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
 _INTEGERS_THAT_FIT = range(-(2**63), 2**63)
 
@@ -103,7 +103,7 @@ def write_csv(
 def _cell(value: Any) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
     text = _as_text(value)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    return f"'{text}" if FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def _as_text(value: Any) -> str:

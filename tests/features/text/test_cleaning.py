@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from deadpan.features.text.cleaning import MASK, clean
 from deadpan.features.text.passages import MAX_PASSAGES, MAX_WORDS, split_passages
@@ -31,6 +32,10 @@ def passages_of(masked):
             "Title bold, slanted, struck, snake_case",
         ),
         (">!a spoiler!< stays", "a spoiler stays"),
+        ("<p>One.</p><p>Two <b>words</b>.</p><pre>dir /s</pre>", "One. Two words."),
+        ("ha ![gif](giphy|abc) ha", "ha ha"),
+        ("if a < b and c > d", "if a < b and c > d"),
+        ("cafe\u0301 \uff4f\uff4b it\x19s so\xadft", "café ok it's soft"),
     ],
 )
 def test_only_the_authors_prose_is_left(body, text):
@@ -65,7 +70,7 @@ def test_other_slashes_are_no_marker(body):
 @given(ANY_BODY)
 def test_offsets_into_the_body_still_hold(body):
     masked = clean(body).masked
-    assert all(kept in (written, MASK) for kept, written in zip(masked, body, strict=True))
+    assert all(kept in (written, MASK, "\n") for kept, written in zip(masked, body, strict=True))
 
 
 @given(PROSE)
@@ -104,3 +109,36 @@ def test_the_longest_body_of_one_awkward_unit_is_read(unit):
     assert len(cleaned.masked) == len(body)
     assert len(tokenize(cleaned.text)) <= len(body)
     assert len(passages_of(cleaned.masked)) <= MAX_PASSAGES
+
+
+BLOCKS = [
+    "plain {} here",
+    "**{}** and *more*",
+    "> {}",
+    "# {}",
+    "- {}\n- next",
+    "see `{}` there",
+    "```\n{}\n```",
+    "~~~text\n{}\n~~~",
+    "[{}](https://a.example/x)",
+    "![{}](emote|t5_1|2)",
+    "a <em>{}</em> b",
+    "<blockquote>{}</blockquote>",
+    "~~{}~~ out",
+]
+
+
+@given(
+    st.lists(st.sampled_from(BLOCKS), min_size=1, max_size=6), st.sampled_from(["\n", "\r\n", "\r"])
+)
+def test_the_words_left_are_those_that_a_commonmark_parser_gives_as_prose(blocks, newline):
+    body = "\n\n".join(block.format(f"word{n}") for n, block in enumerate(blocks)).replace(
+        "\n", newline
+    )
+    prose, quoted = [], 0
+    for token in MarkdownIt().enable("strikethrough").parse(body):
+        quoted += token.nesting * (token.tag == "blockquote")
+        prose += [
+            part.content for part in token.children or () if part.type == "text" and not quoted
+        ]
+    assert clean(body).text.split() == " ".join(prose).split()

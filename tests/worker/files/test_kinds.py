@@ -178,3 +178,72 @@ def test_huge_cells_in_a_tiny_parquet_file_are_refused(deadpan, column):
 
 def test_endless_empty_lines_are_refused(deadpan):
     assert "empty lines in a row" in deadpan("replay", save("rows", "\n" * 3_000_000), status=1).err
+
+
+def said(text, **more):
+    return {"user": {"name": "tin_heron"}, "message": text} | more
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"status": "ok", "result": {"page": {"items": [said("One."), said("Two.")]}}},
+        {"text": "fine", "rows": [said("One."), said("Two.")]},
+        [said("One.", answers=[said("Two.")], tags=[{"text": "kites"}])],
+        {
+            "title": "Rain",
+            "message": "A long post. " * 2000,
+            "thread": [said("One."), said("Two.")],
+        },
+        {"a1": said("One."), "a2": said("Two.")},
+    ],
+    ids=range(5),
+)
+@pytest.mark.parametrize("indent", [None, 1])
+def test_comments_are_found_wherever_they_are_nested(deadpan, content, indent):
+    deadpan("replay", save("rows", json.dumps(content, indent=indent)))
+    assert column("body") == ["One.", "Two."] and column("author") == ["tin_heron"] * 2
+
+
+def test_nested_fields_are_named_by_their_paths(deadpan):
+    views = [{"note": {"content": "One."}, "creator": {"handle": "tin_heron"}}]
+    path = save("rows", {"views": views})
+    assert "--column text=note.content" in deadpan("replay", path, status=1).err
+    deadpan("replay", path, "--column", "text=note.content", "--column", "author=creator.handle")
+    assert (column("body"), column("author")) == (["One."], ["tin_heron"])
+
+
+def test_nothing_that_is_nested_vanishes_unseen(deadpan):
+    assert "Rejected" in deadpan("replay", save("rows", {"rows": [said("One."), {"x": 1}]})).err
+    lines = [*invented.stream(200), invented.comment(replies=[invented.comment(1)])]
+    assert "nested comments" in deadpan("replay", invented.write("late", lines), status=1).err
+
+
+@pytest.mark.parametrize(
+    ("content", "field", "wanted"),
+    [
+        ("author,body\n<Deleted>,One.\n#REF!,Two.\n'=ann,Three.\n", "author", [None, None, "=ann"]),
+        ("id,body\n2.3E+17,One.\n2.3E+17,Two.\n", "body", ["One.", "Two."]),
+        ("who,body,votes\nann,One.,3\nTotal,,3\n", "body", ["One."]),
+        ("id,post_id,body\nq7,q7,A post.\nk1,q7,One.\n", "body", ["One."]),
+        (
+            "date,body\nMon Jan 01 2024 05:30:00 GMT+0530 (India),One.\n45292,Two.\n",
+            "created_utc",
+            [1_704_067_200] * 2,
+        ),
+        ("date,body\n2019,One.\n201903,Two.\n", "created_utc", [None, None]),
+        ("body\nThe cafÃ© is shut.\nb'caf\\xc3\\xa9'\n", "body", ["The café is shut.", "café"]),
+    ],
+    ids=range(7),
+)
+def test_what_spreadsheets_and_scrapers_damage(deadpan, content, field, wanted):
+    deadpan("replay", save("rows.csv", content))
+    assert column(field) == wanted
+
+
+@pytest.mark.parametrize(("order", "month"), [("day-first", 2), ("month-first", 1)])
+def test_the_order_of_day_and_month_can_be_given(deadpan, order, month):
+    path = save("rows.csv", "date,body\n01/02/2016,One.\n")
+    assert "dates=day-first" in deadpan("replay", path, status=1).err
+    deadpan("replay", path, "--column", f"dates={order}")
+    assert column("created_utc") == [datetime(2016, month, 3 - month, tzinfo=UTC).timestamp()]

@@ -13,7 +13,7 @@ from xopen import xopen
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.parsing import MAX_LINE, parse_comment
 from deadpan.worker.files.comments import read_examples, read_parsed
-from deadpan.worker.files.formats import read_rows
+from deadpan.worker.files.formats import read_lines
 from tests.harness import invented, stored
 
 if sys.version_info >= (3, 14):
@@ -120,14 +120,15 @@ def test_a_file_that_cannot_be_read_says_why(content, cause):
 def test_any_text_survives_a_table(texts, separator):
     rows = [["label", "comment"], *(["1", text] for text in texts)]
     lines = io.StringIO(as_csv(rows, delimiter=separator, lineterminator="\r\n"), newline="")
-    assert [row.parse()["comment"] for row in read_rows(lines, "x", ["comment"])] == texts
+    assert [row.parse()["comment"] for row in read_lines(lines, "x", ["comment"]).rows] == texts
 
 
 @given(st.lists(st.sampled_from(["comment", "a", *'{}[]",;:\n\r\0 '])).map("".join))
 def test_any_file_gives_rows_or_a_cause(content):
     try:
         rows = [
-            row.parse() for row in read_rows(io.StringIO(content, newline=""), "x", ["comment"])
+            row.parse()
+            for row in read_lines(io.StringIO(content, newline=""), "x", ["comment"]).rows
         ]
     except (UserError, BadComment) as cause:
         assert str(cause)
@@ -150,4 +151,4 @@ def test_a_row_behind_more_spaces_than_the_limit_is_counted(deadpan):
 def test_an_endless_row_of_a_table_is_refused_at_the_limit():
     endless = chain(["comment\n", '"a\n'], repeat('","a\n'))
     with pytest.raises(UserError, match=r"line 2: .*a row is longer than the limit"):
-        list(read_rows(endless, "x", ["comment"]))
+        list(read_lines(endless, "x", ["comment"]).rows)

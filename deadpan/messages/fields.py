@@ -205,6 +205,8 @@ class ColumnMap:
     def _field(self, ours: str) -> str:
         """The name under which the parser is to find this field."""
         key = self._taken[ours][1]
+        if ours == "parent_text" and squashed(key) in ("posttitle", "linktitle"):
+            return "link_title"
         return key if key in OUR_NAMES[ours] else OUR_NAMES[ours][0]
 
     def _description(self) -> str:

@@ -68,8 +68,6 @@ class StreamSettings(_Table, frozen=True):
     """How many more are drawn at random."""
     labelled_rows: Annotated[int, Meta(ge=0)] = 0
     """How many labelled rows the teacher scores too. They hold far more sarcasm than a dump."""
-    spliced: Annotated[int, Meta(ge=0)] = 0
-    """How many invented texts it scores: each joins parts of two top passages or labelled rows."""
     batch_size: Count = 128
     """How many are added to each step of the fit."""
     weight: Positive = 1.0
@@ -107,8 +105,6 @@ class ContextSettings(_Table, frozen=True):
 class FittingSettings(_Table, frozen=True):
     epochs: NotNegative = 3.0
     """With `--from`, 0 keeps that bundle's network as it is."""
-    new_network: bool = False
-    """With `--from`, trains `[content]` from the start, beside that bundle's context."""
     batch_size: Count = 128
     learning_rate: Positive = 2e-3
     context_learning_rate: Positive = 3e-4
@@ -177,7 +173,6 @@ def fine_tuning_recipe(original: Recipe, wanted: Recipe | None) -> Recipe:
             epochs=1.0 if slow else 3.0,
             learning_rate=original.fitting.learning_rate / 4,
             patience=FittingSettings().patience,
-            new_network=False,
         )
         wanted = Recipe(
             name=f"{original.name[:34]}-tuned",
@@ -187,7 +182,7 @@ def fine_tuning_recipe(original: Recipe, wanted: Recipe | None) -> Recipe:
         )
     screened = wanted if wanted.screen else original
     swap = wanted.fitting.swap_identity_terms or original.fitting.swap_identity_terms
-    content = wanted.content if wanted.fitting.new_network else original.content
+    content = original.content
     if isinstance(content, PretrainedSettings) and isinstance(wanted.content, PretrainedSettings):
         lengths = wanted.content
         content = replace(content, tokens=lengths.tokens, parent_tokens=lengths.parent_tokens)

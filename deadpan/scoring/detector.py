@@ -155,7 +155,7 @@ class Detector:
             scores,
             row,
             scorer=self.scorer,
-            policy=self.policies.of(utterance.subreddit),
+            policy=self.policies.of(utterance.subreddit).in_thread(comment.link_title),
             source=source,
             now=int(self.clock()),
             explain=self.explain_all,

@@ -8,6 +8,16 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from deadpan.messages.comment import typed_author_keys
 
 
+class ThreadPolicy(BaseModel):
+    """What differs in threads whose title holds some text, in either case."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    title: str = Field(min_length=1)
+    mode: Literal["on", "shadow", "off"] | None = None
+    threshold: float | None = Field(None, ge=0, le=1)
+
+
 class Policy(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
@@ -23,6 +33,15 @@ class Policy(BaseModel):
     """Whether aLtErNaTiNg CaSe flags a comment by itself."""
     model: str | None = None
     """The id of the model that `threshold` was chosen for. We warn if another is in use."""
+    threads: tuple[ThreadPolicy, ...] = ()
+    """Tables with a `title`, and a `mode` or a `threshold` for threads whose title holds that text.
+    The first that fits counts."""
+
+    def in_thread(self, title: str | None) -> "Policy":
+        for own in self.threads if title else ():
+            if own.title.casefold() in (title or "").casefold():
+                return self.model_copy(update=own.model_dump(exclude={"title"}, exclude_none=True))
+        return self
 
     @field_validator("exempt_authors")
     @classmethod

@@ -40,6 +40,7 @@ class LoopbackLemmy:
         self.failures = []  # (status, headers, body) for the next requests, or a function to call.
         self.report_failures = []
         self.down = self.loses_comments = self.private = False
+        self.database_is_down = self.api_is_off = self.hidden = False
         self.token = "token-1"
         outer = self
 
@@ -113,6 +114,12 @@ class LoopbackLemmy:
         route = path.removeprefix(self._root)
         login = "/account/auth/login" if self.software == "lemmy-1.0" else "/user/login"
         present = {n: c for n, c in self.comments.items() if not (c["purged"] or self.private)}
+        if self.api_is_off and route != path:
+            return 400, {}, {"message": "alpha api is not enabled"}
+        if self.database_is_down and route != path:
+            return self._error("couldnt_get_comments")
+        if self.hidden and authorization != f"Bearer {self.token}":
+            present = {}
         if route == "/comment/list":
             return 200, {}, self._list(fields, present)
         if route == "/community":
@@ -145,11 +152,9 @@ class LoopbackLemmy:
             return 200, {}, {"jwt": self.token}
         if route == "/comment/report":
             if authorization != f"Bearer {self.token}":
-                return (
-                    400,
-                    {},
-                    {"message" if self.software == "piefed" else "error": "incorrect_login"},
-                )
+                if self.software == "piefed":
+                    return 400, {}, {"message": "Signature verification failed"}
+                return 400, {}, {"error": "incorrect_login"}
             kind = "ReportCommentRequest" if self.software == "piefed" else "CreateCommentReport"
             self.reports.append(self._check(kind, fields))
             return 200, {}, {"comment_report_view": {}}
@@ -229,7 +234,8 @@ class LoopbackLemmy:
     def _community(self, name):
         host = "far.example" if name == "faraway" else self.host
         address = {self._actor_field: f"https://{host}/c/{name}"}
-        return {"id": COMMUNITIES[name], "name": name, "local": host == self.host, **address}
+        shown = {"local": host == self.host, "nsfw": self.hidden}
+        return {"id": COMMUNITIES[name], "name": name, **shown, **address}
 
     @property
     def _actor_field(self):

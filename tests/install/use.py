@@ -14,6 +14,7 @@ NOT_TO_IMPORT = (
     "deadpan.migrations.env",
     "deadpan.worker.files.parquet",
     "deadpan.worker.grading",
+    "deadpan.worker.platforms.notices",
 )
 package = Path(deadpan.__file__).parent
 assert package.is_relative_to(Path.cwd().resolve()), f"{package} is not the installed copy"

@@ -32,7 +32,7 @@ from deadpan.model.training.essays import Essay, train_personality
 from deadpan.model.training.fitting import Fitting
 from deadpan.model.training.ngram_fitting import fit_ngrams
 from deadpan.model.training.stages import Stages, fingerprint
-from deadpan.model.training.stream import Stream, TeacherLabels, label_passages, splice
+from deadpan.model.training.stream import Stream, TeacherLabels, label_passages
 from deadpan.model.training.validation import HeldOut, Validation
 from deadpan.model.utterance import Utterance
 
@@ -120,9 +120,7 @@ class Training:
         drawn = np.random.default_rng(recipe.seed).permutation(rows)[: recipe.stream.labelled_rows]
         labelled = [self.corpus.stream[row] for row in drawn]
         passages = self.stream.choose_passages(rank, recipe)
-        likely = list(passages)[: recipe.stream.top_passages] + [u.cleaned.text for u in labelled]
         passages |= {utterance.cleaned.text: utterance.parent for utterance in labelled}
-        passages |= splice(likely, recipe.stream.spliced, recipe.seed)
         if not isinstance(recipe.content, PretrainedSettings):  # Only that network reads parents.
             passages = dict.fromkeys(passages)
         return label_passages(_weights_id(weights.child("content")), read, passages, self.stages)
@@ -168,17 +166,14 @@ class Training:
 
     def _start(self, recipe: Recipe, context: TrainedContext) -> Classifier:
         torch.manual_seed(recipe.seed)
-        given = self.start_from.parts.child("network") if self.start_from else Parts()
-        if given.arrays and not recipe.fitting.new_network:
-            return Classifier.from_parts(given, recipe.content, self.base_model, recipe.reading)
+        if self.start_from:
+            parts = self.start_from.parts.child("network")
+            return Classifier.from_parts(parts, recipe.content, self.base_model, recipe.reading)
         content = start_content(
             self.corpus, recipe, self.stages, self.word_vectors, self.base_model
         )
         widths = context.user.shape[1], context.subreddit.shape[1]
-        network = Classifier(content, *widths, recipe.reading)
-        if "ngrams.keys" in given.arrays:  # It chooses the passages that the fit reads.
-            network.ngrams = NgramModel(given.child("ngrams"))
-        return network
+        return Classifier(content, *widths, recipe.reading)
 
     def _validation(self, recipe: Recipe, context: TrainedContext) -> Validation:
         corpus, stream = self.corpus, self.stream

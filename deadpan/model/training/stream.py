@@ -83,18 +83,6 @@ class Stream:
         return {text: self.passages[text] for text in chosen[:most]}
 
 
-def splice(texts: Sequence[str], count: int, seed: int) -> Passages:
-    """New texts, each the start of one of `texts` and the end of another."""
-    chance = random.Random(seed)
-    spliced: Passages = {}
-    for _ in range(count):
-        first, second = chance.choice(texts).split(), chance.choice(texts).split()
-        share = chance.uniform(0.2, 0.8)
-        words = first[: round(share * len(first))] + second[round(share * len(second)) :]
-        spliced[" ".join(words)] = None
-    return spliced
-
-
 def label_passages(
     teacher: str,
     read: Callable[[Sequence[str], Sequence[str | None]], Floats],

@@ -40,6 +40,9 @@ def report(
         Path | None,
         typer.Option(dir_okay=False, help="Remembers reports. Unset, it is in your data folder."),
     ] = None,
+    notify: Annotated[
+        str | None, typer.Option(metavar="URL", help="Tell a chat or a webhook, through Apprise.")
+    ] = None,
     confirm: Annotated[
         bool, typer.Option("--confirm", help="Only what your language model finds sarcastic.")
     ] = False,
@@ -50,13 +53,13 @@ def report(
     metrics_port: MetricsPort = None,
     config: Config = None,
 ) -> None:
-    """Report flags to their moderators, on Reddit, Lemmy or PieFed. It never removes anything."""
+    """Report flags to moderators, on their platform or in a chat. It never removes anything."""
     from deadpan.messages.parsing import MAX_LINE
     from deadpan.worker.platforms.registry import open_reporters
     from deadpan.worker.platforms.reports import PHRASES, FlagReporter, ReportOutcome, ReportResult
     from deadpan.worker.store.ledger import Ledger, default_ledger
 
-    settings = load_settings(config, metrics_port=metrics_port)
+    settings = load_settings(config, metrics_port=metrics_port, notify_url=notify)
     from_kafka = bool(settings.kafka_brokers) and not source
     if source not in (None, "-") or (not from_kafka and sys.stdin.isatty()):
         raise UserError("Pipe flags in, as in deadpan watch … | deadpan report -, or set up Kafka.")
@@ -77,6 +80,9 @@ def report(
             if not flag.flagged:
                 return
             handled = reporting.handle(flag)
+        show(handled)
+
+    def show(handled: ReportResult) -> None:
         outcomes[handled.outcome] += 1
         metrics.REPORTS.labels(handled.outcome).inc()
         if form.is_table:
@@ -103,6 +109,14 @@ def report(
                 grader = Grader(settings, opened.enter_context(open_store(settings)), lifecycle)
                 objection = partial(objection_to, grader, confirm=confirm, hostile=hostile)
                 reporting = replace(reporting, objection=objection)
+            if settings.notify_url:
+                from deadpan.worker.platforms.notices import Notifier
+                from deadpan.worker.platforms.pile_on_notices import announcing_pile_ons
+
+                reporting = replace(
+                    reporting, notify=Notifier(settings.notify_url.get_secret_value()).send
+                )
+                opened.enter_context(announcing_pile_ons(settings, reporting, show))
             each = partial(handle, reporting)
             if from_kafka:
                 from deadpan.worker.kafka.cluster import Cluster

@@ -45,7 +45,9 @@ class PolicyTables:
         self, key: str | None, table: str, inherited: dict[str, Any], own: dict[str, Any]
     ) -> None:
         try:
-            self.policies[key] = Policy.model_validate(inherited | own | self._override)
+            policy = Policy.model_validate(inherited | own | self._override)
+            threads = tuple(rule.model_copy(update=self._override) for rule in policy.threads)
+            self.policies[key] = policy.model_copy(update={"threads": threads})
         except ValidationError as error:
             for problem in error.errors():
                 name = str(problem["loc"][0])

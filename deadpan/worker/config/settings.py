@@ -159,9 +159,12 @@ class Settings(BaseSettings):
     """`HOST=URL`, or several with commas: where to ask about a host's communities, in place of
     `https://HOST`. For a proxy, a test, or reading through your own instance."""
     lemmy_account: Annotated[str, Field(pattern=r"^[^@\s]+@[A-Za-z0-9.:-]+$")] | None = None
-    """`NAME@HOST`, with which `report` reports on Lemmy and PieFed."""
+    """`NAME@HOST`, with which `report` reports on Lemmy and PieFed, and we read that host."""
     lemmy_password: SecretStr | None = None
     """Its password."""
+
+    notify_url: SecretStr | None = None
+    """An Apprise URL, to which `report` sends a notice of each flag and pile-on."""
 
     llm_url: Annotated[str, Field(pattern=r"^https?://[^\s/@?]+(/[^\s?]*)?$")] | None = None
     """An OpenAI-compatible endpoint for `grade`, such as `http://localhost:11434/v1`. Unset, no

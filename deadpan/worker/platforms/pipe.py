@@ -24,6 +24,7 @@ class PipeFeed:
     """Gives each line as soon as it ends. Told to stop, it takes no byte past the line in hand."""
 
     name = "pipe"
+    communities = ()
     server = None
 
     def __init__(self, stopping: threading.Event, descriptor: int = 0) -> None:
@@ -31,7 +32,7 @@ class PipeFeed:
         self._unfinished = b""
         self._number = 0
 
-    def resume(self, cursor: str) -> None:
+    def resume(self, community: str, cursor: str) -> None:
         """A pipe has no cursor."""
 
     def next_update(self) -> Update | None:

@@ -1,6 +1,6 @@
 """What a platform offers: its new comments and deletions, and a way to report to its moderators."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from deadpan.errors import DeadpanError
@@ -12,8 +12,8 @@ from deadpan.messages.verdict import Verdict
 class Update(NamedTuple):
     comments: Sequence[Comment]
     """Oldest first, each with an id and a link. `Comment.deletion` stands for one that is gone."""
-    cursor: str | None = None
-    """What `resume` needs to go on from here. None if the feed can't be read twice."""
+    cursors: Mapping[str, str] = {}
+    """For each community that was read, what `resume` needs to go on from here."""
     rejections: Sequence[Rejection] = ()
 
 
@@ -22,7 +22,11 @@ class Feed(Protocol):
 
     @property
     def name(self) -> str:
-        """Its cursor is saved under this, as in `reddit:boardgames+gardening`."""
+        """Names it and all that it reads, as in `reddit:boardgames+gardening`."""
+
+    @property
+    def communities(self) -> Sequence[str]:
+        """The names under which its cursors are saved, as in `reddit:boardgames`."""
 
     @property
     def server(self) -> str | None:
@@ -31,8 +35,8 @@ class Feed(Protocol):
         It is None for a pipe, which is read until it ends by itself.
         """
 
-    def resume(self, cursor: str) -> None:
-        """Called before the first poll, if a cursor was saved. Giving a comment twice is fine."""
+    def resume(self, community: str, cursor: str) -> None:
+        """Called for each saved cursor, before any poll. Giving a comment twice is fine."""
 
     def next_update(self) -> Update | None:
         """Waits its turn and waits out outages. None means that the feed has ended."""
@@ -57,10 +61,13 @@ class Target(NamedTuple):
 
 
 class Reporter(Protocol):
-    """Both methods raise `Outage` where trying again is safe, and else `Refused`."""
+    """Its methods raise `Outage` where trying again is safe, and else `Refused`."""
 
     @property
     def server(self) -> str: ...
+
+    def sign_in(self) -> None:
+        """Raises `UserError` if the account can't be used."""
 
     def find(self, flag: Verdict, *, with_thread: bool) -> Target: ...
 

@@ -2,7 +2,8 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
@@ -16,6 +17,7 @@ from deadpan.scoring.verdicts import MAX_REASON
 from deadpan.worker.platforms.platform import Refused, Reporter, Unanswered
 from deadpan.worker.service.lifecycle import Lifecycle, Stopped
 from deadpan.worker.store.ledger import DAY, Ledger
+from deadpan.worker.store.pile_ons import PileOn
 
 
 class ReportOutcome(StrEnum):
@@ -78,6 +80,8 @@ class FlagReporter:
     clock: Callable[[], float] = time.time
     objection: Callable[[Verdict], ReportOutcome | None] = lambda flag: None
     """A second opinion, which is asked only about a flag that would otherwise be reported."""
+    notify: Callable[[str, str], None] | None = None
+    """Sends a notice of these words and this link. It goes out beside any report."""
 
     def handle(self, flag: Verdict) -> ReportResult:
         """Waits out outages."""
@@ -98,7 +102,8 @@ class FlagReporter:
             return ReportOutcome.SHADOW if flag.source == "live" else ReportOutcome.BACKFILL, ""
         if self.sending and now - written > DAY:
             return ReportOutcome.TOO_OLD, ""
-        if not reporter and (self.sending or self.threads or network not in ("", LEMMY, UNKNOWN)):
+        could_be_reported = not self.sending and network in ("", LEMMY, UNKNOWN)
+        if not reporter and (self.threads or not (self.notify or could_be_reported)):
             return ReportOutcome.NO_ACCOUNT, ""
         if self.ledger.holds(comment_id):
             return ReportOutcome.REPORTED_BEFORE, ""
@@ -119,14 +124,38 @@ class FlagReporter:
         # Noted first: a crash may cost one report, and can never double one.
         if not self.ledger.note(comment_id, max(now, written)):
             return ReportOutcome.REPORTED_BEFORE, ""
-        if not (self.sending and reporter and target):
+        if not self.sending:
             return ReportOutcome.WOULD_REPORT, reason + _unless_actionable(flag)
-        try:
-            self.lifecycle.retry(reporter.server, partial(reporter.report, target, reason))
-        except (Stopped, UserError):
-            self.ledger.strike(comment_id)
-            raise
+        chance = "" if flag.probability is None else f", {flag.probability:.0%} likely by its words"
+        with self._striking_if_unsent(comment_id):
+            self._send_notice(f"{flag.reason}{chance}.", flag.permalink or comment_id)
+            if reporter and target:
+                self.lifecycle.retry(reporter.server, partial(reporter.report, target, reason))
         return ReportOutcome.REPORTED, reason
+
+    def announce(self, pile_on: PileOn) -> ReportResult | None:
+        """Give a pile-on its one notice. None means that it has had it, or waits for the cap."""
+        name, now = f"pile-on {pile_on.link_id}", self.clock()
+        if self.ledger.count_day_to(now) >= self.daily_cap or not self.ledger.note(name, now):
+            return None
+        words = f"A pile-on: {pile_on.authors} people are probably being sarcastic in one thread."
+        if not self.sending:
+            return ReportResult(None, pile_on.link, ReportOutcome.WOULD_REPORT, words)
+        with self._striking_if_unsent(name):
+            self._send_notice(words, pile_on.link or pile_on.link_id)
+        return ReportResult(None, pile_on.link, ReportOutcome.REPORTED, words)
+
+    def _send_notice(self, words: str, link: str) -> None:
+        if self.notify:
+            self.lifecycle.retry("notices", partial(self.notify, words, link))
+
+    @contextmanager
+    def _striking_if_unsent(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (Stopped, UserError):
+            self.ledger.strike(name)
+            raise
 
 
 def _was_scored(flag: Verdict, body: str) -> bool:

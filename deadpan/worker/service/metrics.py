@@ -23,6 +23,7 @@ MARKED = Counter(
     "threshold, is live recall.",
     ["source", "caught"],
 )
+PILE_ONS = Counter("deadpan_pile_ons", "Threads in which a pile-on was found.")
 SCORES = Histogram(
     "deadpan_score",
     "Scores of new comments.",

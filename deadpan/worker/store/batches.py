@@ -40,8 +40,8 @@ class Scored(NamedTuple):
     entries: Sequence[Entry]
     """For the arrivals that were new when we looked."""
     vectors: Sequence[Stamped] = ()
-    shadowed: Collection[str | None] = ()
-    """The subreddits in which nothing is actionable."""
+    shadowed: Collection[str] = ()
+    """The ids of the live arrivals whose policy lets nothing be actionable."""
     steps: Sequence[Step] = ()
     deleted: Collection[str] = ()
     """The ids that a deletion names, or of known comments that a later copy says were deleted."""
@@ -188,7 +188,7 @@ def _results(
         elif row and _same_origin(row, arrival):
             outcome, judged = Outcome.RESENT, to_scored_comment(row)
         elif arrival.source == "live" and not (row and row.source == "live"):
-            shadowed = arrival.comment.subreddit_key in scored.shadowed
+            shadowed = arrival.id in scored.shadowed
             judged = _promote(connection, row.id if row else arrival.id, arrival, shadowed)
             outcome = Outcome.PROMOTED if judged else outcome
         other_text = bool(row and outcome == Outcome.DUPLICATE and row.body != arrival.comment.body)

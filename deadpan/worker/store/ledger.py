@@ -20,7 +20,9 @@ class Ledger:
     def __init__(self, path: Path | None) -> None:
         """With no path it is kept in memory, for a dry run."""
         try:
-            self._file = sqlite3.connect(path or ":memory:", isolation_level=None, timeout=30)
+            self._file = sqlite3.connect(
+                path or ":memory:", isolation_level=None, timeout=30, check_same_thread=False
+            )
             self._file.execute("CREATE TABLE IF NOT EXISTS reported (id TEXT PRIMARY KEY, at REAL)")
         except sqlite3.Error as error:
             raise UserError(f"Can't use the ledger {path} ({error}): check --ledger.") from error

@@ -5,8 +5,8 @@ commits.
 """
 
 import hashlib
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sqlalchemy import Connection, select, update
@@ -47,12 +47,15 @@ class Checkpoint:
             cursor: str | None = connection.scalar(query)
         return cursor
 
-    def move_cursor(self, cursor: str, position: int) -> None:
-        """Both in one transaction."""
+    def move_cursors(self, by_input: Mapping[str, str], position: int) -> None:
+        """Move this input's position and other inputs' cursors, in one transaction."""
         row = {"input": self.name, "position": position, "finished": False}
+        rows = [
+            {"input": replace(self, input=n).name, "cursor": c} for n, c in sorted(by_input.items())
+        ]
         with self.database.writing() as connection:
             upsert(connection, positions, [row])
-            upsert(connection, cursors, [{"input": self.name, "cursor": cursor}])
+            upsert(connection, cursors, rows)
 
 
 def stored_positions(database: Database, inputs: Collection[str]) -> dict[str, int]:

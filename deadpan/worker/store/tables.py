@@ -14,7 +14,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0010"
+REVISION = "0011"
 metadata = MetaData()
 
 comments = Table(
@@ -88,6 +88,12 @@ comments = Table(
         *("created_utc", "scored_at", "seq", "flagged"),
         postgresql_where=text("flagged"),
         sqlite_where=text("flagged = 1"),
+    ),
+    Index(
+        "live_comments_by_thread",
+        *("link_id", "seq"),
+        postgresql_where=text("source = 'live'"),
+        sqlite_where=text("source = 'live'"),
     ),
     Index(
         "replies_by_parent",
@@ -187,6 +193,17 @@ tombstones = Table(
     # Null for what was forgotten, which stays out for good; a time for what merely expired.
     Column("expires_at", BigInteger),
     Index("tombstones_by_expiry", "expires_at"),
+)
+
+pile_ons = Table(
+    "pile_ons",
+    metadata,
+    Column("link_id", Text, primary_key=True),
+    Column("subreddit_key", Text),
+    Column("link", Text),
+    Column("found_at", BigInteger, nullable=False),
+    Column("authors", Integer, nullable=False),
+    Column("actionable", Boolean, nullable=False),
 )
 
 # Flags that `watch` has stored and not yet printed.

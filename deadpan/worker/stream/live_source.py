@@ -5,8 +5,8 @@ import queue
 import threading
 import uuid
 from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Self, TypeVar
 
@@ -59,16 +59,21 @@ class LiveSource:
         lifecycle.loss = self._loss
         self._database_away_until = 0.0
         self._waiting: deque[Arrival | Rejection] = deque()
-        self._unsaved: tuple[_FeedState, str] | None = None
-        """The cursor to save once all that is waiting has been handled."""
+        self._unsaved: tuple[_FeedState, Mapping[str, str]] | None = None
+        """The cursors to save once all that is waiting has been handled."""
         self._run, self._numbers = uuid.uuid4().hex[:12], count()
         for feed in feeds:
             checkpoint = Checkpoint(database, feed.name) if database and feed.server else None
             followed = _FeedState(feed, checkpoint, Interval(_SECONDS_BETWEEN_IDLE_SAVES))
             if checkpoint:
                 followed.polls, _ = self._with_database(checkpoint.read) or (0, False)
-                if cursor := self._with_database(checkpoint.read_cursor):
-                    feed.resume(cursor)
+                shared = self._with_database(
+                    checkpoint.read_cursor
+                )  # Older stores have one for all.
+                for community in feed.communities:
+                    own = self._with_database(replace(checkpoint, input=community).read_cursor)
+                    if cursor := own or shared:
+                        feed.resume(community, cursor)
             threading.Thread(target=self._follow, args=[followed], daemon=True).start()
 
     def __enter__(self) -> Self:
@@ -134,21 +139,21 @@ class LiveSource:
         return f"The last {lines:,} comments from standard input are unfinished: send them again."
 
     def _take(self, followed: _FeedState, update: Update) -> None:
-        checkpoint, cursor = followed.checkpoint, update.cursor
+        checkpoint, cursors = followed.checkpoint, update.cursors
         for comment in update.comments:
             once = f"{followed.feed.name.partition(':')[0]}:{self._run}:{next(self._numbers)}"
             origin = f"{checkpoint.name}:{followed.polls}" if checkpoint else once
             self._waiting.append(Arrival(comment, origin, "live"))
         self._waiting.extend(update.rejections)
-        if cursor and (update.comments or update.rejections):
-            self._unsaved = followed, cursor
-        elif cursor and followed.idle_save.due():
-            self._save(followed, cursor)
+        if checkpoint and (update.comments or update.rejections):
+            self._unsaved = followed, cursors
+        elif cursors and followed.idle_save.due():
+            self._save(followed, cursors)
 
-    def _save(self, followed: _FeedState, cursor: str) -> None:
+    def _save(self, followed: _FeedState, cursors: Mapping[str, str]) -> None:
         followed.polls += 1
         if checkpoint := followed.checkpoint:
-            self._with_database(lambda: checkpoint.move_cursor(cursor, followed.polls))
+            self._with_database(lambda: checkpoint.move_cursors(cursors, followed.polls))
 
     def _with_database(self, work: Callable[[], T]) -> T | None:
         if self._needs_database:

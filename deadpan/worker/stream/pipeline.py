@@ -10,6 +10,7 @@ from deadpan.messages.comment import full_id, spellings
 from deadpan.messages.names import network_of
 from deadpan.model.utterance import tally
 from deadpan.scoring.detector import Detector
+from deadpan.scoring.pile_ons import PROBABLY
 from deadpan.scoring.utterances import Threads
 from deadpan.worker.batch import Arrival, Batch, BatchAbandoned, CommentSource, Outcome, Sink
 from deadpan.worker.config.settings import Settings
@@ -19,6 +20,7 @@ from deadpan.worker.store.batches import Entry, Result, Scored, save
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import StoredDocuments
 from deadpan.worker.store.edits import find_edits
+from deadpan.worker.store.pile_ons import look_for_pile_on
 from deadpan.worker.store.queries import look_up
 from deadpan.worker.store.retention import Expiry
 from deadpan.worker.store.tombstones import undo_deletions
@@ -80,6 +82,7 @@ class Pipeline:
                 with metrics.STAGE_SECONDS.labels("store").time():
                     steps = batch.steps if part is parts[-1] else ()
                     results += save(self.database, scored._replace(steps=steps, outbox=self.outbox))
+            self._look_for_pile_ons(batch.arrivals, results)
             return results
 
         # After an outage, score again as well: a failover may have lost rows that scores relied on.
@@ -103,10 +106,14 @@ class Pipeline:
         fresh = abs(age) <= self.settings.max_live_age.total_seconds()
         return arrival if fresh else arrival._replace(source="backfill")
 
+    def _mode(self, arrival: Arrival) -> str:
+        comment = arrival.comment
+        return self.detector.policies.of(comment.subreddit_key).in_thread(comment.link_title).mode
+
     def _skip(self, arrival: Arrival) -> Outcome | None:
         if arrival.comment.textless:
             return Outcome.DELETED
-        if self.detector.policies.of(arrival.comment.subreddit_key).mode == "off":
+        if self._mode(arrival) == "off":
             return Outcome.SWITCHED_OFF
         return None
 
@@ -149,11 +156,7 @@ class Pipeline:
             )
         marks = (utterance.marked for utterance in scored.utterances)
         entries = list(map(Entry, new.values(), marks, scored.verdicts))
-        shadowed = {
-            key
-            for key in {arrival.comment.subreddit_key for arrival in wanted}
-            if self.detector.policies.of(key).mode != "on"
-        }
+        shadowed = {a.id for a in wanted if a.source == "live" and self._mode(a) != "on"}
         vectors = documents.stamp(scored.snapshots)
         return Scored(
             wanted,
@@ -164,6 +167,21 @@ class Pipeline:
             deleted,
             [edit.arrival for edit in edits.values()],
         )
+
+    def _look_for_pile_ons(self, arrivals: Sequence[Arrival], results: Sequence[Result]) -> None:
+        """After the commit, so that the later of two workers sees the other's comments."""
+        verdicts = (result.judged.verdict for result in results if result.judged)
+        likely = {
+            v.comment_id
+            for v in verdicts
+            if v.source == "live" and (v.marker or (v.probability or 0) >= PROBABLY)
+        }
+        latest = {a.comment.link_id: a for a in arrivals if a.id in likely and a.comment.link_id}
+        for arrival in latest.values():
+            now, actionable = int(self.detector.clock()), self._mode(arrival) == "on"
+            if look_for_pile_on(self.database, arrival.comment, now, actionable=actionable):
+                metrics.PILE_ONS.inc()
+                log.info("There is a pile-on in the thread %s.", arrival.comment.link_id)
 
     def _next_limit(self, limit: int, size: int, seconds: float) -> int:
         if size < limit and seconds < self.batch_seconds:

@@ -1,6 +1,7 @@
 """The routes under `/api/`. Each takes the caller and a request, and gives one of `shapes`."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -18,12 +19,14 @@ from deadpan.worker.filters import Filters
 from deadpan.worker.store import queue, reviews
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import StoredDocuments
+from deadpan.worker.store.pile_ons import comments_of, recent_pile_ons
 from deadpan.worker.store.reviews import Reviewer
 from deadpan.worker.store.rows import to_scored_comment
 from deadpan.worker.web import shapes
 from deadpan.worker.web.batcher import RequestBatcher
 
 FLAGS_A_PAGE = 50
+_MOST_PILE_ONS = 10
 _FLAGS_A_SPOT_CHECK = 10
 _BATCHES_AT_ONCE = 8  # So that some of the server's threads are always left for reviewers.
 _BATCH_WAIT_SECONDS = 0.005
@@ -125,6 +128,26 @@ class Api:
         filters = Filters(_chosen(caller, asked.subreddits))
         return shapes.Results(stored_quality(self._database, filters, asked.precision))
 
+    def pile_ons(self, caller: Reviewer, asked: shapes.PileOnsRequest) -> shapes.PileOns:
+        """The newest pile-ons of the last day, each with its thread's comments in order."""
+        chosen, shown = _chosen(caller, asked.subreddits), []
+        found = recent_pile_ons(self._database, int(time.time()))
+        for own in [p for p in found if not chosen or p.subreddit_key in chosen][:_MOST_PILE_ONS]:
+            if rows := comments_of(self._database, own):
+                said = [
+                    shapes.ThreadComment(
+                        r.author, r.body, r.created_utc, 1 if r.marker else r.probability
+                    )
+                    for r in rows
+                ]
+                name = own.subreddit_key and shown_name(own.subreddit_key)
+                shown.append(
+                    shapes.PileOn(
+                        own.link_id, name, rows[-1].link_title, own.link, own.authors, said
+                    )
+                )
+        return shapes.PileOns(shown)
+
     def _score(self, comments: Sequence[Comment]) -> list[Verdict]:
         with self._database.reading() as connection:
             documents = StoredDocuments(connection, self._detector.scorer.bundle.embedders_id)
@@ -141,6 +164,7 @@ ROUTES: dict[tuple[str, str], Callable[[Api, Reviewer, Any], object]] = {
     ("POST", "/api/queue/changes"): Api.changes,
     ("POST", "/api/reviews"): Api.review,
     ("GET", "/api/quality"): Api.quality,
+    ("GET", "/api/pile-ons"): Api.pile_ons,
 }
 
 

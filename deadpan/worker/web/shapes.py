@@ -138,3 +138,27 @@ class QualityRequest(msgspec.Struct):
 
 class Results(msgspec.Struct):
     results: list[Quality]
+
+
+class ThreadComment(msgspec.Struct):
+    author: str | None
+    body: str
+    created_utc: int
+    probability: Annotated[float | None, Meta(description="1 if its author marked it.")]
+
+
+class PileOn(msgspec.Struct):
+    link_id: str
+    subreddit: str | None
+    title: str | None
+    link: str | None
+    authors: Annotated[int, Meta(description="How many were probably sarcastic when it was found.")]
+    comments: list[ThreadComment]
+
+
+class PileOnsRequest(msgspec.Struct):
+    subreddits: Names = ""
+
+
+class PileOns(msgspec.Struct):
+    pile_ons: list[PileOn]

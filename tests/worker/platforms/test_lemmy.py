@@ -3,7 +3,9 @@
 import gzip
 import json
 import threading
+import time
 from contextlib import closing, suppress
+from functools import partial
 
 import pytest
 from prometheus_client import REGISTRY
@@ -16,6 +18,7 @@ from deadpan.worker.platforms.lemmy.client import LemmyClient
 from deadpan.worker.platforms.lemmy.feed import LemmyFeed
 from deadpan.worker.platforms.lemmy.reporter import LemmyReporter
 from deadpan.worker.platforms.lemmy.views import View
+from deadpan.worker.platforms.registry import open_reporters
 from deadpan.worker.platforms.reports import FlagReporter, ReportOutcome
 from deadpan.worker.store.ledger import Ledger
 from tests.harness import stored
@@ -215,6 +218,71 @@ def test_reporting_logs_in_again_and_never_repeats_what_may_have_arrived(
     environment(lemmy_password="hunter2")
     with closing(Ledger(None)) as ledger, pytest.raises(UserError, match="Can't log in"):
         reporting(ledger).handle(flags[0])
+
+
+@on_each
+def test_a_failing_database_is_waited_out_and_not_taken_for_a_refusal(lemmy):
+    number = lemmy.write("Lovely. /s")
+    client = LemmyClient("lemmy.example", load_settings(), Hurried(), signed_in=True)
+    client.log_in()
+    lemmy.database_is_down = True
+    with pytest.raises(Outage, match="fails every request"):
+        client.report(number, "Sarcasm")
+    lemmy.database_is_down = False
+    client.report(number, "Sarcasm")
+    assert len(lemmy.reports) == 1
+
+
+def test_a_wrong_password_shows_at_the_start(lemmy, environment):
+    environment(lemmy_password="hunter2")
+    with pytest.raises(UserError, match="Can't log in"):
+        open_reporters(load_settings(), Hurried(), sending=True)
+
+
+@on_each
+def test_a_community_that_strangers_cannot_see_needs_the_account(lemmy, monkeypatch):
+    lemmy.write("Hello.")
+    lemmy.hidden = True
+    assert len(follow("games")()) == 1
+    monkeypatch.delenv("DEADPAN_LEMMY_PASSWORD")
+    with pytest.raises(UserError, match="it is nsfw, and shows us no comment"):
+        follow("games")()
+
+
+@pytest.mark.parametrize("lemmy", ["piefed"], indirect=True)
+def test_an_api_that_is_switched_off_is_named(lemmy):
+    lemmy.api_is_off = True
+    with pytest.raises(UserError, match="API switched off"):
+        follow("games")()
+
+
+@on_each
+def test_another_instance_through_our_own_is_its_communities(lemmy, environment):
+    environment(lemmy_urls=f"far.example={lemmy.url}")
+    lemmy.write("Ours."), lemmy.write("Theirs.", community="faraway")
+    update = LemmyFeed("far.example", [""], load_settings(), Hurried()).next_update()
+    assert [comment.body for comment in update.comments] == ["Theirs."]
+
+
+def test_a_tag_counts_as_flair():
+    with LoopbackLemmy("lemmy-1.0") as server:
+        view = server._view(server.write("Hello.")) | {"tags": [{"name": "serious"}]}
+    view["creator"]["deleted"] = False
+    assert "serious" in View.read(view).flair
+
+
+def test_adding_a_community_keeps_the_cursor_of_the_others(
+    lemmy, sqlite_store, scorer, monkeypatch
+):
+    lemmy.write("Before the stop.")
+    with Watching(sqlite_store, scorer, "games@lemmy.example") as watching:
+        watching.until_scored(1)
+        watching.until(lambda: stored.query("SELECT * FROM positions"), "it has a cursor")
+    missed = lemmy.write("While we were away.")
+    a_day_later = partial(LemmyFeed, clock=lambda: time.time() + 86400)
+    monkeypatch.setattr("deadpan.worker.platforms.lemmy.feed.LemmyFeed", a_day_later)
+    with Watching(sqlite_store, scorer, "games@lemmy.example", "soup@lemmy.example") as watching:
+        assert watching.until_scored(1)[0].comment_id == lemmy.ap_id(missed)
 
 
 def test_a_recorded_reply_of_2023_is_read(real_data):

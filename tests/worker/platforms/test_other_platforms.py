@@ -241,7 +241,8 @@ def test_a_piped_comment_with_no_platform_is_not_reddits_and_keeps_its_policy(de
     ]
     account = {"DEADPAN_REDDIT_USERNAME": "bot", "DEADPAN_REDDIT_PASSWORD": "an-invented-password"}
     said = run([*program, "report", "-", "--send"], input=printed, env=os.environ | account)
-    assert "no_account" in said.stdout and not reddit.requests
+    assert "no_account" in said.stdout and not reddit.reports
+    assert len(reddit.requests) == 1  # Signing in.
 
 
 def test_a_comment_goes_from_reddit_to_a_report_and_shadow_and_backfill_do_not(

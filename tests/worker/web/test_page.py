@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from deadpan.worker.store.erasure import forget_comments
 from deadpan.worker.store.reviews import Reviewer, add_reviewer, record_answer
 from tests.harness import invented, stored
+from tests.harness.feeding import Feeder
 from tests.harness.waiting import wait_until
 
 SARCASM = "😀😀 Yeah, because taking our money and going silent always works out so well!"
@@ -178,3 +179,13 @@ def test_a_language_models_grade_shows_as_a_models_and_filters(visit, feed, dead
     expect(page.locator("#flags .answers")).to_contain_text("You: sarcastic")
     page.get_by_role("link", name="Results").click()
     expect(page.locator(".figures")).to_contain_text("100% of the time: 1 of 1")
+
+
+def test_a_pile_on_is_at_the_top_with_its_comments_in_order(visit, database, scorer):
+    comments = invented.pile_on(link_title=f"My dog died {MARKUP}")
+    Feeder(database, scorer).feed(comments, source="live")
+    page, _ = visit()
+    page.get_by_text("Pile-on:").click()
+    expect(page.locator("#pile-ons .body")).to_have_text([c["body"] for c in comments])
+    assert page.locator("#pile-ons img").count() == 0
+    assert not Axe().run(page).response["violations"]

@@ -1,6 +1,7 @@
 """The requests that we make of an instance, whichever of the three APIs it speaks."""
 
 import logging
+import re
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -13,10 +14,13 @@ from deadpan.worker.platforms.platform import Refused, Unanswered
 from deadpan.worker.service.lifecycle import Lifecycle
 
 log = logging.getLogger(__name__)
+Fields = dict[str, Any]
 PAGE = 50  # Lemmy gives no more.
 _SLOW_DOWN = ("rate_limit_error", "too_many_requests")
 _NOT_FOUND = ("couldnt_find_comment", "not_found")
-_NOT_LOGGED_IN = ("not_logged_in", "incorrect_login")
+# PieFed has no codes. It passes on its JWT library's words, as after its secret key has changed.
+_NOT_LOGGED_IN = re.compile(r"not_logged_in|incorrect_login|signature|token", re.IGNORECASE)
+_RESTRICTIONS = ("private", "unlisted", "hidden", "nsfw")
 _NEVER_REACHED_IT = (502, 503)
 _SECONDS_WHEN_SLOWED = 30
 
@@ -54,11 +58,17 @@ class Declined(Refused):
     def __init__(self, host: str, reply: Reply) -> None:
         fields = reply.fields or {}
         self.code = str(fields.get("error") or fields.get("message") or reply.status)[:100]
-        self.not_logged_in = reply.status == 401 or self.code in _NOT_LOGGED_IN
+        self.not_logged_in = reply.status == 401 or bool(_NOT_LOGGED_IN.search(self.code))
         has_no_code = reply.status == 400 and "error" not in fields  # As PieFed's answers have.
         missing = reply.status == 404 or self.code in _NOT_FOUND or has_no_code
         self.not_found = missing and not self.not_logged_in
         super().__init__(f"{host} says {self.code!r}")
+
+
+class Community(NamedTuple):
+    number: int
+    restriction: str | None
+    """Why its comments may not be listed for everyone, as in `private`."""
 
 
 class Page(NamedTuple):
@@ -72,13 +82,21 @@ class Page(NamedTuple):
 class LemmyClient:
     """It talks only to `url`, and leaves a gap between any two requests."""
 
-    def __init__(self, host: str, settings: Settings, lifecycle: Lifecycle) -> None:
+    def __init__(
+        self, host: str, settings: Settings, lifecycle: Lifecycle, *, signed_in: bool = False
+    ) -> None:
+        """With `signed_in`, it uses the settings' account, if `url` is that account's instance."""
         urls = dict(pair.split("=") for pair in settings.lemmy_urls.split(",") if pair)
         self.host, self.url = host, urls.get(host, f"https://{host}").rstrip("/")
         self._gap, self._lifecycle = settings.lemmy_request_gap.total_seconds(), lifecycle
         self._free_at = 0.0
         self._api: Api | None = None
         self._token: str | None = None
+        self._relayed = host in urls
+        self._name, _, home = (settings.lemmy_account or "").partition("@")
+        at_home = urls.get(home.lower(), f"https://{home.lower()}").rstrip("/") == self.url
+        self._password = settings.lemmy_password if signed_in and at_home else None
+        self.has_account = bool(self._password)
 
     @property
     def api(self) -> Api:
@@ -92,21 +110,21 @@ class LemmyClient:
         """On the instance that the user named, where its moderators can act."""
         return f"{self.url}/comment/{number}"
 
-    def community_number(self, name: str) -> int:
-        """`name` is `NAME@HOST`. Raises `Refused` if the community is unknown or private."""
+    def community(self, name: str) -> Community:
+        """`name` is `NAME@HOST`."""
         fields = self._ask("/community", {"name": name})
         try:
-            community = fields["community_view"]["community"]
-            if str(community.get("visibility")).lower().endswith("private"):
-                raise Refused(f"{self.host} says that it is private")
-            return int(community["id"])
+            found = fields["community_view"]["community"]
+            visibility = str(found.get("visibility")).lower()
+            restrictions = (word for word in _RESTRICTIONS if found.get(word) or word in visibility)
+            return Community(int(found["id"]), next(restrictions, None))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise Outage(f"{self.host}'s answer was not a community.") from error
 
     def newest(self, community: int | None, page: str | None) -> Page:
-        """With no community, those of the instance's own. PieFed gives the others' too."""
+        """With no community, those of the host's own, and perhaps other hosts' too."""
         api = self.api
-        listing = "All" if community or api is PIEFED_ALPHA else "Local"
+        listing = "All" if community or self._relayed or api is PIEFED_ALPHA else "Local"
         query: dict[str, Any] = {"sort": "New", "type_": listing}
         if api is LEMMY_1:
             query = {name: word.lower() for name, word in query.items()}
@@ -133,12 +151,13 @@ class LemmyClient:
         fields = self._ask("/resolve_object", {"q": ap_id})
         return self._view(fields if self.api is LEMMY_1 else fields.get("comment"))
 
-    def log_in(self, name: str, password: str) -> None:
+    def log_in(self) -> None:
         self._token = None
+        if not self._password:
+            return
+        message = {self.api.user_field: self._name, "password": self._password.get_secret_value()}
         try:
-            fields = self._ask(
-                self.api.login, None, {self.api.user_field: name, "password": password}
-            )
+            fields = self._ask_twice(self.api.login, None, message)
         except Declined as error:
             raise UserError(
                 f"Can't log in, as {error}: check DEADPAN_LEMMY_ACCOUNT and DEADPAN_LEMMY_PASSWORD."
@@ -146,7 +165,7 @@ class LemmyClient:
         except Unanswered as error:
             raise Outage(f"{error}.") from error
         if not isinstance(token := fields.get("jwt"), str) or not token.isprintable():
-            raise UserError(f"{self.host} gave {name} no token: is the account approved yet?")
+            raise UserError(f"{self.host} gave {self._name} no token: is the account approved yet?")
         self._token = token
 
     def report(self, number: int, reason: str) -> None:
@@ -163,6 +182,10 @@ class LemmyClient:
                 return api
             if (reply.fields or {}).get("error") == "instance_is_private":
                 raise UserError(f"{self.host} is a private instance, which we can't read.")
+            if "api is not enabled" in str((reply.fields or {}).get("message")):
+                raise UserError(
+                    f"{self.host} has its API switched off: ask its admin to set ENABLE_ALPHA_API."
+                )
             statuses.append(reply.status)
         if 403 in statuses:
             raise Outage(f"{self.host} blocks us, with status 403.")
@@ -171,9 +194,32 @@ class LemmyClient:
             "lasts, check the host's name. We follow no redirect."
         )
 
-    def _ask(
-        self, path: str, query: dict[str, Any] | None, message: dict[str, Any] | None = None
-    ) -> dict[str, Any]:
+    def _ask(self, path: str, query: Fields | None, message: Fields | None = None) -> Fields:
+        """With an account, it logs in at first, and once more if the token is refused."""
+        if self._token:
+            try:
+                return self._ask_twice(path, query, message)
+            except Declined as error:
+                if not error.not_logged_in:
+                    raise
+        self.log_in()
+        return self._ask_twice(path, query, message)
+
+    def _ask_twice(self, path: str, query: Fields | None, message: Fields | None) -> Fields:
+        """An instance declines in the same way when its own database fails.
+
+        So we believe a refusal only if it comes again, just after the instance has listed comments.
+        """
+        try:
+            return self._ask_once(path, query, message)
+        except Declined as error:
+            if error.not_logged_in:
+                raise
+        if (status := self._send(f"{self.api.root}/comment/list?limit=1").status) != 200:
+            raise Outage(f"{self.host} fails every request, with status {status}.")
+        return self._ask_once(path, query, message)
+
+    def _ask_once(self, path: str, query: Fields | None, message: Fields | None) -> Fields:
         given = urlencode({k: v for k, v in (query or {}).items() if v is not None})
         reply = self._send(f"{self.api.root}{path}{given and '?'}{given}", message)
         if reply.fields is None:  # A firewall's page, or an upgrade has moved the API.

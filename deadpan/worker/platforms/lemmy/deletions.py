@@ -79,7 +79,10 @@ class DeletionCheck:
     def _shows_others(self, community: str, number: int) -> bool:
         """Whether the community is listed without this comment, and a listed one is found."""
         try:
-            listed = self._client.newest(self._client.community_number(community), None).views
+            found = self._client.community(community)
+            listed = self._client.newest(found.number, None).views
+            if found.restriction and not listed:
+                return False
             if others := [view for view in listed if not view.gone]:
                 self._client.comment(others[0].number)
         except Refused:

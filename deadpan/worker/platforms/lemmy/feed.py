@@ -12,7 +12,7 @@ from deadpan.errors import BadComment, Outage, UserError
 from deadpan.messages.comment import Comment
 from deadpan.messages.dead_letter import Rejection
 from deadpan.worker.config.settings import Settings
-from deadpan.worker.platforms.lemmy.client import LemmyClient
+from deadpan.worker.platforms.lemmy.client import Community, LemmyClient
 from deadpan.worker.platforms.lemmy.deletions import DeletionCheck
 from deadpan.worker.platforms.lemmy.views import View
 from deadpan.worker.platforms.platform import Refused, Update
@@ -40,7 +40,7 @@ class _Version(NamedTuple):
 
 
 class LemmyFeed:
-    """Its cursor is the time of a poll.
+    """Each community's cursor is the time of its last poll.
 
     A list is in order of writing, so a comment that federates late turns up below ones that we
     know. Now and then a sweep reads back as far as comments count as live, and finds those.
@@ -59,13 +59,14 @@ class LemmyFeed:
             [WHOLE_INSTANCE] if WHOLE_INSTANCE in communities else sorted(communities)
         )
         self.name, self.server = f"lemmy:{'+'.join(self._communities)}@{host}", host
-        self._client = LemmyClient(host, settings, lifecycle)
+        self.communities = [f"lemmy:{name}@{host}" for name in self._communities]
+        self._client = LemmyClient(host, settings, lifecycle, signed_in=True)
         self._settings, self._lifecycle, self._clock = settings, lifecycle, clock
         rest = settings.lemmy_deletion_check_interval
         self._deletions = DeletionCheck(self._client, database, rest) if database and rest else None
         self._sweep = Interval(SECONDS_BETWEEN_SWEEPS, lifecycle.clock)
-        self._polled_at, self._first = clock(), True
-        self._numbers: dict[str, int] = {}
+        self._polled_at, self._first = dict.fromkeys(self.communities, clock()), True
+        self._found: dict[str, Community] = {}
         self._unreadable: set[str] = set()
         self._rejected: set[str] = set()
         self._seen: dict[int, _Version] = {}
@@ -76,8 +77,8 @@ class LemmyFeed:
         metrics.LEMMY_GAPS.labels(host)
         metrics.OUTAGES.labels(host)
 
-    def resume(self, cursor: str) -> None:
-        self._polled_at = min(float(cursor), self._polled_at)
+    def resume(self, community: str, cursor: str) -> None:
+        self._polled_at[community] = min(float(cursor), self._polled_at[community])
 
     def next_update(self) -> Update:
         if not self._first:
@@ -86,13 +87,14 @@ class LemmyFeed:
         reach = self._settings.max_live_age.total_seconds() if sweeping else _OVERLAP_SECONDS
         views: dict[int, View] = {}
         rejections: list[Rejection] = []
-        for name in self._communities:
+        for name, key in zip(self._communities, self.communities, strict=True):
             if sweeping or name not in self._unreadable:
-                self._read(name, self._polled_at - reach, views, rejections)
+                self._read(name, self._polled_at[key] - reach, views, rejections)
+            if name not in self._unreadable:
+                self._polled_at[key] = began
         if len(self._unreadable) == len(self._communities):
             self._handle_no_access()
         else:
-            self._polled_at = began
             metrics.LEMMY_LAST_POLL.labels(self.server).set(self._clock())
         self._first = False
 
@@ -103,14 +105,13 @@ class LemmyFeed:
                 self._seen[number] = _Version(change.id or "", None)
         for comment in comments:
             metrics.LEMMY_COMMENTS.labels(self.server, comment.type).inc()
-        return Update(comments, str(self._polled_at), rejections)
+        return Update(comments, {key: str(at) for key, at in self._polled_at.items()}, rejections)
 
     def _handle_no_access(self) -> None:
         if self._first:
             raise UserError(f"{self.server} lets us read none of these: check their names.")
-        self._sweep = Interval(
-            SECONDS_BETWEEN_SWEEPS, self._lifecycle.clock
-        )  # Ask again next time.
+        # A new interval is due at once, so the next poll asks again.
+        self._sweep = Interval(SECONDS_BETWEEN_SWEEPS, self._lifecycle.clock)
 
     def _read(
         self, name: str, horizon: float, views: dict[int, View], rejections: list[Rejection]
@@ -121,7 +122,7 @@ class LemmyFeed:
             if name not in self._unreadable:
                 log.error("Can't read %s@%s, as %s. Going on without it.", name, self.server, error)
             self._unreadable.add(name)
-            self._numbers.pop(name, None)
+            self._found.pop(name, None)
         else:
             if name in self._unreadable:
                 log.info("%s@%s can be read again.", name, self.server)
@@ -133,14 +134,18 @@ class LemmyFeed:
     ) -> None:
         """Each page is tried again by itself, so a rate limit doesn't send us back to the first."""
         retry = partial(self._lifecycle.retry, self.server)
-        if name and name not in self._numbers:
-            self._numbers[name] = retry(
-                partial(self._client.community_number, f"{name}@{self.server}")
-            )
-        following = None
+        if name and name not in self._found:
+            self._found[name] = retry(partial(self._client.community, f"{name}@{self.server}"))
+        community, following = self._found.get(name), None
         for _ in range(MOST_PAGES):
-            page = retry(partial(self._client.newest, self._numbers.get(name), following))
-            views |= {view.number: view for view in page.views if name or view.community_is_local}
+            page = retry(
+                partial(self._client.newest, community.number if community else None, following)
+            )
+            if community and community.restriction and not (page.views or following):
+                self._refuse_unseen(name, community.restriction)
+            views |= {
+                v.number: v for v in page.views if name or v.community.endswith(f"@{self.server}")
+            }
             for number, cause in page.unreadable.items():
                 if number not in self._rejected:
                     rejections.append(Rejection(self.server, str(cause), "live"))
@@ -152,6 +157,16 @@ class LemmyFeed:
         log.warning(
             "%d pages of %s@%s weren't enough: some may be missing.", MOST_PAGES, name, self.server
         )
+
+    def _refuse_unseen(self, name: str, restriction: str) -> None:
+        """Lemmy answers for such a community, and lists none of its comments to a stranger."""
+        cause = f"it is {restriction}, and shows us no comment"
+        if self._first and not self._client.has_account:
+            raise UserError(
+                f"Can't read {name}@{self.server}, as {cause}: set DEADPAN_LEMMY_ACCOUNT and "
+                "DEADPAN_LEMMY_PASSWORD to an account there that can see it."
+            )
+        raise Refused(cause)
 
     def _messages(self, views: dict[int, View], rejections: list[Rejection]) -> list[Comment]:
         """For those that are new to us or have changed, in the order that the instance got them.

@@ -24,7 +24,6 @@ class View(msgspec.Struct, frozen=True):
     author: str
     by_bot: bool
     community: str
-    community_is_local: bool
     post_id: str
     title: str
     flair: str
@@ -47,10 +46,11 @@ class View(msgspec.Struct, frozen=True):
                 "author": _handle(creator),
                 "by_bot": _either(creator, "bot_account", "bot"),
                 "community": _handle(view["community"]),
-                "community_is_local": view["community"]["local"],
                 "post_id": post["ap_id"][:MAX_URL],
                 "title": _either(post, "name", "title"),
-                "flair": post.get("flair") or "",
+                "flair": " ".join(
+                    [post.get("flair") or "", *map(_tag_name, view.get("tags") or ())]
+                ),
             }
             found = msgspec.convert(fields, cls)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -91,3 +91,7 @@ def _handle(actor: Any) -> str:
     """`name@host`, where the host is the one that the person or the community belongs to."""
     host = urlsplit(_either(actor, "actor_id", "ap_id")).netloc
     return f"{_either(actor, 'name', 'user_name')}@{host}"
+
+
+def _tag_name(tag: Any) -> str:
+    return f"{tag.get('display_name') or ''} {tag['name']}"

@@ -44,12 +44,12 @@ class CommentStream:
         self._client, self._settings, self._lifecycle = client, settings, lifecycle
         self._deletions, self._clock = deletions, clock
         self._seen: dict[str, None] = {}
-        self._unreadable: set[str] = set()
+        self.unreadable: set[str] = set()
         self._survey = Interval(_SECONDS_BETWEEN_SURVEYS, lifecycle.clock)
         self._must_survey = False
         self.polled_at: float | None = None
-        self.resumed_from: float | None = None
-        """When an earlier run last polled."""
+        self.resumed_from: dict[str, float] = {}
+        """When an earlier run last polled each subreddit."""
         self._busy = True
         metrics.REDDIT_LAST_POLL.set(clock())
 
@@ -77,7 +77,7 @@ class CommentStream:
     def _fetch(self) -> Things:
         began = self._clock()
         self._must_survey |= self._survey.due()
-        readable = [name for name in self.subreddits if name not in self._unreadable]
+        readable = [name for name in self.subreddits if name not in self.unreadable]
         things: Things = {}
         if readable and not self._must_survey:
             try:
@@ -87,7 +87,7 @@ class CommentStream:
         if self._must_survey:
             things = self._read_each()
             self._must_survey = False
-        if len(self._unreadable) == len(self.subreddits):
+        if len(self.unreadable) == len(self.subreddits):
             if self.polled_at is None:
                 raise UserError("Reddit lets us read none of these subreddits: check their names.")
             self._must_survey = True
@@ -102,20 +102,21 @@ class CommentStream:
             try:
                 things |= self._page_back([name])
             except Unreadable:
-                if name not in self._unreadable:
+                if name not in self.unreadable:
                     log.error("r/%s is private, banned or unknown. Going on without it.", name)
-                self._unreadable.add(name)
+                self.unreadable.add(name)
             else:
-                if name in self._unreadable:
+                if name in self.unreadable:
                     log.info("r/%s can be read again.", name)
-                self._unreadable.discard(name)
-        metrics.REDDIT_UNREADABLE.set(len(self._unreadable))
+                self.unreadable.discard(name)
+        metrics.REDDIT_UNREADABLE.set(len(self.unreadable))
         return things
 
     def _page_back(self, subreddits: Sequence[str]) -> Things:
         """Unseen comments, oldest first, back to one that we know or that was never ours live."""
-        last_poll = self.polled_at or self.resumed_from or self._clock()
-        horizon = last_poll - self._settings.max_live_age.total_seconds()
+        resumed = [self.resumed_from[name] for name in subreddits if name in self.resumed_from]
+        last_poll = self.polled_at or min(resumed, default=None)
+        horizon = (last_poll or self._clock()) - self._settings.max_live_age.total_seconds()
         fetched: Things = {}
         after = None
         for _ in range(_MOST_PAGES):
@@ -127,7 +128,7 @@ class CommentStream:
             caught_up = bool(oldest and (oldest in self._seen or _written(page[oldest]) < horizon))
             if caught_up or not after:
                 break
-        if (self.polled_at or self.resumed_from) and len(fetched) >= PAGE and not caught_up:
+        if last_poll and len(fetched) >= PAGE and not caught_up:
             metrics.REDDIT_GAPS.inc()
             log.warning("Reddit's listing ended before any comment we know: some may be missing.")
         return {name: thing for name, thing in reversed(fetched.items()) if name not in self._seen}
@@ -146,6 +147,7 @@ class RedditFeed:
     def __init__(self, stream: CommentStream) -> None:
         self._stream = stream
         self.name = f"reddit:{'+'.join(stream.subreddits)}"
+        self.communities = [f"reddit:{name}" for name in stream.subreddits]
 
     @classmethod
     def open(
@@ -159,9 +161,10 @@ class RedditFeed:
         deletions = DeletionCheck(client, database, rest) if database and rest else None
         return cls(CommentStream(client, subreddits, settings, lifecycle, deletions))
 
-    def resume(self, cursor: str) -> None:
-        self._stream.resumed_from = float(cursor)
+    def resume(self, community: str, cursor: str) -> None:
+        self._stream.resumed_from[community.removeprefix("reddit:")] = float(cursor)
 
     def next_update(self) -> Update:
-        comments = self._stream.poll()
-        return Update(comments, str(self._stream.polled_at))
+        comments, stream = self._stream.poll(), self._stream
+        read = (name for name in stream.subreddits if name not in stream.unreadable)
+        return Update(comments, {f"reddit:{name}": str(stream.polled_at) for name in read})

@@ -1,5 +1,6 @@
 """Reporting a comment to its subreddit's moderators."""
 
+from contextlib import suppress
 from typing import Any
 
 from deadpan.errors import BadComment
@@ -16,6 +17,10 @@ class RedditReporter:
 
     def __init__(self, settings: Settings, *, sending: bool) -> None:
         self._client = RedditClient(settings, logged_in=sending)
+
+    def sign_in(self) -> None:
+        with suppress(Unreadable):
+            self._client.look_up(["t5_6"])
 
     def find(self, flag: Verdict, *, with_thread: bool) -> Target:
         name = full_id(flag.comment_id or "")

@@ -5,6 +5,7 @@ import { ask } from "./api.js";
 import { showContext, showOpinion, verdictCard } from "./card.js";
 import { attempt, count, find } from "./dom.js";
 import { chosen, keep, setting, suggest } from "./filter.js";
+import { clearPileOns, fetchPileOns } from "./pile-ons.js";
 
 const SECONDS_BETWEEN_LOOKS = 5;
 const IDS_A_LOOK = 400;
@@ -23,6 +24,7 @@ export function showQueue(reviewer) {
   listing = { reviewer, query, after: "", newest: null, shown: new Map(), undone: [], loading: false };
   current = null;
   list.replaceChildren();
+  clearPileOns();
   find("#counts").textContent = "";
   find("#undo").disabled = true;
   find("#newer").hidden = find("#empty").hidden = older.hidden = true;
@@ -32,6 +34,7 @@ export function showQueue(reviewer) {
 export function stopQueue() {
   listing = null;
   list.replaceChildren();
+  clearPileOns();
 }
 
 /** Gives the first card that was added, if any. */
@@ -43,14 +46,16 @@ async function loadMore() {
   let first = null;
   await attempt(find("#end"), async () => {
     const query = new URLSearchParams({ ...own.query, after: own.after });
-    const page = await ask(`queue?${query}`).catch((error) => {
-      if (own !== listing) return null;
+    const asked = [ask(`queue?${query}`), fetchPileOns(own.query.subreddits)];
+    const [page, showPileOns] = await Promise.all(asked).catch((error) => {
+      if (own !== listing) return [];
       older.hidden = false;
       older.textContent = "Try again";
       throw error;
     });
     if (own !== listing) return;
     const cards = page.items.filter((item) => !own.shown.has(item.verdict.comment_id)).map(queueCard);
+    if (!own.after) showPileOns();
     list.append(...cards);
     first = cards[0];
     own.after = page.after;
@@ -139,6 +144,8 @@ async function look() {
   const askAboutAll = async () => {
     do await askAbout(ids.splice(0, IDS_A_LOOK));
     while (ids.length);
+    const showPileOns = await fetchPileOns(own.query.subreddits);
+    if (own === listing) holdingStill(new Map(), [], showPileOns);
   };
   await attempt(find("#status"), askAboutAll, { reveal: false });
 }

@@ -38,7 +38,7 @@ def follow(reddit, lifecycle):
     def start(*subreddits, resumed_from=None):
         settings = load_settings()
         stream = CommentStream(RedditClient(settings), subreddits or ["all"], settings, lifecycle)
-        stream.resumed_from = resumed_from
+        stream.resumed_from = dict.fromkeys(stream.subreddits, resumed_from) if resumed_from else {}
         return lambda: [comment.id[3:] for comment in stream.poll()]
 
     return start

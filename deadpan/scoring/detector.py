@@ -73,7 +73,12 @@ class Detector:
         replace(self, policies=OnePolicy(Policy(threshold=0))).score([sample, sample])
 
     def score_batches(
-        self, comments: Iterable[Comment], history: Iterable[Labelled] = (), size: int = 5000
+        self,
+        comments: Iterable[Comment],
+        history: Iterable[Labelled] = (),
+        size: int = 5000,
+        *,
+        apart: bool = False,
     ) -> Iterator[list[ScoredComment]]:
         """Like `score`, for comments that are already checked, and `size` of them at a time."""
         documents, threads = MemoryDocuments(self.scorer.embedders), Threads()
@@ -81,9 +86,10 @@ class Detector:
             documents.add([threads.follow_labelled(comment, label)])
         remaining = iter(comments)
         while batch := list(islice(remaining, size)):
-            scored = self.score_with_context(batch, documents, threads)
-            documents.add(scored.utterances)
-            documents.keep(scored.snapshots)
+            scored = self.score_with_context(batch, documents, threads, apart=apart)
+            if not apart:
+                documents.add(scored.utterances)
+                documents.keep(scored.snapshots)
             yield list(map(ScoredComment, scored.verdicts, (comment.body for comment in batch)))
 
     def score_with_context(

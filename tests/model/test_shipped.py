@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import torch
 from msgspec.structs import replace
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from deadpan import Detector, load
 from deadpan.features.networks.pretrained import PretrainedEncoder
@@ -22,10 +22,25 @@ from deadpan.model.utterance import Utterance
 from deadpan.scoring.policy import OnePolicy, Policy
 from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.comments import read_examples, read_history
+from experiments.pile_ons import JABS
 from tests.harness import invented
 
 JIBE = "Yeah, because that obviously worked so well last time!"
 PLAIN = "The council met on Tuesday and agreed to repair the old bridge before the frost comes."
+SYMPATHY = """\
+Oh no, I am so sorry. How are you coping?
+Thanks for sharing this, it can't have been easy to write.
+Yeah, I went through the same thing last spring.
+It was nobody's fault, and least of all yours.
+You handled that better than I would have.
+I'm sure he knew how much you loved him.
+Well, the vet may be able to tell you more on Monday.
+Because of the holiday, our clinic is closed too.
+What a sweet face. How old was she?
+Right now the best thing is to get some sleep.
+Good luck tomorrow, and let us know how it goes.
+Wow, fourteen years is a long time together.
+""".splitlines()
 
 
 @pytest.fixture
@@ -76,6 +91,13 @@ def test_cascade_on_graded_comments(deadpan, real_data):
     assert chances.mean() == pytest.approx(sarcastic.mean(), rel=0.2)
     for _, tenth in chances.groupby((10 * chances).astype(int)):
         assert len(tenth) < 100 or abs(tenth.mean() - sarcastic[tenth.index].mean()) <= 0.1
+
+
+def test_cascade_on_invented_comments_which_need_no_data(scorer):
+    jabs, plain = (Detector(scorer).score(texts) for texts in (JABS, SYMPATHY))
+    labels = [True] * len(jabs) + [False] * len(plain)
+    assert roc_auc_score(labels, [verdict.score for verdict in jabs + plain]) >= 0.9
+    assert not any(verdict.flagged for verdict in plain)
 
 
 def test_one_sarcastic_sentence_flags_a_long_comment(scorer):

@@ -1,4 +1,4 @@
-"""Pile-ons, and an index of each thread's live comments."""
+"""Pile-ons, an index of each thread's live comments, and arrival numbers that only rise."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,7 @@ down_revision = "0010"
 
 
 def upgrade() -> None:
+    op.add_column("installation", sa.Column("erased_seq", sa.BigInteger))
     op.create_table(
         "pile_ons",
         sa.Column("link_id", sa.Text, primary_key=True),

@@ -1,4 +1,4 @@
-"""`flags`, `summary`, `rescore` and `calibrate`: they read the store, and change nothing."""
+"""`flags`, `summary`, `rescore` and `calibrate`: they read the store, and never change it."""
 
 import logging
 import sys
@@ -175,9 +175,13 @@ def calibrate(
         str | None,
         typer.Option(help="The share of flags that should be right, going by reviews: 70%, say."),
     ] = None,
+    write: Annotated[
+        bool, typer.Option("--write", help="Put the thresholds in deadpan.toml, and keep the rest.")
+    ] = False,
 ) -> None:
     """Give each subreddit's threshold, for a wanted rate of flags or share of right ones."""
     from deadpan.worker.analysis import thresholds
+    from deadpan.worker.analysis.config_file import write_thresholds
     from deadpan.worker.store.schema import open_store
 
     if bool(rate) == bool(precision):
@@ -202,6 +206,11 @@ def calibrate(
         typer.echo(toml)
     else:
         write_lines(found)
+    if write:
+        path = config_path(config)
+        Policies(path)  # A file with mistakes is refused, and left as it is.
+        count = write_thresholds(path, toml)
+        typer.echo(f"Thresholds written to {path}: {count}.", err=True)
 
 
 class SummaryFormat(StrEnum):

@@ -83,7 +83,7 @@ def score(
     if text:
         given = {"parent_text": parent, "author": author, "subreddit": subreddit}
         typed = _typed(text, given | {"platform": platform_of(subreddit, author)})
-        for batch in load_detector(settings, policies).score_batches(typed, earlier):
+        for batch in load_detector(settings, policies).score_batches(typed, earlier, apart=True):
             sink.send(batch)
         return
     if out:

@@ -112,11 +112,13 @@ def erase_rows(
     its vector, which never read them.
     """
     c = comments.c
-    gone = connection.execute(
-        delete(comments).where(which).returning(c.id, c.author_key, c.marked, c.platform, *c[_KEPT])
-    ).all()
-    if not gone:
+    needed = c.seq, c.id, c.author_key, c.marked, c.platform, *c[_KEPT]
+    if not (gone := connection.execute(delete(comments).where(which).returning(*needed)).all()):
         return []
+    if connection.dialect.name == "sqlite":
+        earlier = connection.scalar(select(installation.c.erased_seq)) or 0
+        highest = max(earlier, *(row.seq for row in gone))
+        connection.execute(update(installation).values(erased_seq=highest))
     ids = [row.id for row in gone]
     if kept := [_anonymous(row) for row in gone if row.flagged or row.feedback is not None]:
         connection.execute(insert(past_verdicts), kept)

@@ -125,6 +125,12 @@ def recent_flags(
         return _rows_with_parents(connection, seqs)
 
 
+def with_ids(database: Database, ids: Collection[str]) -> list[Row[Any]]:
+    with database.reading() as connection:
+        seqs = connection.scalars(select(comments.c.seq).where(comments.c.id.in_(ids))).all()
+        return _rows_with_parents(connection, seqs)
+
+
 def _rows_with_parents(connection: Connection, seqs: Sequence[int]) -> list[Row[Any]]:
     """These comments in this order, each with its `parent_body` if we have that."""
     parent = comments.alias("parent")

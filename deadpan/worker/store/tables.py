@@ -241,4 +241,6 @@ installation = Table(
     Column("rewound_at", BigInteger),
     # How many seconds a comment is kept, or null for ever.
     Column("retention", BigInteger),
+    # On SQLite, the highest `seq` that was erased, which it would otherwise give out again.
+    Column("erased_seq", BigInteger),
 )

@@ -103,9 +103,7 @@ class Selection(msgspec.Struct):
         marked = bool(may_be_marked and (cleaned := clean(body)).marker and cleaned.text)
         self.markers_seen += marked
         if candidate.answer is not None:
-            # A comment with a tone, or with talk of one, is never a sincere example.
-            if candidate.answer or not hints_at_tone(body):
-                self.answered.append(candidate)
+            self.answered.append(candidate)
         elif marked:
             self.marked.add(candidate.rank(self.wanted.seed), candidate)
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -110,10 +111,14 @@ class Api:
     def changes(self, caller: Reviewer, asked: shapes.ChangesRequest) -> shapes.Changes:
         """What has changed since a page of the queue was fetched."""
         chosen = _chosen(caller, asked.subreddits)
+        answers = reviews.stored_reviews(self._database, asked.comment_ids, caller.subreddits)
+        rows = queue.with_ids(self._database, answers.keys() & asked.stamps.keys())
+        items = {row.id: _item(row, answers[row.id]) for row in rows}
         return shapes.Changes(
             queue.count_newer(self._database, chosen, asked.newest),
-            reviews.stored_reviews(self._database, asked.comment_ids, caller.subreddits),
+            answers,
             queue.count_flags(self._database, caller.subreddits),
+            [item for name, item in items.items() if item.stamp != asked.stamps[name]],
         )
 
     def review(self, caller: Reviewer, asked: shapes.ReviewRequest) -> shapes.Reviews:
@@ -202,6 +207,6 @@ def _item(row: Any, answers: list[reviews.Review]) -> shapes.Item:
     parent = row.parent_body or (given if title and is_reply else None)
     unsure = None if parent or title else given
     opinion = row.grader and shapes.Opinion(row.grader, row.grade, row.hostile)
-    return shapes.Item(
-        *to_scored_comment(row), parent, title, unsure, not is_top_level, answers, opinion
-    )
+    texts = parent, title, unsure
+    stamp = zlib.crc32(repr((row.body, texts)).encode())
+    return shapes.Item(*to_scored_comment(row), *texts, not is_top_level, answers, opinion, stamp)

@@ -102,6 +102,7 @@ class Item(msgspec.Struct):
     is_reply: Annotated[bool, Meta(description="False if it is known to answer the post.")]
     reviews: list[Review]
     opinion: Opinion | None
+    stamp: Annotated[int, Meta(description="It changes when any of these texts does.")]
 
 
 class Queue(msgspec.Struct):
@@ -114,15 +115,17 @@ class ChangesRequest(msgspec.Struct):
     newest: Number
     subreddits: Names = ""
     comment_ids: Annotated[list[Id], Meta(max_length=MOST_IDS)] = []
+    stamps: Annotated[dict[Id, int], Meta(description="Those of the items, by comment id.")] = {}
 
 
 class Changes(msgspec.Struct):
     newer: Annotated[int, Meta(description="How many flags have arrived after `newest`.")]
     reviews: Annotated[dict[str, list[Review]], Meta(description="An erased comment is left out.")]
     counts: list[Counted]
+    changed: Annotated[list[Item], Meta(description="Those whose stamp is not the one given.")]
 
 
-class ReviewRequest(msgspec.Struct):
+class ReviewRequest(msgspec.Struct, forbid_unknown_fields=True):
     comment_id: Id
     answer: Annotated[Answer | None, Meta(description="Null takes the caller's answer back.")]
 

@@ -134,3 +134,10 @@ def test_status_shows_what_is_in_force_and_doubts_an_unknown_variable(deadpan, e
     detail = finished.rows[0]["detail"]
     assert "retention: 30d" in finished.out and 'r/kites: mode = "shadow"' in detail
     assert "DEADPAN_RETENSION is not a setting" in detail
+
+
+def test_several_texts_are_not_one_anothers_context(deadpan):
+    texts = ["--text", "Lovely. /s"] * 30 + ["--text", "Oh sure, that will help."]
+    place = "--author", "fern_owl", "-r", "soup"
+    alone, together = (deadpan("score", *given, *place).rows[-1] for given in (texts[-2:], texts))
+    assert together["score"] == pytest.approx(alone["score"], abs=1e-4)

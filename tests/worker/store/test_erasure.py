@@ -167,3 +167,12 @@ def test_forgetting_between_scoring_and_saving(database, scorer, monkeypatch):
 def test_forget_says_when_the_copies_in_kafka_expire(deadpan, topics):
     deadpan("replay", "--publish", invented.write("dump", THEIRS))
     assert "will have expired by 20" in deadpan("forget", "--author", "quill_feather").err
+
+
+def test_an_erased_comments_arrival_number_is_never_given_out_again(database, scorer):
+    feeder = Feeder(database, scorer)
+    feeder.feed([*OTHERS[:2], *THEIRS])
+    [(newest,)] = stored.query("SELECT max(seq) FROM comments")
+    forget_author(database, "quill_feather", 0)
+    feeder.feed([OTHERS[0], *OTHERS[2:4]], "later")
+    assert stored.query(f"SELECT count(*) FROM comments WHERE seq > {newest}") == [(2,)]

@@ -28,10 +28,10 @@ def exported(deadpan, database):
     return labels
 
 
-def test_a_comment_with_any_tone_is_never_a_sincere_example(exported, database):
+def test_a_comment_with_any_tone_is_sincere_only_if_a_reviewer_says_so(exported, database):
     assert exported() == LABELS
     record_feedback(database, ["t1_c0"], right=False)
-    assert exported() == LABELS | {next(iter(LABELS)): None}
+    assert exported() == LABELS | {next(iter(LABELS)): 0}
 
 
 def test_markers_that_an_earlier_release_missed_are_read_again(exported, database):

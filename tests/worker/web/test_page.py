@@ -153,7 +153,7 @@ def test_a_team_member_sees_their_own_results_and_no_view_has_serious_faults(vis
 
     page.get_by_role("link", name="Results").click()
     expect(page.locator("#qualities")).to_contain_text("45% were right: 20 of 44")
-    expect(page.locator("#qualities pre")).to_contain_text('[subreddits."soup"]\nthreshold = 0.')
+    expect(page.locator("#qualities pre")).to_contain_text("-r 'soup' --write")
     expect(page.locator("#qualities svg")).to_have_count(2)
     check()
 
@@ -189,3 +189,30 @@ def test_a_pile_on_is_at_the_top_with_its_comments_in_order(visit, database, sco
     expect(page.locator("#pile-ons .body")).to_have_text([c["body"] for c in comments])
     assert page.locator("#pile-ons img").count() == 0
     assert not Axe().run(page).response["violations"]
+
+
+def test_a_parent_that_is_forgotten_leaves_an_open_page(visit, feed, database):
+    feed([invented.comment(1, body="I live on Alder Row."), *marked([2], parent_id="t1_c1")])
+    page, _ = visit()
+    card = page.locator("[data-id=t1_c2]")
+    expect(card).to_contain_text("Alder Row")
+    forget_comments(database, ["t1_c1"], 0)
+    look_for_changes(page)
+    expect(card).to_contain_text("we don't have that comment")
+    expect(card).not_to_contain_text("Alder Row")
+
+
+def test_the_view_follows_the_address_and_the_keys_work_after_choosing(visit, feed):
+    feed(marked([1]) + marked([2], subreddit="soup"))
+    page, _ = visit("?subreddit=Gardening")
+    expect(page.locator("#counts")).to_have_text("1 to review, of 1 flag")
+    page.locator("nav a[href='#results']").click()
+    page.locator("nav a[href='#review']").click()
+    page.locator("#filter input").fill("soup")
+    page.keyboard.press("Enter")
+    expect(page.locator("#flags article")).to_have_count(2)
+    page.keyboard.type("j1")
+    wait_until(lambda: answers() == {"t1_c2": "sarcastic"}, "it is saved")
+    page.go_back()
+    expect(page.locator("#results-view")).to_be_visible()
+    expect(page.locator("#chosen li")).to_have_count(1)

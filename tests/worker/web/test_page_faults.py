@@ -144,3 +144,28 @@ def test_the_evaluation_report_can_be_read_on_a_phone(browser, deadpan, monkeypa
     legends = [(f, text) for f in figures if (box := f.axes[0].get_legend()) for text in box.texts]
     assert "0.4% sarcastic" in [text.get_text() for _, text in legends]
     assert all(text.get_size() * pixels_a_point / f.get_figwidth() >= 11 for f, text in legends)
+
+
+def test_an_answer_that_hangs_holds_the_page_open_and_then_says_so(visit, feed):
+    feed(marked([1]))
+    page, _ = visit()
+    page.route("**/api/reviews", lambda route: None)
+    page.evaluate("() => { window.late = new AbortController(); }")
+    page.evaluate("() => { AbortSignal.timeout = () => late.signal; }")
+    may_leave = "dispatchEvent(new Event('beforeunload', { cancelable: true }))"
+    page.get_by_role("button", name="Sarcastic").click()
+    assert not page.evaluate(may_leave)
+    page.evaluate("late.abort()")
+    expect(page.locator("#flags .problem")).to_contain_text("wasn't saved. The server took too")
+    assert page.evaluate(may_leave)
+
+
+def test_a_key_while_the_next_page_loads_changes_no_answer(visit, feed):
+    feed(marked(range(60)))
+    page, _ = visit()
+    cards, held = page.locator("#flags article"), []
+    cards.nth(49).focus()
+    page.route("**/api/queue?*", lambda route: held.append(route))
+    page.keyboard.type("12")
+    expect(cards.nth(49).locator(".answers")).to_contain_text("You: sarcastic")
+    assert stored.query("SELECT answer FROM reviews") == [("sarcastic",)]

@@ -1,6 +1,7 @@
 """Reviewers' tokens and answers, and what the answers are for."""
 
 import tomllib
+from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
@@ -122,6 +123,23 @@ def test_calibrate_turns_answers_into_a_threshold(call, feed, deadpan):
     pasted = tomllib.loads(deadpan("calibrate", "--precision", 0.7, "--format", "table").out)
     kept = sum(v.score >= pasted["subreddits"]["place0"]["threshold"] for v in verdicts)
     assert 24 <= kept <= 24 / 0.7 and found["advice"]["point"]["flags_a_day"] == kept
+
+    own, config = '# Ours.\n[subreddits.Place0]\nmode = "shadow"\n', Path("deadpan.toml")
+    config.write_text(f"{own}threshold = 0.1\n")
+    config.chmod(0o600)
+    deadpan("calibrate", "--precision", "70%", "--write")
+    written = tomllib.loads(config.read_text())["subreddits"]
+    assert written == {"Place0": {"mode": "shadow", **pasted["subreddits"]["place0"]}}
+    assert config.read_text().startswith(own) and config.stat().st_mode & 0o777 == 0o600
+    config.unlink()
+    deadpan("calibrate", "--precision", "70%", "--write")
+    assert tomllib.loads(config.read_text()) == pasted
+
+
+def test_an_answer_with_an_unknown_field_is_refused(call, feed):
+    feed([invented.comment(1)])
+    message = {"comment_id": "c1", "answer": "sincere", "note": "Not kept."}
+    assert "unknown field `note`" in call("/api/reviews", message=message).json["error"]
 
 
 def test_flags_by_marker_alone_and_spot_checks_are_kept_apart():

@@ -4,6 +4,10 @@ import { ask } from "./api.js";
 import { attempt, element, find } from "./dom.js";
 
 const WORDS = { sarcastic: "sarcastic", sincere: "sincere", unsure: "can't tell" };
+const SECONDS_TO_SAVE = 20;
+let unsavedOnPage = 0;
+
+addEventListener("beforeunload", (event) => unsavedOnPage && event.preventDefault());
 
 export class Answers {
   #saving = Promise.resolve();
@@ -26,14 +30,16 @@ export class Answers {
   give(answer) {
     this.#chosen = answer;
     this.#unsaved += 1;
+    unsavedOnPage += 1;
     this.#show();
     const save = async () => {
       try {
-        this.reviews = (await ask("reviews", { comment_id: this.commentId, answer })).reviews;
+        this.reviews = (await ask("reviews", { comment_id: this.commentId, answer }, SECONDS_TO_SAVE)).reviews;
       } catch (error) {
         throw new Error(`Your answer wasn't saved. ${error.message}`);
       } finally {
         this.#unsaved -= 1;
+        unsavedOnPage -= 1;
         this.#savedAt = performance.now();
         this.#show();
       }

@@ -13,11 +13,13 @@ function asHeader(text) {
 }
 
 /** A 401 also raises the event `locked` on the document. */
-export async function ask(path, message) {
+export async function ask(path, message, seconds = 120) {
   const headers = { "Content-Type": "application/json" };
   if (sessionStorage.token) headers.Authorization = `Bearer ${asHeader(sessionStorage.token)}`;
   const posting = message && { method: "POST", body: JSON.stringify(message) };
-  const response = await fetch(`api/${path}`, { headers, ...posting }).catch(() => {
+  const signal = AbortSignal.timeout(1000 * seconds);
+  const response = await fetch(`api/${path}`, { headers, signal, ...posting }).catch(() => {
+    if (signal.aborted) throw new Refused("The server took too long. Try again soon.", 0);
     throw new Refused("Can't reach the server. Is deadpan serve still running?", 0);
   });
   const answer = await response.json().catch(() => null);

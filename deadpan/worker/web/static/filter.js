@@ -5,7 +5,11 @@ import { community, element, find, onSubmit } from "./dom.js";
 const form = find("#filter");
 
 export const setting = (name) => new URLSearchParams(location.search).get(name) ?? "";
-export const chosen = () => setting("subreddit").split(",").filter(Boolean);
+export const chosen = () => namesIn(setting("subreddit"));
+
+function namesIn(typed) {
+  return typed.toLowerCase().split(/[,+\s]+/).map((name) => name.replace(/^\/?r\/|^!|\/$/g, "")).filter(Boolean);
+}
 
 export function keep(name, value) {
   const address = new URL(location);
@@ -37,9 +41,10 @@ export function startFilter(onChange) {
     return element("li", {}, button);
   };
   onSubmit(form, ({ subreddit }) => {
-    const names = subreddit.toLowerCase().split(/[,+\s]+/).map((name) => name.replace(/^\/?r\/|^!|\/$/g, ""));
     form.reset();
-    choose([...chosen(), ...names.filter(Boolean)]);
+    form.elements.subreddit.blur(); // So that the queue's keys work.
+    choose([...chosen(), ...namesIn(subreddit)]);
   });
+  addEventListener("popstate", show);
   show();
 }

@@ -68,10 +68,10 @@ onSubmit(unlock, ({ token }) =>
 );
 find("#caller button").onclick = () => {
   sessionStorage.removeItem("token");
-  location.reload();
+  location.replace(location.pathname);
 };
 find("#start button").onclick = start;
-addEventListener("hashchange", () => (takeLinkedToken() ? start() : showView()));
+addEventListener("popstate", () => (takeLinkedToken() ? start() : showView()));
 takeLinkedToken();
 startFilter(showView);
 startQueue();

@@ -18,6 +18,9 @@ let listing = null;
 let current = null;
 
 export function showQueue(reviewer) {
+  find("#order").value = setting("order") === "score" ? "score" : "time";
+  find("#graded").value = setting("graded");
+  find("#spot-check").checked = Boolean(setting("spot-check"));
   const query = { subreddits: chosen().join(","), order: find("#order").value };
   query.spot_check = find("#spot-check").checked;
   query.graded = find("#graded").value;
@@ -75,7 +78,7 @@ function queueCard(item) {
   const card = verdictCard(item.verdict, item.body);
   showContext(card, item);
   showOpinion(card, item.opinion);
-  card.dataset.id = id;
+  Object.assign(card.dataset, { id, stamp: item.stamp });
   if (/^https?:/.test(permalink)) find("a", card).href = permalink;
   else find("a", card).remove();
   listing.shown.set(id, new Answers(card, id, listing.reviewer, item.reviews));
@@ -127,8 +130,9 @@ async function look() {
   const ids = [...own.shown.keys()];
   const askAbout = async (some) => {
     const askedAt = performance.now();
-    const message = { subreddits: own.query.subreddits, newest: own.newest, comment_ids: some };
-    const { newer, reviews, counts } = await ask("queue/changes", message);
+    const stamps = Object.fromEntries(some.map((id) => [id, Number(own.shown.get(id)?.card.dataset.stamp ?? 0)]));
+    const message = { subreddits: own.query.subreddits, newest: own.newest, comment_ids: some, stamps };
+    const { newer, reviews, counts, changed } = await ask("queue/changes", message);
     if (own !== listing) return;
     const stored = new Map(Object.entries(reviews));
     holdingStill(stored, some, () => {
@@ -136,6 +140,7 @@ async function look() {
         if (stored.has(id)) own.shown.get(id)?.update(stored.get(id), askedAt);
         else remove(id);
       }
+      changed.forEach(redraw);
     });
     find("#newer").hidden = !newer;
     if (newer) find("#newer").textContent = `Show ${newer.toLocaleString()} new`;
@@ -157,7 +162,17 @@ function holdingStill(stored, asked, change) {
   const anchor = [current, ...list.children].find((card) => card?.isConnected && stays(card) && inView(card));
   const top = anchor?.getBoundingClientRect().top;
   change();
-  if (anchor) scrollBy(0, anchor.getBoundingClientRect().top - top);
+  if (anchor?.isConnected) scrollBy(0, anchor.getBoundingClientRect().top - top);
+}
+
+/** For a comment that was edited, or whose parent was edited or erased. */
+function redraw(item) {
+  const old = listing.shown.get(item.verdict.comment_id)?.card;
+  if (!old) return;
+  const [card, hadFocus] = [queueCard(item), old.contains(document.activeElement)];
+  old.replaceWith(card);
+  if (old === current) current = card;
+  if (hadFocus) card.focus({ preventScroll: true });
 }
 
 /** A key that was meant for an erased flag must not answer the one that takes its place. */
@@ -169,13 +184,15 @@ function remove(id) {
 }
 
 function onKey(event) {
-  const typing = event.target.closest("input:not([type=checkbox]), textarea, select");
+  const typing = event.target.closest("input:not([type=checkbox]), textarea");
   if (!listing || typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key in ANSWER_KEYS || "jku".includes(event.key)) event.preventDefault(); // Or a menu takes it.
   const focused = event.target.closest("#flags article");
+  const isLeaving = listing.loading && !focused?.nextElementSibling; // The key is for the next page.
   if (event.key === "j") moveDown();
   else if (event.key === "k") goTo(current?.previousElementSibling ?? current);
   else if (event.key === "u" && !event.repeat) undo();
-  else if (event.key in ANSWER_KEYS && focused && !event.repeat) {
+  else if (event.key in ANSWER_KEYS && focused && !isLeaving && !event.repeat) {
     answer(focused, ANSWER_KEYS[event.key]);
     moveDown();
   }
@@ -183,17 +200,14 @@ function onKey(event) {
 
 export function startQueue() {
   const again = () => showQueue(listing.reviewer);
-  find("#order").value = setting("order") === "score" ? "score" : "time";
   find("#order").onchange = ({ target }) => {
     keep("order", target.value === "score" ? "score" : "");
     again();
   };
-  find("#graded").value = setting("graded");
   find("#graded").onchange = ({ target }) => {
     keep("graded", target.value);
     again();
   };
-  find("#spot-check").checked = Boolean(setting("spot-check"));
   find("#spot-check").onchange = ({ target }) => {
     keep("spot-check", target.checked ? "on" : "");
     again();

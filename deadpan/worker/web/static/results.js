@@ -39,9 +39,15 @@ function qualityCard({ subreddit, model, curve, advice, agreement, ...shares }) 
     find(".figures", card).append(element("dt", {}, "The language model agrees with you"), element("dd", {}, said));
   }
   if (curve.length) find(".plots", card).append(...plots(curve, advice));
-  find(".advice", card).textContent = advice.sentence + (advice.toml ? " Put this in deadpan.toml:" : "");
-  find("pre", card).textContent = advice.toml;
+  find(".advice", card).textContent = advice.sentence + (advice.toml ? " This puts it in deadpan.toml:" : "");
+  find("pre", card).textContent = advice.toml && command(subreddit, advice.wanted);
   return card;
+}
+
+/** A name is a user's text, so it is quoted for the shell. */
+function command(subreddit, wanted) {
+  const only = subreddit ? ` -r '${subreddit.replaceAll("'", "'\\''")}'` : "";
+  return `deadpan calibrate --precision ${percent(wanted)}${only} --write`;
 }
 
 function inWords({ sarcastic, answers, share, low, high }, what) {

@@ -20,6 +20,7 @@ export function startTrial() {
       find("#result").replaceChildren();
       const card = verdictCard(await ask("score", fields), fields.text);
       for (const part of card.querySelectorAll(".actions, .answers, .problem")) part.remove();
+      find(".shares", card).append(" It read the stored history, which deadpan score doesn't.");
       find("#result").replaceChildren(card);
       card.scrollIntoView({ block: "nearest" });
     }),

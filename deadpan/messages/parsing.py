@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 from msgspec.structs import replace
 
 from deadpan.errors import BadComment
@@ -315,7 +314,9 @@ def _qualified(fields: Mapping[str, Any], field: str, platform: str) -> str | No
 def _fullname(fields: Mapping[str, Any], field: str, prefix: str) -> str | None:
     value = _whole(fields.get(field))
     if type(value) is int and 0 <= value < 2**63:
-        return prefix + np.base_repr(value, 36).lower()
+        from numpy import base_repr  # Here, so that --help needs no NumPy.
+
+        return prefix + base_repr(value, 36).lower()
     name = _name(fields, field)
     return (
         name

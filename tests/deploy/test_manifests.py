@@ -18,6 +18,8 @@ from deploy.local.server import free_port
 from tests.harness import invented
 from tests.harness.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 DEPLOY = Path(__file__).parents[2] / "deploy"
 SECRETS = dict.fromkeys(("POSTGRES_PASSWORD", "GRAFANA_PASSWORD", "DEADPAN_SERVE_TOKEN"), "x" * 20)
 KNOWN = {CONFIG_VARIABLE, *(f"DEADPAN_{name.upper()}" for name in Settings.model_fields)}

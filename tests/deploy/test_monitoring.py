@@ -5,12 +5,15 @@ import time
 from pathlib import Path
 from urllib.request import Request, urlopen
 
+import pytest
 import yaml
 
 from deploy.local.debian import unpacked
 from deploy.local.prometheus import RULES, Prometheus
 from tests.harness import invented
 from tests.harness.waiting import wait_until
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 ALERTS = yaml.safe_load(RULES.read_text())["groups"][0]["rules"]

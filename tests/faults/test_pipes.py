@@ -14,6 +14,8 @@ import pytest
 from tests.harness import invented, stored
 from tests.harness.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 LINES = [{"platform": "forum", "id": n, "body": f"Lovely, {n}. /s"} for n in range(3000)]
 WATCH = [sys.executable, "-m", "deadpan", "watch", "-", "--metrics-port", "0"]
 

@@ -35,7 +35,7 @@ def test_refused_offsets_are_not_committed_with_the_next_batch(topics):
         assert (consumer.committed(given_up), consumer.committed(kept)) == (None, 5)
 
 
-def test_an_overtaken_worker_keeps_polling_until_the_rebalance_ends(topics):
+def test_an_overtaken_worker_keeps_polling_until_the_rebalance_ends(topics, sqlite_store):
     topics.create()
     cluster = Cluster(Settings())
 
@@ -50,7 +50,7 @@ def test_an_overtaken_worker_keeps_polling_until_the_rebalance_ends(topics):
 
     with member() as ours, member() as slow, member() as newcomer, ThreadPoolExecutor() as pool:
         refusing = Mock(**{"commit.side_effect": BatchAbandoned})
-        source = KafkaSource(ours, refusing, cluster.settings, Lifecycle())
+        source = KafkaSource(ours, refusing, cluster.settings, Lifecycle(), sqlite_store)
         wait_until(lambda: slow.poll(5000) or slow.assignment(), "the slow member has joined")
         joining = pool.submit(slow.poll, 5000)
         wait_until(lambda: our_state() == MemberState.STABLE, "we have joined")

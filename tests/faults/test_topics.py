@@ -16,14 +16,15 @@ from tests.harness.waiting import wait_until
 
 
 @pytest.fixture
-def follow(topics):
+def follow(topics, sqlite_store):
     """Gives a source, and its consumer, that commit nothing."""
     consumers = []
 
     def start(lifecycle=None, **options):
         cluster = Cluster(Settings())
         consumers.append(cluster.consumer(topics.group, auto_offset_reset="none", **options))
-        source = KafkaSource(consumers[-1], Mock(), cluster.settings, lifecycle or Lifecycle())
+        own = lifecycle or Lifecycle()
+        source = KafkaSource(consumers[-1], Mock(), cluster.settings, own, sqlite_store)
         return source, consumers[-1]
 
     yield start

@@ -10,6 +10,8 @@ from deadpan.model.recipe import Recipe, fine_tuning_recipe
 from tests.harness import invented
 from tests.harness.released import FOLDER
 
+pytestmark = pytest.mark.slow
+
 CATCHPHRASE = "as the zorbleck intended"
 BOTH = "--model", "cascade", "--model", "mine"
 

@@ -14,6 +14,8 @@ from deadpan.model.training.corpus import Corpus
 from deadpan.worker.files.comments import read_examples
 from tests.harness import invented
 
+pytestmark = pytest.mark.slow
+
 CUE = "As the zorbleck intended."
 TINY = """
 name = "tiny"

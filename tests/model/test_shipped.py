@@ -120,6 +120,7 @@ def test_what_is_clearly_not_english_is_not_flagged_for_its_score(scorer):
     assert [verdict.flagged for verdict in verdicts] == [False, False, True]
 
 
+@pytest.mark.slow
 def test_int8_stays_close_to_float32(deadpan, environment):
     if not supports_int8(torch.device("cpu")):
         pytest.skip("int8 needs an x86 CPU")

@@ -15,6 +15,8 @@ from deadpan.model.training.corpus import Corpus
 from deadpan.model.utterance import Example, Utterance
 from tests.harness import invented, stored
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 CNN = 'type = "cnn"\nword_width = 16\nmaps = 8\nwidth = 8\nword_epochs = 1'
 ENCODER = 'type = "encoder"\nlayers = 2\nwidth = 16\nattention_heads = 2\nfeed_forward = 32'

@@ -11,6 +11,8 @@ from safetensors.numpy import load_file, save_file
 from deadpan.features.networks.base_model import Pin, WrongBase, load_base
 from deadpan.model.bundle import load_bundle
 
+pytestmark = pytest.mark.slow
+
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 
 

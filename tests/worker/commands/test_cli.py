@@ -9,6 +9,8 @@ import torch
 from deadpan.worker.config.settings import load_settings
 from tests.harness import invented
 
+pytestmark = pytest.mark.slow
+
 
 def imported_by(code):
     command = [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"]
@@ -17,14 +19,15 @@ def imported_by(code):
 
 def test_help_imports_no_torch():
     """Nor numpy, which reads its number of threads before `share_cores` could set it."""
-    code = "from deadpan.worker.cli import main; main(['--help']); main(['train', '--help'])"
+    code = "from deadpan.worker.commands.cli import main\n"
+    code += "main(['--help']); main(['train', '--help'])"
     assert not imported_by(code) & {"torch", "sqlalchemy", "numba", "numpy"}
 
 
 def test_scoring_and_fine_tuning_import_no_server_and_no_gensim():
     invented.write("rows", invented.labelled(100))
     code = (
-        "from deadpan.worker.cli import main\n"
+        "from deadpan.worker.commands.cli import main\n"
         "assert main(['train', 'rows', '--from', 'cascade', '--out', 'tuned']) == 0\n"
         "assert main(['score', '--text', 'x', '--model', 'tuned']) == 0"
     )
@@ -32,7 +35,10 @@ def test_scoring_and_fine_tuning_import_no_server_and_no_gensim():
 
 
 def test_scoring_imports_nothing_of_training_reports_or_other_models():
-    code = f"from deadpan.worker.cli import main; assert main(['replay', '{invented.SAMPLE}']) == 0"
+    code = (
+        "from deadpan.worker.commands.cli import main\n"
+        f"assert main(['replay', '{invented.SAMPLE}']) == 0"
+    )
     others = {"gensim", "matplotlib", "sklearn", "tokenizers", "transformers", "flask", "praw"}
     assert not imported_by(code) & others
 

@@ -16,6 +16,8 @@ from tests.harness.loopback_lemmy import SOFTWARE, LoopbackLemmy, settings_for
 from tests.harness.loopback_reddit import LoopbackReddit
 from tests.harness.watching import Hurried, Watching
 
+pytestmark = pytest.mark.slow
+
 SARCASM = "Yeah, because taking our money and going silent always works out so well!"
 
 

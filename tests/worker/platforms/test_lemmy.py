@@ -25,6 +25,8 @@ from tests.harness import stored
 from tests.harness.loopback_lemmy import SOFTWARE, LoopbackLemmy, settings_for
 from tests.harness.watching import Hurried, Watching
 
+pytestmark = pytest.mark.slow
+
 on_each = pytest.mark.parametrize("lemmy", SOFTWARE, indirect=True)
 
 

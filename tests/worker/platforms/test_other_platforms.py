@@ -23,6 +23,8 @@ from tests.harness.loopback_lemmy import SOFTWARE, LoopbackLemmy, settings_for
 from tests.harness.waiting import wait_until
 from tests.harness.watching import Watching
 
+pytestmark = pytest.mark.slow
+
 GAMES = "games@lemmy.example"
 
 

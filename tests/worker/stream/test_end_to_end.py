@@ -11,7 +11,7 @@ import pytest
 from tests.harness import invented, stored
 from tests.harness.waiting import wait_until
 
-SCHEMAS = Path(__file__).parents[2] / "docs" / "schemas"
+SCHEMAS = Path(__file__).parents[3] / "docs" / "schemas"
 
 
 @pytest.fixture(params=["invented", "recorded"])

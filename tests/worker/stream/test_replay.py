@@ -9,6 +9,8 @@ import pytest
 
 from tests.harness import invented, stored
 
+pytestmark = pytest.mark.slow
+
 COMMENTS = invented.stream(120)
 
 

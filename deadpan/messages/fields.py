@@ -78,9 +78,9 @@ class Columns:
         for option in options or ():
             written, equals, theirs = option.partition("=")
             ours = _OTHER_SPELLINGS.get(written.strip().lower(), written.strip().lower())
-            if ours == "dates" and theirs.strip() in _DATE_ORDERS:
-                pass
-            elif not equals or ours not in OUR_NAMES or (ours == "text" and not theirs.strip()):
+            is_date_order = ours == "dates" and theirs.strip() in _DATE_ORDERS
+            is_field = equals and ours in OUR_NAMES and (ours != "text" or theirs.strip())
+            if not (is_date_order or is_field):
                 raise UserError(
                     f"Can't use --column {option!r}: write FIELD=NAME, where FIELD is one of "
                     f"{', '.join(OUR_NAMES)}. Or write dates=day-first, or dates=month-first."

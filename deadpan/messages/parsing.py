@@ -40,7 +40,6 @@ _BARE_REDDIT_ID = re.compile(r"(?![a-z]+\d{2,}$)[a-z][a-z0-9]{5,6}")
 _REDDIT_REFERENCE = re.compile(r"t[135]_|(https://([\w-]+\.)?reddit\.com)?/r/")
 _REFERENCE_FIELDS = ("link_id", "parent_id", "id", "name", "subreddit_id", "permalink")
 _URL = re.compile(r"https?://[^\s\x00-\x1f\x7f/]+[^\s\x00-\x1f\x7f]*", re.IGNORECASE)
-_YES_OR_NO = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
 
 
 class BadTime(BadComment):
@@ -82,7 +81,7 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
             raise BadComment("a deletion with no id")
         return Comment.deletion(deleted_id, platform)
     escaped = escaped and not ours and platform == REDDIT
-    text_field = _first_given(fields, TEXT_FIELDS)
+    text_field = first_given(fields, TEXT_FIELDS)
     if text_field is None:
         if "selftext" in fields or "title" in fields:
             raise BadComment("a submission, not a comment")
@@ -106,7 +105,7 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
     else:
         link_id, parent_id = (_qualified(fields, n, platform) for n in ("link_id", "parent_id"))
     parent_field = next(
-        (n for n in PARENT_TEXT_FIELDS if fields.get(n) and _given(fields[n])), None
+        (n for n in PARENT_TEXT_FIELDS if fields.get(n) and is_given(fields[n])), None
     )
     parent_text = parent_field and _prose(fields[parent_field], parent_field, escaped)
     title = fields.get("link_title")
@@ -153,39 +152,7 @@ def has_platform(fields: Mapping[str, Any]) -> bool:
 
 def has_truth(fields: Mapping[str, Any]) -> bool:
     """Whether this is a data set's row, with a label or a grade."""
-    return any(_given(fields.get(name)) and fields[name] != "" for name in _TRUTH_FIELDS)
-
-
-def parse_label(fields: Mapping[str, Any]) -> bool | None:
-    """None when the row has no label."""
-    name = _first_given(fields, LABEL_FIELDS)
-    written = fields[name] if name else ""
-    return None if written == "" else parse_yes_or_no(written, "label")
-
-
-def parse_grade(fields: Mapping[str, Any]) -> int | None:
-    """From 0, for a comment that means what it says, to 4 for clear sarcasm. None if ungraded."""
-    grade = _number(fields, "grade")
-    if grade is not None and grade not in range(5):
-        raise BadComment(f"grade {grade:g} is not a whole number from 0 to 4")
-    return None if grade is None else int(grade)
-
-
-def parse_sample_weight(fields: Mapping[str, Any]) -> float:
-    """How many comments a row stands for, where some kinds were sampled more than others."""
-    weight = _number(fields, "sample_weight")
-    if weight is not None and not 0 < weight < math.inf:
-        raise BadComment(f"sample_weight {weight:g} is not a number above 0")
-    return weight or 1.0
-
-
-def parse_yes_or_no(written: object, what: str) -> bool:
-    word = str(written).strip().lower()
-    with suppress(ValueError):
-        number = _YES_OR_NO[word] if word in _YES_OR_NO else float(word.replace(",0", ".0"))
-        if number in (0, 1):
-            return bool(number)
-    raise BadComment(f"{what} {str(written)[:40]!r} is neither 1 nor 0")
+    return any(is_given(fields.get(name)) and fields[name] != "" for name in _TRUTH_FIELDS)
 
 
 _CONTAINERS = dict, list
@@ -211,24 +178,16 @@ def _check_nesting(fields: dict[str, Any]) -> None:
     raise BadComment(f"nested deeper than the limit of {MAX_NESTING}")
 
 
-def _given(value: object) -> bool:
+def is_given(value: object) -> bool:
     """pandas writes a missing value as NaN."""
     return value is not None and not (isinstance(value, float) and math.isnan(value))
 
 
-def _first_given(fields: Mapping[str, Any], names: Sequence[str]) -> str | None:
+def first_given(fields: Mapping[str, Any], names: Sequence[str]) -> str | None:
     for name in names:
-        if _given(fields.get(name)):
+        if is_given(fields.get(name)):
             return name
     return None
-
-
-def _number(fields: Mapping[str, Any], name: str) -> float | None:
-    written = str(fields[name]).strip() if _given(fields.get(name)) else ""
-    try:
-        return float(written.replace(",", ".")) if written else None
-    except ValueError:
-        raise BadComment(f"{name} {written[:40]!r} is not a number") from None
 
 
 def _whole(value: object) -> object:
@@ -264,7 +223,7 @@ def _name(fields: Mapping[str, Any], field: str) -> str | None:
     value = fields.get(field)
     if type(value) is not str:
         value = _whole(value)
-        if not _given(value):
+        if not is_given(value):
             return None
         value = str(value) if type(value) is int else value
     name = _prose(value, field, escaped=False).strip()
@@ -336,7 +295,7 @@ def _parent_id(fields: Mapping[str, Any]) -> str | None:
 
 
 def _time(written: object) -> int | None:
-    if not _given(written) or not str(written).strip():
+    if not is_given(written) or not str(written).strip():
         return None
     try:
         return parse_time(written)
@@ -346,7 +305,9 @@ def _time(written: object) -> int | None:
 
 def _edit_time(written: object) -> int | None:
     """Reddit writes `false` here for no edit, and its oldest dumps `true` for one of no date."""
+    if not written or str(written).lower() in ("false", "true"):  # dateutil is slow to refuse them.
+        return None
     try:
-        return (parse_time(written) or None) if written else None
+        return parse_time(written) or None
     except ValueError:
         return None

@@ -8,7 +8,8 @@ import msgspec
 from deadpan.errors import BadComment
 from deadpan.messages.comment import Comment
 from deadpan.messages.fields import with_our_names
-from deadpan.messages.parsing import parse_comment, parse_label
+from deadpan.messages.labels import parse_label
+from deadpan.messages.parsing import parse_comment
 
 Item = str | Mapping[str, Any] | Comment
 Items = Item | Iterable[Item]

@@ -38,8 +38,8 @@ class Policy(BaseModel):
     The first that fits counts."""
 
     def in_thread(self, title: str | None) -> "Policy":
-        for own in self.threads if title else ():
-            if own.title.casefold() in (title or "").casefold():
+        for own in self.threads:
+            if title and own.title.casefold() in title.casefold():
                 return self.model_copy(update=own.model_dump(exclude={"title"}, exclude_none=True))
         return self
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from deadpan.errors import BadComment, UserError
 from deadpan.features.text.cleaning import clean
 from deadpan.messages.comment import Comment
-from deadpan.messages.parsing import LABEL_FIELDS, parse_label, parse_yes_or_no
+from deadpan.messages.labels import parse_label, parse_yes_or_no
+from deadpan.messages.parsing import LABEL_FIELDS
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.worker.analysis.totals import FEWEST_SAMPLED, Counted, Period, Summary, Totals
 from deadpan.worker.config.settings import Settings

@@ -11,14 +11,8 @@ from deadpan.errors import BadComment, UserError
 from deadpan.features.text.cleaning import hints_at_tone
 from deadpan.messages.comment import Comment
 from deadpan.messages.fields import DATE_IS_GUESSED, Columns
-from deadpan.messages.parsing import (
-    TEXT_FIELDS,
-    BadTime,
-    parse_comment,
-    parse_grade,
-    parse_label,
-    parse_sample_weight,
-)
+from deadpan.messages.labels import parse_grade, parse_label, parse_sample_weight
+from deadpan.messages.parsing import TEXT_FIELDS, BadTime, parse_comment
 from deadpan.messages.times import AmbiguousDate
 from deadpan.model.utterance import UNSURE, Example, Utterance
 from deadpan.scoring.utterances import Threads, to_utterance

@@ -20,7 +20,8 @@ from deadpan.worker.store.retention import unexpired
 from deadpan.worker.store.tables import comments, pile_ons
 
 _CHANCE = case((comments.c.marker, 1.0), else_=comments.c.probability)
-_IS_LIVE = comments.c.source == literal("live", literal_execute=True)  # As its index has it.
+# Written into the SQL, since the database won't match a parameter with the partial index.
+_IS_LIVE = comments.c.source == literal("live", literal_execute=True)
 _COMMUNITY_COMMENTS, _PRIOR_COMMENTS = 1000, 100
 _SHOWN_BEFORE, _SHOWN_AFTER = 40, 40
 _DAYS_KEPT = 7

@@ -11,7 +11,7 @@ import msgspec
 
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.fields import Columns
-from deadpan.messages.parsing import parse_yes_or_no
+from deadpan.messages.labels import parse_yes_or_no
 from deadpan.model.bundle import Bundle
 from deadpan.model.training.essays import Essay
 from deadpan.model.utterance import Example, Utterance

@@ -259,7 +259,8 @@ def with_our_names(fields: Mapping[str, Any]) -> dict[str, Any]:
         return dict(fields)
     own_text = next((name for name in TEXT_FIELDS if fields.get(name) is not None), None)
     texts = {*TEXT_FIELDS, *WELL_KNOWN_NAMES["text"]} - {own_text} if own_text else ()
-    keys = tuple(key for key in paths_in(fields) if key not in texts)
+    # Sorted, since the rows of one dump may have their keys in a thousand orders.
+    keys = tuple(sorted(key for key in paths_in(fields) if key not in texts))
     try:
         named = _map_of(keys).apply(dict(fields))
     except UserError as error:

@@ -6,11 +6,12 @@ Training, evaluation and serving all build context here, so none of them can pee
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from deadpan.features.arrays import Floats
-from deadpan.features.users.documents import Counts, Key, Kind, record
+from deadpan.features.users.documents import Counts, Key, Kind, Window, record
 from deadpan.model.documents import Document, Documents, Snapshot
 from deadpan.model.embedder import Embedder
 from deadpan.model.utterance import Utterance
@@ -97,7 +98,7 @@ def prepare_context(
             else:
                 points.append((key, point))
         if points:
-            texts = _windows_at(points, embedder.window.comments, documents, stored, pending)
+            texts = _windows_at(points, embedder.window, documents, stored, pending)
             stale[kind] = dict(zip(points, texts, strict=True))
 
     def finish() -> Context:
@@ -115,23 +116,24 @@ def prepare_context(
 
 def _windows_at(
     points: Sequence[tuple[Key, int]],
-    window: int,
+    window: Window,
     documents: Documents,
     stored: Mapping[Key, Document],
     pending: Mapping[Key, _PendingDocument],
 ) -> list[list[str]]:
-    """For each document and length, the last `window` comments that it had at that length."""
+    """For each document and length, the comments in its window at that length."""
     wanted: dict[Key, int] = {}
     for key, point in points:
-        reach = stored[key].counts.comments - max(0, point - window)
+        reach = stored[key].counts.comments - max(0, point - window.comments)
         if reach > wanted.get(key, 0):
             wanted[key] = reach
     older = documents.newest(wanted)
 
     windows = []
     for key, point in points:
-        known = [*older.get(key, ()), *pending[key].arrived]
-        end = point - stored[key].counts.comments + len(older.get(key, ()))
+        kept, unstored = older.get(key, ()), point - stored[key].counts.comments
+        arrived = pending[key].arrived[: max(0, unstored)]
+        earlier = map(documents.cleaned, reversed(kept[: max(0, len(kept) + unstored)]))
         # Empty only if the comments were erased between our two reads.
-        windows.append(known[max(0, end - window) : max(0, end)] or [""])
+        windows.append(window.enough_of(chain(reversed(arrived), earlier)) or [""])
     return windows

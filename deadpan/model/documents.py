@@ -29,7 +29,10 @@ class Documents(Protocol):
         """The documents that exist among `keys`."""
 
     def newest(self, wanted: Mapping[Key, int]) -> Mapping[Key, Sequence[str]]:
-        """The cleaned text of so many of each document's newest comments, oldest first."""
+        """So many of each document's newest comments, as they are kept, oldest first."""
+
+    def cleaned(self, kept: str) -> str:
+        """The cleaned text of one of those comments."""
 
 
 class MemoryDocuments:
@@ -50,6 +53,9 @@ class MemoryDocuments:
 
     def newest(self, wanted: Mapping[Key, int]) -> dict[Key, list[str]]:
         return {key: self._texts[key][-count:] for key, count in wanted.items()}
+
+    def cleaned(self, kept: str) -> str:
+        return kept
 
     def add(self, utterances: Iterable[Utterance]) -> None:
         for utterance in utterances:

@@ -1,6 +1,6 @@
 """From a document's text to the vector that the classifier reads."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,8 +48,10 @@ def project(projection: Projection, views: Floats) -> Floats:
     return np.asarray(vectors / spread.clip(min=1), np.float32)
 
 
-def load_embedders(parts: Parts, settings: DocumentSettings) -> dict[Kind, Embedder]:
-    """An embedder for each kind of document that `parts` has a Paragraph Vector model for."""
+def load_embedders(
+    parts: Parts, settings: DocumentSettings, kinds: Collection[str] = ("user", "subreddit")
+) -> dict[Kind, Embedder]:
+    """An embedder for each of these kinds of document that `parts` has a model for."""
     windows: dict[Kind, Window] = {
         "user": settings.user_window,
         "subreddit": settings.subreddit_window,
@@ -59,7 +61,7 @@ def load_embedders(parts: Parts, settings: DocumentSettings) -> dict[Kind, Embed
         paragraphs, personality, projection = (
             parts.child(f"{kind}.{name}") for name in ("paragraphs", "personality", "projection")
         )
-        if paragraphs.arrays:
+        if kind in kinds and paragraphs.arrays:
             embedders[kind] = Embedder(
                 window,
                 settings.inference_epochs,

@@ -89,11 +89,16 @@ class Classifier(nn.Module):
             content = self.content(texts)
         return self.text.forward(content.float())[:, 0]
 
+    @property
+    def weighed_vectors(self) -> list[str]:
+        """The kinds of document whose vectors add anything to a score."""
+        return [kind for kind in ("user", "subreddit") if self.context[kind].any()]
+
     def context_logits(self, user: Tensor, subreddit: Tensor, record: Tensor) -> Tensor:
-        """`[comments, 3]`: the terms of `SIGNALS` after the text's."""
-        weights = self.context
-        terms = user @ weights["user"], subreddit @ weights["subreddit"], record * weights["record"]
-        return torch.stack(terms, dim=1)
+        """`[comments, 3]`: the terms of `SIGNALS` after the text's. Vectors may have no columns."""
+        vectors = {"user": user, "subreddit": subreddit}
+        terms = [own @ self.context[kind][: own.shape[1]] for kind, own in vectors.items()]
+        return torch.stack([*terms, record * self.context["record"]], dim=1)
 
     def for_scoring(self, *, reduced: bool, int8: bool = False) -> None:
         """Trade the ability to train for speed. `reduced` means half precision."""

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress
@@ -15,10 +14,11 @@ import torch
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats
 from deadpan.features.text.identity import names_a_group
-from deadpan.features.text.language import language_identifier
+from deadpan.features.text.language import load_identifier
 from deadpan.features.text.passages import Passage
 from deadpan.features.text.tokens import token_codes
 from deadpan.features.threads import thread_pool
+from deadpan.features.users.documents import Kind
 from deadpan.model.bundle import Bundle, load_bundle, load_screen
 from deadpan.model.context import Context, prepare_context
 from deadpan.model.devices import choose_device, supports_int8
@@ -62,8 +62,6 @@ class Scorer:
         self.device = device or torch.device("cpu")
         self.id = bundle.id
         self.threshold = bundle.manifest.calibration.threshold
-        self.embedders = load_embedders(bundle.parts.child("context"), recipe.documents)
-        self.reach = {kind: embedder.window.reach for kind, embedder in self.embedders.items()}
         self._reduced = reduced
         self._remake = partial(
             Scorer,
@@ -85,6 +83,18 @@ class Scorer:
         self._screen: Scorer | None = None
         if screened:
             self._use_screen()
+        weighed = {*self._network.weighed_vectors, *self.first_reader._network.weighed_vectors}
+        self.embedders = load_embedders(bundle.parts.child("context"), recipe.documents, weighed)
+        """Only those whose vectors can change a score, since inferring one is slow."""
+
+    @property
+    def reach(self) -> dict[Kind, int]:
+        return {kind: embedder.window.reach for kind, embedder in self.embedders.items()}
+
+    def infer_all_vectors(self) -> None:
+        """From now on infer those too that the bundle gives no weight. No score changes."""
+        documents = self.bundle.manifest.recipe.documents
+        self.embedders = load_embedders(self.bundle.parts.child("context"), documents)
 
     def __reduce__(self) -> tuple[Callable[[], "Scorer"], tuple[()]]:
         """Compiled tables and packed weights can't be pickled, so a copy builds them again."""
@@ -234,11 +244,10 @@ def open_scorer(
         precision = "half" if chosen.type == "cuda" else "float32"
     if precision == "int8" and not supports_int8(chosen):
         raise UserError("int8 is for an x86 CPU: use --device cpu there, or another precision.")
+    identifier = load_identifier()
     # Building a network draws random weights, which must not move the caller's generator.
-    with ThreadPoolExecutor(1) as beside, torch.random.fork_rng(devices=[]):
-        if bundle.manifest.recipe.language:
-            beside.submit(language_identifier)  # Or the first flag would wait for it to load.
-        return Scorer(
+    with torch.random.fork_rng(devices=[]):
+        scorer = Scorer(
             bundle,
             chosen,
             reduced=precision == "half",
@@ -246,3 +255,5 @@ def open_scorer(
             screened=screened,
             base_model=base_model,
         )
+    identifier.result()  # Or the first flag would wait for it, and a forked child for ever.
+    return scorer

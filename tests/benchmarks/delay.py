@@ -14,6 +14,7 @@ from tests.benchmarks.workload import multiplied
 
 RATE = 300
 SECONDS = 10
+RATE_BESIDE_EXPIRY = 130  # All of Reddit's.
 MARK_EVERY = 10  # Real flags are too few to give a 99th percentile.
 _TICK = 0.01
 
@@ -21,19 +22,21 @@ _TICK = 0.01
 def delays_beside_expiry(kafka, postgres, real, expired):
     """The delays while all that is stored has expired, and how many of those go in a second."""
     url = postgres.new_database()
-    with runs.deadpan("replay", expired, floor=True, database_url=url):
+    with runs.deadpan("replay", expired, database_url=url):
         pass
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute("UPDATE comments SET scored_at = scored_at - 40 * 86400")
         connection.execute("VACUUM ANALYZE")
-        seconds = delays(kafka, postgres, real, database_url=url)
+        seconds = delays(
+            kafka, postgres, real, rate=RATE_BESIDE_EXPIRY, seconds=50, database_url=url
+        )
         erased = "SELECT count(*) / (max(buried_at) - min(buried_at) + 1.0) FROM tombstones"
         return seconds, connection.execute(erased).fetchone()[0]
 
 
-def delays(kafka, postgres, real, backfill=None, **own_settings):
+def delays(kafka, postgres, real, backfill=None, rate=RATE, seconds=SECONDS, **own_settings):
     """In seconds, one for each marked comment."""
-    comments = list(multiplied(real, RATE * SECONDS + 1, prefix="live", seed=1))
+    comments = list(multiplied(real, rate * seconds + 1, prefix="live", seed=1))
     for comment in comments[::MARK_EVERY]:
         comment["body"] = f"{comment['body'].replace('```', '')}\n\nGreat. /s"
     first, *marked = (f"t1_{comment['id']}" for comment in comments[::MARK_EVERY])
@@ -53,7 +56,7 @@ def delays(kafka, postgres, real, backfill=None, **own_settings):
         consumer.assign([TopicPartition(topics.flags, n) for n in range(6)])
         _send(producer, topics, comments[:1])
         _receive(consumer, {first})  # The worker is up.
-        sending = sender.submit(_send, producer, topics, comments[1:])
+        sending = sender.submit(_send, producer, topics, comments[1:], rate)
         received = _receive(consumer, set(marked))
         sent = sending.result()
         worker.terminate()
@@ -62,10 +65,10 @@ def delays(kafka, postgres, real, backfill=None, **own_settings):
     return np.array([at - sent[name] for name, at in received.items()])
 
 
-def _send(producer, topics, comments):
+def _send(producer, topics, comments, rate=RATE):
     sent, began = {}, time.perf_counter()
     for number, comment in enumerate(comments):
-        if (early := began + number / RATE - time.perf_counter()) > 0:
+        if (early := began + number / rate - time.perf_counter()) > 0:
             time.sleep(max(early, _TICK))
         message = json.dumps(comment | {"created_utc": int(time.time())}).encode()
         sent[f"t1_{comment['id']}"] = time.perf_counter()

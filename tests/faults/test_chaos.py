@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from contextlib import ExitStack
 
+from deadpan.worker.service.lifecycle import STALE_AFTER
 from deploy.local.postgres import Postgres
 from tests.faults.ledger import Ledger
 from tests.harness.databases import Standby
@@ -110,7 +111,12 @@ class Chaos:
     def _black_hole(self, proxy, server):
         proxy.black_hole()
         self.ledger.check_unready(self.workers)
-        assert {worker.get("/readyz")[1] for worker in self.workers} == {f"waiting for {server}\n"}
+        # One that was unready already names this server only once its silence has lasted.
+        wait_until(
+            lambda: {w.get("/readyz")[1] for w in self.workers} == {f"waiting for {server}\n"},
+            f"each worker says that it waits for {server}",
+            seconds=2 * STALE_AFTER,
+        )
         proxy.heal()
 
     def _lose_reply(self, proxy, request):

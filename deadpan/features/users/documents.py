@@ -1,9 +1,9 @@
 """A document is what one user, or one subreddit, has said so far."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 from deadpan.features.arrays import Integers, edges_of
@@ -60,6 +60,16 @@ class Window:
         if comments >= self.longest_wait:
             return comments - comments % self.longest_wait
         return 1 << (comments.bit_length() - 1) if comments else 0
+
+    def enough_of(self, newest_first: Iterable[str]) -> list[str]:
+        """Oldest first, all that `read` could use of these cleaned comments. It takes no more."""
+        taken, room = [], self.tokens
+        for text in islice(newest_first, self.comments):
+            taken.append(text)
+            room -= text[-20 * self.tokens :].count(" ") + 1  # Each word is a token at least.
+            if room <= 0:
+                break
+        return taken[::-1]
 
     def read(self, documents: Sequence[Sequence[str]]) -> list[list[Integers]]:
         """For each document, the token codes of the newest comments that fit, oldest first."""

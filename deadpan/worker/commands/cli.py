@@ -1,5 +1,6 @@
 """The `deadpan` command. Each subcommand imports what it needs when it runs, so help is quick."""
 
+import atexit
 import gc
 import logging
 import os
@@ -77,6 +78,7 @@ def main(arguments: list[str] | None = None) -> int:
     set_up_logs()
     share_cores()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Or Python spends half a second collecting torch's objects.
     try:
         return app(arguments, prog_name="deadpan", standalone_mode=False) or 0
     except Stopped:

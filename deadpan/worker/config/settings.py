@@ -46,6 +46,7 @@ Upper = BeforeValidator(lambda written: str(written).upper())
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
+        defer_build=True,
         env_prefix="DEADPAN_",
         env_ignore_empty=True,
         frozen=True,

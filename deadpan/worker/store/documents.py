@@ -71,14 +71,18 @@ class StoredDocuments:
                 whole[key] = None
                 continue
             parameters = {"name": key.name, "count": count}
-            bodies = self._connection.scalars(_newest_bodies(key.kind), parameters)
-            texts[key] = [clean(body).text for body in bodies][::-1]
+            texts[key] = [*self._connection.scalars(_newest_bodies(key.kind), parameters).all()][
+                ::-1
+            ]
         # Most documents are short and wanted whole, which one query can do for all of them.
         for kind, names in _by_kind(whole).items():
             query = _all_bodies(self._connection.dialect.name, kind)
             for name, body in self._connection.execute(query, {"names": as_list(names)}).all():
-                texts[Key(kind, name)].append(clean(body).text)
+                texts[Key(kind, name)].append(body)
         return texts
+
+    def cleaned(self, kept: str) -> str:
+        return clean(kept).text
 
     def stamp(self, snapshots: Mapping[Key, Snapshot]) -> list[Stamped]:
         return [

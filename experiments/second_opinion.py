@@ -16,7 +16,7 @@ import pandas
 
 from deadpan.messages.grade import Question
 from deadpan.messages.parsing import parse_comment
-from deadpan.worker.analysis.totals import Period, Summary, Totals
+from deadpan.worker.analysis.totals import Counted, Period, Summary, Totals
 from deadpan.worker.commands.cli import main
 from experiments.tables import print_table
 from tests.harness.loopback_llm import LoopbackLlm
@@ -49,7 +49,7 @@ def coverage(data, folder):
             totals = totals._replace(
                 sampled=SAMPLED, errors=errors.sum(), squared_errors=errors @ errors
             )
-            [group] = Summary([(None, None, "", totals)], Period.SUBREDDIT).groups()
+            [group] = Summary([Counted(None, None, "", totals)], Period.SUBREDDIT).groups()
             held += group.sarcasm_rate_low <= truths.mean() <= group.sarcasm_rate_high
             widths.append(group.sarcasm_rate_high - group.sarcasm_rate_low)
         rows.append([str(factor), f"{held / TRIALS:.1%}", f"{np.mean(widths) / 2:.1%}"])

@@ -78,7 +78,10 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def scorer():
-    return Scorer(load_bundle("cascade"))
+    """It infers users' vectors too, as a bundle that weighs them would."""
+    scorer = Scorer(load_bundle("cascade"))
+    scorer.infer_all_vectors()
+    return scorer
 
 
 @dataclass

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deadpan.messages.comment import Comment
+from deadpan.messages.names import community_label, shown_name
+from deadpan.messages.times import iso_time
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,17 @@ class Filters:
 
     def __str__(self) -> str:
         return f"{'+'.join(self.subreddits)}:{self.since}:{self.until}"
+
+    def in_words(self) -> str:
+        names = " or ".join(community_label(shown_name(key)) for key in self.subreddits)
+        limits = [
+            names and f"of {names}",
+            "" if self.since is None else f"from {iso_time(self.since)} UTC",
+            "" if self.until is None else f"before {iso_time(self.until)} UTC",
+        ]
+        if not any(limits):
+            return "No filter was set."
+        return f"Only comments {', '.join(filter(None, limits))} are counted."
 
     @cached_property
     def names(self) -> list[str]:

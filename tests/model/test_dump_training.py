@@ -42,6 +42,10 @@ def test_a_catchphrase_is_learnt_and_compare_says_so(deadpan):
     assert found["conclusion"] == "better" and "training held out" in found["notes"][0]
     assert found["rows"] < 1300 and found["models"][1]["flag_recall"] > 0.9
     assert CATCHPHRASE in found["disagreements"][0]["text"] in Path("both.html").read_text()
+    for row in found["disagreements"]:
+        flagged = [s >= m["threshold"] for s, m in zip(row["scores"], found["models"], strict=True)]
+        assert sum(flagged) == 1 and flagged[row["flagged_by"]]
+    assert "The AUC changes by +" in Path("both.html").read_text()
 
     swapped = "--model", "mine", "--model", "cascade", "--require-better", "--format", "table"
     assert "is worse than" in deadpan("compare", "dump", *swapped, status=3).out.splitlines()[-1]

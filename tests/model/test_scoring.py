@@ -20,6 +20,7 @@ from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Utterance
 from deadpan.worker.files.comments import read_examples
 from tests.harness import invented
+from tests.harness.released import FOLDER
 
 COMMENTS = invented.stream(700, authors=12, subreddits=2)
 
@@ -168,3 +169,12 @@ def test_length_counts_against_a_doubtful_passage_and_not_against_a_sure_one():
     logits = torch.tensor([-1.0, -9, -9, -9, 4, -9, -9, -9])
     doubtful, sure = join_passages(logits, np.array([4, 4]), settings).tolist()
     assert (doubtful, sure) == pytest.approx((-1 - math.log(4) / 2, 4), abs=0.01)
+
+
+def test_a_vector_with_no_weight_is_not_inferred_and_no_score_changes(scorer):
+    sparing = Scorer(scorer.bundle)
+    assert "user" in scorer.embedders and "user" not in sparing.embedders
+    assert "user" in Scorer(load_bundle(FOLDER / "bundle")).embedders
+    rows = [Utterance(clean(c["body"]), author=c["author"], subreddit="soup") for c in COMMENTS]
+    one, other = (s.score(rows, MemoryDocuments(s.embedders)).scores for s in (scorer, sparing))
+    assert one.tolist() == other.tolist()

@@ -7,7 +7,6 @@ from typing import Literal
 
 import msgspec
 import numpy as np
-from scipy.stats import rankdata
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats, Integers
@@ -69,6 +68,8 @@ class Disagreement(msgspec.Struct):
     text: str
     sarcastic: bool
     scores: tuple[float, float]
+    flagged_by: int
+    """The place in `models` of the one that flags it."""
 
 
 class Comparison(msgspec.Struct):
@@ -136,7 +137,7 @@ def compare_models(
         naming_a_group=int(naming.sum()),
         models=(one, other),
         differences=differences,
-        disagreements=_disagreements(counted, scores),
+        disagreements=_disagreements(counted, scores, (one.threshold, other.threshold)),
         conclusion=_conclude(differences, beats_chance),
     )
     return comparison, [Curve.of(labels, own, weights) for own in levels]
@@ -163,19 +164,22 @@ def _conclude(differences: dict[str, Difference], beats_chance: bool) -> Conclus
     return "worse" if losses and not gains else "can't tell"
 
 
-def _disagreements(examples: Sequence[Example], scores: Floats) -> list[Disagreement]:
-    """The rows that one model ranks near the top and the other doesn't, each text once."""
-    first, second = np.log(rankdata(-scores, axis=1) + scores.shape[1] / 200)
+def _disagreements(
+    examples: Sequence[Example], scores: Floats, thresholds: tuple[float, float]
+) -> list[Disagreement]:
+    """Of the rows that only one model flags, those with the widest gap, each text once."""
+    flagged = scores >= np.array(thresholds)[:, None]
     found = []
-    for gap in (first - second, second - first):
+    for own, other in ((1, 0), (0, 1)):
+        alone = np.flatnonzero(flagged[own] & ~flagged[other])
         rows: dict[str, int] = {}
-        for row in np.argsort(-gap).tolist():
-            if len(rows) == _DISAGREEMENTS_EACH_WAY or gap[row] <= 0:
+        for row in alone[np.argsort((scores[other] - scores[own])[alone])].tolist():
+            if len(rows) == _DISAGREEMENTS_EACH_WAY:
                 break
             rows.setdefault(examples[row].utterance.cleaned.text, row)
         for text, row in rows.items():
-            one, other = scores[:, row].round(4).tolist()
-            found.append(Disagreement(text, examples[row].label, (one, other)))
+            first, second = scores[:, row].round(4).tolist()
+            found.append(Disagreement(text, examples[row].label, (first, second), own))
     return found
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from html import escape
 from typing import Any
 
-from deadpan.model.evaluation.comparison import FLAG_RATES, RESAMPLES, Comparison, Model
+from deadpan.model.evaluation.comparison import FLAG_RATES, RESAMPLES, Comparison, Difference, Model
 from deadpan.model.evaluation.figures import Curve
 from deadpan.model.evaluation.page import html_page, html_plots, html_table
 
@@ -13,6 +13,7 @@ _NAMES = {"auc": "AUC", "average_precision": "Average precision"} | {
     name: f"Recall, flagging {rate:.1%} of sincere rows" for name, rate in FLAG_RATES.items()
 }
 _CHARACTERS_SHOWN = 200
+DISAGREEMENTS = "Flagged by only one"
 
 
 def method(comparison: Comparison) -> str:
@@ -33,32 +34,49 @@ def conclusion(comparison: Comparison) -> str:
     return f"{second} is {comparison.conclusion} than {first} on these rows."
 
 
+def grounds(comparison: Comparison) -> str:
+    """The two differences that decide the conclusion, and the rule."""
+    auc, recall = (_gap(comparison.differences[name]) for name in ("auc", "recall_at_1pct"))
+    return (
+        f"The AUC changes by {auc}, and the recall when flagging 1% of sincere rows by {recall}. "
+        "The second model is better if the first interval lies above 0, the other doesn't lie "
+        "below, and it beats chance. It is worse if one lies below 0 and neither above."
+    )
+
+
+def _gap(gap: Difference) -> str:
+    return f"{gap.value:+.3f} [{gap.low:+.3f}, {gap.high:+.3f}]"
+
+
 def figure_rows(comparison: Comparison) -> list[list[str]]:
     """A header, and then a row for each figure."""
     first, second = comparison.models
     rows = [["", first.id, second.id, "Difference"]]
     for name, gap in comparison.differences.items():
         values = (f"{model.figures[name]:.3f}" for model in (first, second))
-        rows.append([_NAMES[name], *values, f"{gap.value:+.3f} [{gap.low:+.3f}, {gap.high:+.3f}]"])
+        rows.append([_NAMES[name], *values, _gap(gap)])
     ones, others = (_at_its_threshold(m, comparison.naming_a_group) for m in (first, second))
     return rows + [[name, ones[name], others[name], ""] for name in ones]
 
 
 def disagreement_rows(comparison: Comparison) -> list[list[str]]:
-    rows = [[*(model.id for model in comparison.models), "Sarcastic", "Comment"]]
+    rows = [["Comment", "Sarcastic", *(model.id for model in comparison.models)]]
     for found in comparison.disagreements:
         text = found.text[:_CHARACTERS_SHOWN] + ("…" if found.text[_CHARACTERS_SHOWN:] else "")
-        rows.append([*(f"{s:.2f}" for s in found.scores), "yes" if found.sarcastic else "no", text])
+        scores = [f"{score:.3f}" for score in found.scores]
+        scores[found.flagged_by] += ", flagged"
+        rows.append([text, "yes" if found.sarcastic else "no", *scores])
     return rows
 
 
 def render_comparison(comparison: Comparison, curves: Sequence[Curve]) -> str:
     (heads, *figures), (titles, *texts) = figure_rows(comparison), disagreement_rows(comparison)
     sections = {
+        "What decided it": f"<p>{escape(grounds(comparison))}</p>",
         "Method": f"<p>{escape(method(comparison))}</p>",
         "Figures": html_table(heads, figures),
         "Plot": html_plots({"Recall against false flags": partial(_curves, comparison, curves)}),
-        "Where they disagree most": html_table(titles, texts),
+        DISAGREEMENTS: html_table(titles, texts) if texts else "<p>They flag the same rows.</p>",
     }
     return html_page(conclusion(comparison), sections)
 

@@ -13,9 +13,16 @@ BLUE, ORANGE, GREY = "#2563a8", "#d9731a", "#8a8a8a"
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
        max-width: 68rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
-.table { overflow-x: auto }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
+.table { overflow: auto; max-height: 85vh }
+table { border-spacing: 0; font-variant-numeric: tabular-nums; white-space: nowrap }
 th, td { text-align: left; padding: .3rem 1.5rem .3rem 0; border-bottom: 1px solid #ddd }
+th { position: sticky; background: #fff }
+thead th { top: 0; z-index: 1; vertical-align: bottom }
+tr > :first-child { left: 0; white-space: normal; min-width: 8.5rem; padding-right: .75rem }
+tr > :first-child { border-right: 1px solid #999 }
+tr > :nth-child(2) { padding-left: .75rem }
+thead :first-child > :first-child { z-index: 2 }
+tbody th { font-weight: normal; overflow-wrap: anywhere }
 .plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(19rem, 1fr)); gap: 1.5rem }
 figure { margin: 0 } figcaption { font-weight: 600 } img { width: 100% }
 """
@@ -43,11 +50,14 @@ def html_plots(plots: Mapping[str, Plot]) -> str:
 
 
 def html_table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    def row(tag: str, cells: Sequence[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+    """The header and the first column stay in view while the rest scrolls."""
 
-    lines = [row("th", heads), *(row("td", cells) for cells in rows)]
-    return f'<div class="table"><table>{"".join(lines)}</table></div>'
+    def cells(tag: str, texts: Sequence[str]) -> str:
+        return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+
+    body = "".join(f"<tr>{cells('th', row[:1])}{cells('td', row[1:])}</tr>" for row in rows)
+    table = f"<table><thead><tr>{cells('th', heads)}</tr></thead><tbody>{body}</tbody></table>"
+    return f'<div class="table" tabindex="0">{table}</div>'
 
 
 def _svg(plot: Plot) -> bytes:

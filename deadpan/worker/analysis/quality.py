@@ -3,9 +3,9 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -14,11 +14,12 @@ from deadpan.messages.names import shown_name
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.messages.verdict import SCORE_STEPS
 from deadpan.model.utterance import UNSURE
+from deadpan.scoring.policy import Policy, PolicySource
 from deadpan.worker.analysis.precision import Estimate
 from deadpan.worker.analysis.totals import wilson
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.statistics import answered_verdicts, flags_by_score
+from deadpan.worker.store.statistics import answered_verdicts, flags_by_score, newest_verdict
 
 FEWEST_ANSWERS = 20
 _MOST_POINTS = 50
@@ -31,6 +32,31 @@ class Answered(NamedTuple):
     flagged: bool
     sarcastic: bool
     grade: int | None = None
+
+
+class InForce(NamedTuple):
+    """How a subreddit's next comment will be scored."""
+
+    model: str
+    threshold: float
+
+
+@dataclass
+class Flags:
+    """All of one model's flags by score in one subreddit, counted by their step of score."""
+
+    total: Counter[int] = field(default_factory=Counter)
+    unanswered: Counter[int] = field(default_factory=Counter)
+    times: list[int] = field(default_factory=list)
+    """They include those of the first flag and the last."""
+
+    @property
+    def days(self) -> float:
+        seconds = max(self.times, default=0) - min(self.times, default=0)
+        return max(1.0, seconds / SECONDS_A_DAY)
+
+    def unanswered_from(self, threshold: float) -> int:
+        return sum(count for step, count in self.unanswered.items() if step >= _step(threshold))
 
 
 class Share(msgspec.Struct):
@@ -67,7 +93,7 @@ class Advice(msgspec.Struct):
     """How many more it would take to tell. 0 if there is a point, or if none reaches the share."""
     sentence: str
     toml: str
-    """Lines for deadpan.toml, or empty."""
+    """Lines for deadpan.toml, or empty if there is nothing to change."""
 
 
 class Agreement(msgspec.Struct):
@@ -97,48 +123,67 @@ class Quality(msgspec.Struct):
     curve: list[Point]
     advice: Advice
     agreement: Agreement
+    threshold: float | None
+    """The one in force. Null if another model scores this subreddit now."""
 
 
-def stored_quality(database: Database, filters: Filters, wanted: float) -> list[Quality]:
+def stored_quality(
+    database: Database, filters: Filters, wanted: float, policies: PolicySource
+) -> list[Quality]:
     """For each subreddit and model that has an answer: by name, and the latest model first."""
     answers: dict[_Group, list[Answered]] = defaultdict(list)
     latest: dict[_Group, int] = {}
+    newest: dict[str | None, Any] = {}
     for place, row in enumerate(answered_verdicts(database)):
         if filters.admits(row.subreddit_key, row.created_utc):
             group = row.subreddit_key, row.model
             answers[group].append(
                 Answered(row.score, row.threshold, row.flagged, row.feedback, row.grade)
             )
-            latest[group] = place
+            latest[group], newest[row.subreddit_key] = place, row
     if not answers:
         return []
 
     named = {subreddit or "" for subreddit, _ in answers}
     narrowed = filters if "" in named else replace(filters, subreddits=tuple(named))
-    flags: dict[_Group, Counter[int]] = defaultdict(Counter)
-    times: dict[_Group, list[int]] = defaultdict(list)
-    for subreddit, model, step, count, first, last in flags_by_score(database, narrowed):
-        flags[subreddit, model][int(step)] += count
-        times[subreddit, model] += first, last
-    spans = {group: max(own) - min(own) for group, own in times.items()}
+    flags: dict[_Group, Flags] = defaultdict(Flags)
+    for subreddit, model, step, count, unanswered, *times in flags_by_score(database, narrowed):
+        own = flags[subreddit, model]
+        own.total[int(step)] += count
+        own.unanswered[int(step)] += unanswered
+        own.times += times
+    policies.reload()
+    in_force = {key: _in_force(database, key, policies.of(key), row) for key, row in newest.items()}
     return [
-        assess_quality(*group, answers[group], flags[group], spans.get(group, 0), wanted)
+        assess_quality(*group, answers[group], flags[group], in_force[group[0]], wanted)
         for group in sorted(answers, key=lambda group: (group[0] or "", -latest[group]))
     ]
+
+
+def _in_force(database: Database, key: str | None, policy: Policy, answered: Any) -> InForce:
+    """What the policy doesn't say comes from the newest verdict, or else the newest `answered`."""
+    of_threads = {thread.threshold for thread in policy.threads if thread.threshold is not None}
+    newest = newest_verdict(database, key, of_threads) or answered
+    return InForce(newest.model, newest.threshold if policy.threshold is None else policy.threshold)
 
 
 def assess_quality(
     subreddit: str | None,
     model: str,
     answers: Sequence[Answered],
-    flags_by_step: Mapping[int, int],
-    seconds: float,
+    flags: Flags,
+    in_force: InForce,
     wanted: float,
 ) -> Quality:
-    """`flags_by_step` counts all flags by score that came within `seconds`, by step."""
     subreddit = subreddit and shown_name(subreddit)
     by_score = [a for a in answers if a.flagged and a.score >= a.threshold]
-    estimates = _points(by_score, flags_by_step, max(1.0, seconds / SECONDS_A_DAY))
+    if model == in_force.model:
+        estimates = _points(by_score, flags, in_force.threshold)
+        advice = _advise(subreddit, in_force, estimates, flags, wanted)
+    else:
+        estimates = _points(by_score, flags, 0)
+        sentence = f"{in_force.model} scores here now, and needs answers on its own flags."
+        advice = Advice(wanted, None, 0, sentence, "")
     points = [point for point, _ in estimates]
     return Quality(
         subreddit,
@@ -147,66 +192,84 @@ def assess_quality(
         by_marker_only=Share.of([a for a in answers if a.flagged and a.score < a.threshold]),
         unflagged=Share.of([a for a in answers if not a.flagged]),
         curve=points[:: math.ceil(len(points) / _MOST_POINTS) or 1],
-        advice=_advise(subreddit, model, estimates, wanted),
+        advice=advice,
         agreement=Agreement.of(answers),
+        threshold=in_force.threshold if model == in_force.model else None,
     )
 
 
 def _points(
-    by_score: Sequence[Answered], flags_by_step: Mapping[int, int], days: float
+    by_score: Sequence[Answered], flags: Flags, floor: float
 ) -> list[tuple[Point, Estimate | None]]:
-    """One for the threshold in force, and one for each higher step that an answer's score is in."""
+    """One for the lowest threshold from `floor` up, and one for each higher step with an answer."""
+    by_score = [answer for answer in by_score if answer.score >= floor]
     if not by_score:
         return []
     scores = np.array([answer.score for answer in by_score])
     right = np.array([answer.sarcastic for answer in by_score])
-    steps = np.array(sorted(flags_by_step), int)
-    flags = np.array([flags_by_step[step] for step in steps.tolist()], int)
-    answered = np.floor(scores * SCORE_STEPS + 1e-6).astype(int)
-    lowest = min(answer.threshold for answer in by_score)
-    points = []
+    steps = np.array(sorted(flags.total), int)
+    counts = np.array([flags.total[step] for step in steps.tolist()], int)
+    answered = np.array([_step(answer.score) for answer in by_score])
+    lowest = max(floor, min(answer.threshold for answer in by_score))
+    days, points = flags.days, []
     for threshold in [lowest, *(np.unique(answered)[1:] / SCORE_STEPS).tolist()]:
-        kept, left = scores >= threshold, steps >= math.floor(threshold * SCORE_STEPS + 1e-6)
+        kept, left = scores >= threshold, steps >= _step(threshold)
         share = Share.counted(int(right[kept].sum()), int(kept.sum()))
-        point = Point(threshold, share, round(float(flags[left].sum()) / days, 2))
-        points.append((point, Estimate.of(answered[kept], right[kept], steps[left], flags[left])))
+        point = Point(threshold, share, round(float(counts[left].sum()) / days, 2))
+        points.append((point, Estimate.of(answered[kept], right[kept], steps[left], counts[left])))
     return points
+
+
+def _step(score: float) -> int:
+    return math.floor(score * SCORE_STEPS + 1e-6)
 
 
 def _advise(
     subreddit: str | None,
-    model: str,
+    in_force: InForce,
     points: Sequence[tuple[Point, Estimate | None]],
+    flags: Flags,
     wanted: float,
 ) -> Advice:
+    def ask_for(more: int, threshold: float, how: str = "") -> Advice:
+        which, left = f"flags that score {threshold} or over", flags.unanswered_from(threshold)
+        sentence = f"To tell, answer about {more} more of the {which}{how}."
+        if left < more:
+            sentence = (
+                f"It takes about {more} more answers on {which}, and {left or 'none'} "
+                f"{'are' if left > 1 else 'is'} left to review. Come back when more are flagged."
+            )
+        return Advice(wanted, None, more, sentence, "")
+
     answers = points[0][0].right.answers if points else 0
     if answers < FEWEST_ANSWERS:
-        more = FEWEST_ANSWERS - answers
-        return Advice(wanted, None, more, f"Answer {more} more of the flags by score.", "")
+        return ask_for(FEWEST_ANSWERS - answers, in_force.threshold)
     known = [(point, estimate) for point, estimate in points if estimate]
     for point, estimate in known:
         if point.right.answers >= FEWEST_ANSWERS and estimate.shows(wanted):
-            return _suggest(subreddit, model, point, wanted)
+            return _suggest(subreddit, in_force, point, wanted)
 
     lacking = [(e.answers_lacking(wanted, FEWEST_ANSWERS), point.threshold) for point, e in known]
     if hopeful := [(more, threshold) for more, threshold in lacking if more]:
-        more, threshold = min(hopeful)
-        sentence = f"To tell, answer about {more} more of the flags that score {threshold} or over."
-        return Advice(wanted, None, more, sentence, "")
+        at_hand = [(more, at) for more, at in hopeful if more <= flags.unanswered_from(at)]
+        return ask_for(*min(at_hand or hopeful))
     if not points[0][1]:
-        sentence = "Flags of some scores have no answers. Answer more, in order of time."
-        return Advice(wanted, None, FEWEST_ANSWERS, sentence, "")
+        return ask_for(
+            FEWEST_ANSWERS, in_force.threshold, ", newest first, as some scores have none"
+        )
     sentence = f"At no threshold were clearly {wanted:.0%} of the flags right. Ask for less."
     return Advice(wanted, None, 0, sentence, "")
 
 
-def _suggest(subreddit: str | None, model: str, point: Point, wanted: float) -> Advice:
+def _suggest(subreddit: str | None, in_force: InForce, point: Point, wanted: float) -> Advice:
     right = point.right
     sentence = (
         f"At a threshold of {point.threshold}, {right.share:.0%} of {right.answers} answered flags "
         f"were right ({right.low:.0%} to {right.high:.0%}). "
         f"That is {point.flags_a_day:g} flags a day."
     )
+    if point.threshold == in_force.threshold:
+        return Advice(wanted, point, 0, f"{sentence} It is in force already: keep it.", "")
     table = f"[subreddits.{json.dumps(subreddit)}]" if subreddit else "[policy]"
-    toml = f"{table}\nthreshold = {point.threshold}\nmodel = {json.dumps(model)}"
+    toml = f"{table}\nthreshold = {point.threshold}\nmodel = {json.dumps(in_force.model)}"
     return Advice(wanted, point, 0, sentence, toml)

@@ -13,7 +13,7 @@ from deadpan.messages.comment import Comment
 from deadpan.messages.labels import parse_label, parse_yes_or_no
 from deadpan.messages.parsing import LABEL_FIELDS
 from deadpan.messages.times import SECONDS_A_DAY
-from deadpan.worker.analysis.totals import FEWEST_SAMPLED, Counted, Period, Summary, Totals
+from deadpan.worker.analysis.totals import FEWEST_SAMPLED, Counted, Period, Scoring, Summary, Totals
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.files.comments import Parsed, parse_truth
 from deadpan.worker.files.lines import Row
@@ -52,18 +52,13 @@ class SummaryReport(NamedTuple):
 
 
 def summarize_store(settings: Settings, filters: Filters, period: Period) -> SummaryReport:
-    models: set[str] = set()
-
-    def counted() -> Iterator[Counted]:
-        with open_store(settings) as database:
-            for subreddit, day, thread, model, *sums in daily_totals(database, filters):
-                models.add(model)
-                yield subreddit, day, thread, Totals._make(sums)
-
-    summary = Summary(counted(), period)
-    notes = [f"Scored by {', '.join(sorted(models))}."] if models else []
-    if len(models) > 1:
-        notes.append("Different models' scores and flags can't be compared with each other.")
+    with open_store(settings) as database:
+        counted = (
+            Counted(subreddit, day, thread, Totals._make(sums), Scoring(model, threshold))
+            for subreddit, day, thread, model, threshold, *sums in daily_totals(database, filters)
+        )
+        summary = Summary(counted, period)
+    notes = _on_scoring(summary)
     if summary.sampled:
         notes.append(f"The sample's {summary.sampled:,} grades are model-labelled.")
     return SummaryReport(summary, "the stored comments", notes)
@@ -83,20 +78,33 @@ def summarize_file(
     first = opened.peek()
     truth = partial(_truth_in_sample, random_labels=random_labels)
     if first and "sarcasm_score" in _fields(first) and not rescore:
-        note, counted = "The scores are the file's own.", _from_columns(opened, truth, left_out)
+        notes, counted = ["The scores are the file's own."], _from_columns(opened, truth, left_out)
     else:
-        detector = load()
-        note, counted = (
-            f"Scored by {detector.scorer.id}.",
-            _scored(opened, detector, size, truth, left_out),
-        )
-    summary, notes = Summary(counted, period), [note]
+        notes, counted = [], _scored(opened, load(), size, truth, left_out)
+    summary = Summary(counted, period)
+    notes += _on_scoring(summary)
     if summary.sampled:
         kind = "the file's own labels" if random_labels else "model-labelled grades"
         notes.append(f"The sample is {summary.sampled:,} rows, with {kind}.")
     if left_out:
         notes.append(f"Rows left out: {', '.join(f'{n:,} {why}' for why, n in left_out.items())}.")
     return SummaryReport(summary, opened.file.name, notes)
+
+
+def _on_scoring(summary: Summary) -> list[str]:
+    scorings = {scoring for own in summary.scorings.values() for scoring in own}
+    notes = []
+    for model in sorted({scoring.model for scoring in scorings if scoring.model}):
+        own = sorted(s.threshold for s in scorings if s.model == model and s.threshold is not None)
+        how = "thresholds that the file doesn't give"
+        if own:
+            how = f"thresholds from {own[0]} to {own[-1]}" if own[1:] else f"the threshold {own[0]}"
+        notes.append(f"Scored by {model}, and flagged at {how}.")
+    if len(notes) > 1:
+        notes.append("Different models' scores and flags can't be compared with each other.")
+    elif len(scorings) > 1:
+        notes.append("Flag rates at different thresholds can't be compared with each other.")
+    return notes
 
 
 def _scored(
@@ -108,7 +116,7 @@ def _scored(
             totals = Totals.of(
                 verdict.score, verdict.probability, verdict.marker, verdict.flagged, truth(row)
             )
-            yield _counted(row, comment, totals)
+            yield _counted(row, comment, totals, Scoring(verdict.model, verdict.threshold))
             continue
         left_out[result.state] += 1
         if not verdict:
@@ -135,7 +143,8 @@ def _from_columns(opened: "OpenFile", truth: _Truth, left_out: Counter[str]) -> 
         totals = Totals.of(
             score, probability, clean(parsed.comment.body).marker, flagged, truth(parsed.row)
         )
-        yield _counted(parsed.row, parsed.comment, totals)
+        model = str(fields.get("sarcasm_model") or "")
+        yield _counted(parsed.row, parsed.comment, totals, Scoring(model))
 
 
 def _truth_in_sample(row: Row, *, random_labels: bool) -> bool | None:
@@ -164,7 +173,8 @@ def _fields(parsed: Parsed) -> dict[str, Any]:
         return {}
 
 
-def _counted(row: Row, comment: Comment, totals: Totals) -> Counted:
+def _counted(row: Row, comment: Comment, totals: Totals, scoring: Scoring) -> Counted:
     """A comment with no thread is one by itself."""
     day = None if comment.created_utc is None else comment.created_utc // SECONDS_A_DAY
-    return comment.subreddit_key, day, comment.link_id or comment.id or str(row.line), totals
+    thread = comment.link_id or comment.id or str(row.line)
+    return Counted(comment.subreddit_key, day, thread, totals, scoring)

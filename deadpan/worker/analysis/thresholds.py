@@ -72,10 +72,12 @@ def suggest(model: str, scores: Mapping[str, Sequence[float]], rate: float) -> l
     return suggestions
 
 
-def from_answers(database: Database, filters: Filters, precision: float) -> list[Quality]:
+def from_answers(
+    database: Database, filters: Filters, precision: float, policies: Policies
+) -> list[Quality]:
     """For each subreddit that has answers, under the model that scored the newest of them."""
     latest: dict[str | None, Quality] = {}
-    for quality in stored_quality(database, filters, precision):
+    for quality in stored_quality(database, filters, precision, policies):
         latest.setdefault(quality.subreddit, quality)
     if not latest:
         raise UserError(

@@ -3,10 +3,11 @@
 import math
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import date, timedelta
 from enum import StrEnum
 from functools import reduce
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import msgspec
@@ -74,8 +75,24 @@ class Totals(NamedTuple):
         return Totals._make(ours + theirs for ours, theirs in zip(self, other, strict=True))
 
 
-Counted = tuple[str | None, int | None, str, Totals]
-"""A subreddit's key, a day since 1970, a thread, and some of that thread's comments on that day."""
+class Scoring(NamedTuple):
+    """How comments were scored, as far as that is known."""
+
+    model: str | None = None
+    threshold: float | None = None
+
+
+class Counted(NamedTuple):
+    """Some of one thread's comments on one day."""
+
+    subreddit_key: str | None
+    day: int | None
+    """Counted from 1970."""
+    thread: str
+    totals: Totals
+    scoring: Scoring = Scoring()
+
+
 _Place = tuple[str | None, str | None]
 
 
@@ -115,10 +132,22 @@ class Summary:
     def __init__(self, counted: Iterable[Counted], period: Period) -> None:
         self.period = period
         self._totals: dict[tuple[_Place, int], Totals] = defaultdict(Totals)
-        for subreddit, day, thread, totals in counted:
-            key = (subreddit, period.holding(day)), zlib.crc32(thread.encode()) % _CLUSTERS
+        self.scorings: dict[_Place, set[Scoring]] = defaultdict(set)
+        """By the subreddit's name, as a `Group` has it, and the period."""
+        for subreddit, day, thread, totals, scoring in counted:
+            when = period.holding(day)
+            self.scorings[subreddit and shown_name(subreddit), when].add(scoring)
+            key = (subreddit, when), zlib.crc32(thread.encode()) % _CLUSTERS
             self._totals[key] = self._totals[key].plus(totals)
         self.sampled = sum(totals.sampled for totals in self._totals.values())
+
+    def changes(self, part: Callable[[Scoring], object], names: Collection[str | None]) -> set[str]:
+        """The periods in which this part of the scoring changed, for these subreddits together."""
+        used: dict[str, set[object]] = defaultdict(set)
+        for (subreddit, period), scorings in self.scorings.items():
+            if period and subreddit in names:
+                used[period].update(map(part, scorings))
+        return {now for before, now in pairwise(sorted(used)) if used[before] != used[now]}
 
     def groups(self, *, by_subreddit: bool = True, by_period: bool = True) -> list[Group]:
         """By name and then by time, with the comments that have no name or no date last."""

@@ -193,10 +193,11 @@ def calibrate(
     settings = load_settings(config, model=model, device=device)
     filters = read_filters(subreddit, since, until)
     wanted = parse_share(rate or precision or "", "--rate" if rate else "--precision")
+    policies = Policies(path := config_path(config))  # A file with mistakes is refused here.
     found: Sequence[object]
     with open_store(settings) as database:
         if precision:
-            found = results = thresholds.from_answers(database, filters, wanted)
+            found = results = thresholds.from_answers(database, filters, wanted, policies)
             toml = thresholds.advice_as_toml(results)
         else:
             scores = thresholds.scores_by_subreddit(database, filters, settings if model else None)
@@ -207,8 +208,6 @@ def calibrate(
     else:
         write_lines(found)
     if write:
-        path = config_path(config)
-        Policies(path)  # A file with mistakes is refused, and left as it is.
         count = write_thresholds(path, toml)
         typer.echo(f"Thresholds written to {path}: {count}.", err=True)
 
@@ -292,7 +291,7 @@ def summary(
     if report:
         from deadpan.worker.analysis.summary_page import render_summary
 
-        write_page(report, render_summary(summarized, together=together))
+        write_page(report, render_summary(summarized, filters, together=together))
 
 
 def _print_summary(

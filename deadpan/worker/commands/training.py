@@ -269,12 +269,13 @@ def _print_comparison(comparison: "Comparison") -> None:
     typer.echo(printable(words.method(comparison)))
     tables = {"Figures": words.figure_rows(comparison)}
     if comparison.disagreements:
-        tables |= {"Where they disagree most": words.disagreement_rows(comparison)}
+        tables |= {words.DISAGREEMENTS: words.disagreement_rows(comparison)}
     for title, (heads, *rows) in tables.items():
         table = Table(*(Column(head, overflow="fold") for head in heads), title=title)
         for row in rows:
             table.add_row(*map(cell, row))
         print_table(table)
+    typer.echo(words.grounds(comparison))
     typer.echo(words.conclusion(comparison))
 
 

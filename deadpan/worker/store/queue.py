@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Row, and_, case, func, select, true, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, and_, case, false, func, select, true, tuple_
 
 from deadpan.messages.names import shown_name
 from deadpan.model.utterance import UNSURE
@@ -13,9 +13,10 @@ from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.queries import matching
 from deadpan.worker.store.retention import unexpired
-from deadpan.worker.store.tables import comments, documents
+from deadpan.worker.store.tables import comments, documents, reviews
 
 Order = Literal["time", "score"]
+Listing = Literal["flags", "disagreements", "spot_checks"]
 Graded = Literal["", "sarcastic", "sincere", "hostile"]
 _GRADED: dict[Graded, ColumnElement[bool]] = {
     "": true(),
@@ -32,7 +33,8 @@ _NEWEST_SPOT_CHECKED = 2000
 class Place(NamedTuple):
     """Where a flag stands in the queue, which runs from high to low."""
 
-    unreviewed: int
+    rank: int
+    """0 if it was reviewed, 1 if not, and 2 if it is to be shown as new."""
     key: float
     seq: int
 
@@ -50,21 +52,38 @@ def in_subreddits(keys: Collection[str]) -> ColumnElement[bool]:
     return and_(*matching(Filters(tuple(keys))))
 
 
+def listed(
+    listing: Listing, reviewer: str, subreddits: Collection[str], graded: Graded
+) -> ColumnElement[bool]:
+    """The flags, or those comments that reviewers disagree on, or this reviewer's spot checks."""
+    answered = select(reviews.c.comment_id)
+    decided = answered.where(reviews.c.answer != "unsure").group_by(reviews.c.comment_id)
+    split = decided.having(func.count(reviews.c.answer.distinct()) > 1)
+    own = answered.where(reviews.c.reviewer == reviewer)
+    conditions: dict[Listing, ColumnElement[bool]] = {
+        "flags": and_(comments.c.flagged),
+        "disagreements": comments.c.id.in_(split),
+        "spot_checks": and_(comments.c.id.in_(own), ~comments.c.flagged),
+    }
+    return and_(conditions[listing], in_subreddits(subreddits), _GRADED[graded])
+
+
 def queue_page(
     database: Database,
-    subreddits: Collection[str],
+    which: ColumnElement[bool],
     order: Order,
     after: Place | None,
     limit: int,
-    graded: Graded = "",
+    newer_than: int | None = None,
 ) -> tuple[list[Row[Any]], Place | None]:
-    """Unreviewed flags first. Also gives the last one's place, if there are more."""
-    unreviewed = case((comments.c.answers.is_(None), 1), else_=0)
-    place: list[Any] = [unreviewed, comments.c.score if order == "score" else _WRITTEN, _ARRIVAL]
-    query = select(*place).where(comments.c.flagged, in_subreddits(subreddits), _GRADED[graded])
+    """The unreviewed first. Also gives the last one's place, if there are more."""
+    is_new = false() if newer_than is None else newer_than < _ARRIVAL
+    rank = case((is_new, 2), (comments.c.answers.is_(None), 1), else_=0)
+    place: list[Any] = [rank, comments.c.score if order == "score" else _WRITTEN, _ARRIVAL]
+    query = select(*place).where(which)
     if after:
         key = after.key if order == "score" else int(after.key)
-        query = query.where(tuple_(*place) < (after.unreviewed, key, after.seq))
+        query = query.where(tuple_(*place) < (after.rank, key, after.seq))
     query = query.order_by(*(part.desc() for part in place)).limit(limit + 1)
     with database.reading() as connection:
         places = [Place(*row) for row in connection.execute(query)]
@@ -81,7 +100,7 @@ def spot_checks(database: Database, subreddits: Collection[str], count: int) -> 
     with database.reading() as connection:
         queries = [newest] * count
         if subreddits:
-            found = dict(connection.execute(sizes).tuples().all())
+            found = {row.name: row.comments for row in connection.execute(sizes)}
             drawn = random.choices(list(found), list(found.values()), k=count) if found else []
             queries = [newest.where(comments.c.subreddit_key == name) for name in drawn]
         seqs = set()

@@ -1,9 +1,9 @@
 """Verdicts and answers, added up by the database."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from sqlalchemy import Integer, and_, case, cast, func, literal_column, select
+from sqlalchemy import Integer, and_, case, cast, func, literal, literal_column, select
 
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.messages.verdict import SCORE_STEPS
@@ -15,10 +15,10 @@ from deadpan.worker.store.tables import comments, past_verdicts
 
 
 def daily_totals(database: Database, filters: Filters) -> Iterator[Any]:
-    """Yields a subreddit, a day, a thread and a model, followed by their sums."""
+    """Yields a subreddit, a day, a thread, a model and a threshold, followed by their sums."""
     c = comments.c
     day = c.created_utc // literal_column(str(SECONDS_A_DAY), Integer)
-    groups = c.subreddit_key, day, func.coalesce(c.link_id, c.id), c.model
+    groups = c.subreddit_key, day, func.coalesce(c.link_id, c.id), c.model, c.threshold
     chance = case((c.probability.is_(None), 0.0), (c.marker, 1.0), else_=c.probability)
     in_sample = and_(c.sampled, c.grade != UNSURE, c.probability.is_not(None))
     error = case((in_sample, cast(c.grade > UNSURE, Integer) - chance))
@@ -57,7 +57,10 @@ def answered_verdicts(database: Database) -> list[Any]:
 
 
 def flags_by_score(database: Database, filters: Filters) -> Iterator[Any]:
-    """Yields a subreddit, a model, a step of score, its count of flags, and their span in time."""
+    """Yields a subreddit, a model and a step of score, and then figures of the flags in that step.
+
+    Those are their count, how many wait for an answer, and the times of the first and the last.
+    """
     for table in (past_verdicts, comments):
         c = table.c
         # Rounding down, in a way that both databases have.
@@ -66,7 +69,19 @@ def flags_by_score(database: Database, filters: Filters) -> Iterator[Any]:
             (c.subreddit_key, c.model, step),
             func.coalesce(c.created_utc, c.scored_at),
         )
-        query = select(*groups, func.count(), func.min(written), func.max(written))
+        waiting = func.count() - func.count(c.answers) if table is comments else literal(0)
+        query = select(*groups, func.count(), waiting, func.min(written), func.max(written))
         query = query.where(c.flagged, c.score >= c.threshold, *matching(filters, table))
         with database.reading() as connection:
             yield from connection.execute(query.group_by(*groups)).all()
+
+
+def newest_verdict(
+    database: Database, subreddit_key: str | None, other_than: Collection[float]
+) -> Any:
+    """The model and threshold of the subreddit's newest comment, bar those with such thresholds."""
+    c = comments.c
+    query = select(c.model, c.threshold).where(c.subreddit_key == subreddit_key)
+    query = query.where(c.threshold.not_in(other_than)).order_by(c.seq.desc()).limit(1)
+    with database.reading() as connection:
+        return connection.execute(query).first()

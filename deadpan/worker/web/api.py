@@ -93,20 +93,21 @@ class Api:
         """Flags with what they answer, the unreviewed first."""
         chosen, after = _chosen(caller, asked.subreddits), None
         if asked.after:
-            unreviewed, key, seq = asked.after.split("_")
-            after = queue.Place(int(unreviewed), float(key), int(seq))
+            rank, key, seq = asked.after.split("_")
+            after = queue.Place(int(rank), float(key), int(seq))
         # Counted first, so that a flag which arrives meanwhile is announced and not missed.
         counts = queue.count_flags(self._database, caller.subreddits)
+        which = queue.listed(asked.listing, caller.name, chosen, asked.graded)
         rows, last = queue.queue_page(
-            self._database, chosen, asked.order, after, FLAGS_A_PAGE, asked.graded
+            self._database, which, asked.order, after, FLAGS_A_PAGE, asked.newer_than
         )
-        if asked.spot_check:
+        if asked.spot_check and asked.listing == "flags":
             count = max(3, len(rows) // _FLAGS_A_SPOT_CHECK)
             for number, row in enumerate(queue.spot_checks(self._database, chosen, count)):
                 rows.insert(2 + number * _FLAGS_A_SPOT_CHECK, row)
         answers = reviews.stored_reviews(self._database, [row.id for row in rows], chosen)
         items = [_item(row, answers[row.id]) for row in rows if row.id in answers]
-        return shapes.Queue(items, last and f"{last.unreviewed}_{last.key:f}_{last.seq}", counts)
+        return shapes.Queue(items, last and f"{last.rank}_{last.key:f}_{last.seq}", counts)
 
     def changes(self, caller: Reviewer, asked: shapes.ChangesRequest) -> shapes.Changes:
         """What has changed since a page of the queue was fetched."""
@@ -131,7 +132,8 @@ class Api:
     def quality(self, caller: Reviewer, asked: shapes.QualityRequest) -> shapes.Results:
         """The share of flags that were right, and a threshold for a wanted share."""
         filters = Filters(_chosen(caller, asked.subreddits))
-        return shapes.Results(stored_quality(self._database, filters, asked.precision))
+        policies = self._detector.policies
+        return shapes.Results(stored_quality(self._database, filters, asked.precision, policies))
 
     def pile_ons(self, caller: Reviewer, asked: shapes.PileOnsRequest) -> shapes.PileOns:
         """The newest pile-ons of the last day, each with its thread's comments in order."""

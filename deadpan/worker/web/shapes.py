@@ -8,7 +8,7 @@ from msgspec import Meta
 from deadpan.messages.parsing import MAX_NAME, MAX_URL
 from deadpan.messages.verdict import Verdict
 from deadpan.worker.analysis.quality import Quality
-from deadpan.worker.store.queue import Counted, Graded, Order
+from deadpan.worker.store.queue import Counted, Graded, Listing, Order
 from deadpan.worker.store.reviews import Answer, Review
 
 MOST_IN_A_BATCH = 200
@@ -80,9 +80,13 @@ class Flags(msgspec.Struct):
 class QueueRequest(msgspec.Struct):
     subreddits: Names = ""
     order: Order = "time"
-    after: Annotated[str, Meta(pattern=r"^([01]_\d{1,12}(\.\d+)?_\d{1,18})?$")] = ""
+    after: Annotated[str, Meta(pattern=r"^([012]_\d{1,12}(\.\d+)?_\d{1,18})?$")] = ""
     spot_check: bool = False
     graded: Annotated[Graded, Meta(description="Only flags that a language model found so.")] = ""
+    listing: Listing = "flags"
+    newer_than: Annotated[
+        Number | None, Meta(description="Flags that arrived after this `newest` come first.")
+    ] = None
 
 
 class Opinion(msgspec.Struct):

@@ -16,6 +16,13 @@ def test_a_vector_is_made_again_when_its_document_doubles_and_then_at_a_fixed_st
     assert sorted({WINDOW.refresh_point(n) for n in range(34)}) == [0, 1, 2, 4, 8, 16, 24, 32]
 
 
+@given(st.lists(st.lists(st.sampled_from(["a", "b!", "CD", "x" * 150]), max_size=7), max_size=9))
+def test_a_window_reads_the_same_from_enough_comments_as_from_all(comments):
+    texts = [" ".join(words) for words in comments] + ["a"]
+    some, every = WINDOW.read([WINDOW.enough_of(reversed(texts)), texts])
+    assert [codes.tolist() for codes in some] == [codes.tolist() for codes in every]
+
+
 @given(st.lists(st.text("ab c", max_size=40), max_size=9))
 def test_a_window_bounds_the_work(texts):
     [kept] = WINDOW.read([texts])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from deadpan.messages.verdict import SCORE_STEPS
-from deadpan.worker.analysis.quality import Answered, assess_quality
+from deadpan.worker.analysis.quality import Answered, Flags, InForce, assess_quality
 
 FLAGS = 1000
 REVIEWED = {
@@ -19,13 +19,15 @@ REVIEWED = {
 def simulate(chances, reviewed, runs=100):
     """The true precision of each threshold that is advised. `chances` falls with the score."""
     chance, scores = np.random.default_rng(0), np.linspace(0.9995, 0.9, FLAGS)
-    steps = Counter((scores * SCORE_STEPS).astype(int).tolist())
+    flags = Flags(Counter((scores * SCORE_STEPS).astype(int).tolist()))
     truths = []
     for _ in range(runs):
         answers = [
             Answered(scores[n], 0.9, True, chance.random() < chances[n]) for n in reviewed(chance)
         ]
-        if point := assess_quality("soup", "m", answers, steps, 86_400, 0.7).advice.point:
+        if point := assess_quality(
+            "soup", "m", answers, flags, InForce("m", 0.9), 0.7
+        ).advice.point:
             truths.append(chances[scores >= point.threshold].mean())
     return np.array(truths)
 

@@ -3,11 +3,12 @@ import io
 import json
 from pathlib import Path
 
+import matplotlib.figure
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from deadpan.worker.analysis.totals import Period, Summary, Totals
+from deadpan.worker.analysis.totals import Counted, Period, Summary, Totals
 from tests.harness import invented
 from tests.harness.released import FOLDER
 
@@ -75,7 +76,7 @@ def test_the_estimates_interval_holds_where_threads_differ():
     for _ in range(200):
         moods = chance.beta(2, 8, 40)  # Their mean is 0.2.
         counted = [
-            (None, None, f"t3_{thread}", Totals.of(0.5, mood, False, False))
+            Counted(None, None, f"t3_{thread}", Totals.of(0.5, mood, False, False))
             for thread, mood in enumerate(moods.tolist())
             for _ in range(60)
         ]
@@ -96,6 +97,48 @@ def test_each_format_and_the_page(deadpan):
     assert "<b>trams" not in page and "how far off those may be" in page
 
 
+def test_a_report_is_not_misled_by_thin_months_gaps_or_a_new_threshold(deadpan, monkeypatch):
+    def month(number, name, count, every):
+        return [
+            invented.comment(
+                id=f"{name}{number}x{n}",
+                subreddit=name,
+                body="Oh good, more wind. /s" if n % every == 0 else "The line is long.",
+                created_utc=f"2024-{number:02}-10T00:00:00Z",
+            )
+            for n in range(count)
+        ]
+
+    early = [*month(1, "kites", 200, 50), *month(2, "kites", 200, 50), *month(1, "trams", 200, 100)]
+    late = [*month(3, "kites", 200, 50), *month(6, "kites", 200, 50), *month(8, "kites", 2, 1)]
+    deadpan("replay", invented.write("early", early), "--threshold", 0.95)
+    deadpan("replay", invented.write("late", late), "--threshold", 0.9)
+    plots = []
+    monkeypatch.setattr(
+        matplotlib.figure.Figure, "savefig", lambda drawn, *_, **__: plots.append(drawn.axes[0])
+    )
+    deadpan("summary", "--by", "month", "--since", "2024-01-01", "--report", "rates.html")
+
+    *_, kites, trams = plots
+    assert kites.get_ylim() == trams.get_ylim() and kites.get_xlim() == trams.get_xlim()
+    assert 0.02 < kites.get_ylim()[1] < 0.05
+
+    def months(axes, **style):
+        lines = [
+            line for line in axes.lines if all(line.properties()[k] == v for k, v in style.items())
+        ]
+        return [[day.month for day in line.get_xdata()] for line in lines]
+
+    assert months(kites, linestyle="-") == [[1, 2]]
+    assert months(kites, marker="^") == [[8]]
+    assert months(kites, linestyle="--") == [[2, 2]] and not months(trams, linestyle="--")
+    page = Path("rates.html").read_text()
+    assert "<th>All comments</th><td>1,002</td>" in page
+    assert "<th>r/kites, in all</th><td>802</td>" in page
+    for said in ("from 2024-01-01", "by cascade-", "thresholds from 0.9 to 0.95", "is no trend"):
+        assert said in page
+
+
 def test_nothing_to_count_says_why(deadpan):
     undated = invented.write("dump", [{"body": "Fine."}])
     assert "No comment has a date" in deadpan("summary", undated, "--by", "day", status=1).err
@@ -113,6 +156,8 @@ def test_a_corrected_interval_holds_the_true_share_though_the_model_is_off_by_ha
         rest = [
             Totals(4600, estimated=4600, sarcastic=chances.sum() - sum(t.sarcastic for t in own))
         ]
-        [group] = Summary(((None, None, "", t) for t in own + rest), Period.SUBREDDIT).groups()
+        [group] = Summary(
+            (Counted(None, None, "", t) for t in own + rest), Period.SUBREDDIT
+        ).groups()
         held += group.sarcasm_rate_low <= truths.mean() <= group.sarcasm_rate_high
     assert chances.mean() < truths.mean() * 0.6 and held >= 0.92 * 200

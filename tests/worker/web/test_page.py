@@ -1,5 +1,7 @@
 """Reviewing, in headless Chromium."""
 
+import re
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -98,7 +100,7 @@ def test_the_queue_is_filtered_sorted_and_spot_checked(visit, feed):
     expect(cards).to_contain_text([f"number {v.comment_id[-1]}" for v in flags])
 
     page.get_by_role("button", name="Stop showing r/kites").click()
-    page.get_by_label("Spot check").check()
+    page.get_by_label("Spot check unflagged").check()
     cards.filter(has_text="Spot check").first.get_by_role("button", name="Sarcastic").click()
     wait_until(answers, "it is saved")
     page.get_by_role("link", name="Results").click()
@@ -154,7 +156,7 @@ def test_a_team_member_sees_their_own_results_and_no_view_has_serious_faults(vis
     page.get_by_role("link", name="Results").click()
     expect(page.locator("#qualities")).to_contain_text("45% were right: 20 of 44")
     expect(page.locator("#qualities pre")).to_contain_text("-r 'soup' --write")
-    expect(page.locator("#qualities svg")).to_have_count(2)
+    expect(page.locator("#qualities svg")).to_contain_text(["Share right", "Flags a day"])
     check()
 
     page.get_by_role("link", name="Try a comment").click()
@@ -216,3 +218,66 @@ def test_the_view_follows_the_address_and_the_keys_work_after_choosing(visit, fe
     page.go_back()
     expect(page.locator("#results-view")).to_be_visible()
     expect(page.locator("#chosen li")).to_have_count(1)
+
+
+def test_a_new_flag_with_an_old_date_is_shown_first(visit, feed):
+    feed(marked(range(55)))
+    page, _ = visit()
+    expect(page.locator("#flags article")).to_have_count(50)
+    feed(marked([99], created_utc=1_500_000_000))
+    look_for_changes(page)
+    page.get_by_role("button", name="Show 1 new").click()
+    expect(page.locator("[data-id=t1_c99]")).to_be_focused()
+    page.get_by_role("button", name="Older flags").click()
+    expect(page.locator("#flags article")).to_have_count(56)
+
+
+def test_disagreements_and_spot_checks_are_listed_and_undo_outlasts_the_view(visit, feed, database):
+    feed([*marked([1, 2]), invented.comment(3), invented.comment(4)])
+    for comment, name, answer in [
+        *((f"t1_c{n}", "ann", "sincere") for n in (1, 2, 4)),
+        ("t1_c1", "bob", "sarcastic"),
+        ("t1_c2", "bob", "unsure"),
+        ("t1_c3", "", "sincere"),
+    ]:
+        record_answer(database, [comment], Reviewer(name, ()), answer)
+
+    def own_answers():
+        return stored.query("SELECT answer FROM reviews WHERE reviewer = ''")
+
+    page, _ = visit()
+    cards = page.locator("#flags article")
+    expect(page.locator("#counts")).to_have_text("All done: 2 flags reviewed")
+    page.get_by_label("List").select_option("disagreements")
+    expect(cards).to_have_text([re.compile("number 1.*Reviewers disagree", re.S)])
+    page.get_by_label("List").focus()
+    page.get_by_label("List").select_option("spot_checks")
+    expect(cards).to_have_text([re.compile("Spot check.*You: sincere", re.S)])
+    page.keyboard.type("j1")
+    wait_until(lambda: own_answers() == [("sarcastic",)], "the spot check is changed")
+
+    page.get_by_label("List").select_option("Flags")
+    page.get_by_role("link", name="Results").click()
+    page.get_by_role("link", name="Review").click()
+    expect(cards).to_have_count(2)
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("[data-id=t1_c3]")).to_be_focused()
+    wait_until(lambda: own_answers() == [("sincere",)], "that is undone")
+
+
+def test_a_mistyped_subreddit_says_so_and_signing_out_clears_the_filter(visit, feed):
+    feed(marked([1]))
+    page, _ = visit(
+        "?subreddit=gardning#token=secret-of-some-length", token="secret-of-some-length"
+    )
+    said = page.locator("#filter .problem")
+    expect(said).to_have_text("No flag is stored from r/gardning. Is it spelt right?")
+    page.get_by_role("link", name="Results").click()
+    page.locator("#filter input").fill("gardening, sop")
+    page.keyboard.press("Enter")
+    expect(said).to_contain_text("from r/gardning or r/sop.")
+    page.get_by_role("button", name="Sign out").click()
+    page.get_by_label("This server wants its token").fill("secret-of-some-length")
+    page.keyboard.press("Enter")
+    expect(page.locator("#flags article")).to_have_count(1)
+    expect(said).to_be_hidden()

@@ -120,6 +120,7 @@ def test_the_trial_form_says_only_what_is_so(visit, deadpan):
     expect(try_out("quiet")).to_contain_text("Not flagged: the subreddit is switched off")
     just_under = try_out("strict")
     expect(just_under).to_contain_text("Would not be flagged")
+    expect(just_under).to_contain_text("% likely to be sarcastic")
     expect(just_under.locator("mark")).to_have_count(0)
     words = just_under.locator(".shares").text_content().split()
     assert words[3:5] == ["is", "under"] and float(words[2]) < float(words[7])
@@ -144,6 +145,17 @@ def test_the_evaluation_report_can_be_read_on_a_phone(browser, deadpan, monkeypa
     legends = [(f, text) for f in figures if (box := f.axes[0].get_legend()) for text in box.texts]
     assert "0.4% sarcastic" in [text.get_text() for _, text in legends]
     assert all(text.get_size() * pixels_a_point / f.get_figwidth() >= 11 for f, text in legends)
+
+
+def test_a_reports_table_keeps_its_header_and_row_labels_on_a_phone(browser, deadpan):
+    rows = [invented.comment(n, created_utc=1_700_000_000 + 86_400 * n) for n in range(60)]
+    deadpan("summary", invented.write("rows", rows), "--by", "day", "--report", "report.html")
+    with browser.new_context(viewport={"width": 360, "height": 740}) as context:
+        page = context.new_page()
+        page.goto(Path("report.html").resolve().as_uri())
+        page.locator(".table").evaluate("t => (t.scrollIntoView(), t.scrollTo(9999, 9999))")
+        for cell in (page.locator("thead th").last, page.locator("tbody th").last):
+            expect(cell).to_be_in_viewport(ratio=0.9)
 
 
 def test_an_answer_that_hangs_holds_the_page_open_and_then_says_so(visit, feed):

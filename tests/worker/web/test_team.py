@@ -1,6 +1,7 @@
 """Reviewers' tokens and answers, and what the answers are for."""
 
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from jsonschema import Draft202012Validator
 from openapi_spec_validator import validate
 
 from deadpan import Detector
-from deadpan.worker.analysis.quality import Answered, assess_quality
+from deadpan.worker.analysis.quality import Answered, Flags, InForce, assess_quality
 from deadpan.worker.config.policies import Policies
 from deadpan.worker.web.api import ROUTES
 from deadpan.worker.web.app import create_app
@@ -145,11 +146,27 @@ def test_an_answer_with_an_unknown_field_is_refused(call, feed):
 def test_flags_by_marker_alone_and_spot_checks_are_kept_apart():
     answers = [Answered(0.95, 0.9, True, n < 5) for n in range(25)]
     answers += [Answered(0.3, 0.9, True, True)] * 4 + [Answered(0.2, 0.9, False, False)] * 3
-    found = assess_quality("soup", "m", answers, {950: 70}, 7 * 86_400, wanted=0.5)
+    flags = Flags(Counter({950: 70}), times=[0, 7 * 86_400])
+    found = assess_quality("soup", "m", answers, flags, InForce("m", 0.9), wanted=0.5)
     shares = found.by_score, found.by_marker_only, found.unflagged
     assert [(share.sarcastic, share.answers) for share in shares] == [(5, 25), (4, 4), (0, 3)]
     assert [(point.threshold, point.flags_a_day) for point in found.curve] == [(0.9, 10)]
     assert "At no threshold" in found.advice.sentence and not found.advice.toml
+
+
+def test_advice_can_be_followed():
+    def advice(answers, in_force, unanswered=0):
+        total = Counter(int(answer.score * 1000) for answer in answers) + Counter({960: unanswered})
+        flags = Flags(total, Counter({960: unanswered}))
+        return assess_quality("soup", "m", answers, flags, in_force, wanted=0.5).advice
+
+    right = [Answered(0.91 + n / 1000, 0.9, True, True) for n in range(80)]
+    kept = advice(right, InForce("m", 0.95))
+    assert kept.point.threshold == 0.95 and "keep it" in kept.sentence and not kept.toml
+    assert "and none is left" in advice(right[:4], InForce("m", 0.9)).sentence
+    assert "answer about 16 more" in advice(right[:4], InForce("m", 0.9), 16).sentence
+    replaced = advice(right, InForce("newer", 0.9))
+    assert "newer scores here now" in replaced.sentence and not replaced.toml
 
 
 def test_every_route_answers_as_its_openapi_description_says(call):

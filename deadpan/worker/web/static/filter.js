@@ -18,7 +18,11 @@ export function keep(name, value) {
   history.replaceState(null, "", address);
 }
 
+/** Offers the subreddits that have flags, and says which of the chosen ones have none. */
 export function suggest(counts) {
+  const unknown = chosen().filter((name) => !counts.some(({ subreddit }) => subreddit === name));
+  const said = unknown.length ? `No flag is stored from ${unknown.map(community).join(" or ")}. Is it spelt right?` : "";
+  if (find(".problem", form).textContent !== said) find(".problem", form).textContent = said;
   const named = counts.filter(({ subreddit }) => subreddit);
   const options = named.map(({ subreddit, unreviewed }) => new Option(`${unreviewed} to review`, subreddit));
   if (document.activeElement !== form.elements.subreddit) find("#subreddits").replaceChildren(...options);

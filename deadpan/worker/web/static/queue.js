@@ -10,26 +10,38 @@ import { clearPileOns, fetchPileOns } from "./pile-ons.js";
 const SECONDS_BETWEEN_LOOKS = 5;
 const IDS_A_LOOK = 400;
 const ANSWER_KEYS = { 1: "sarcastic", 2: "sincere", 3: "unsure" };
+const MENUS = ["listing", "order", "graded"];
+const WHEN_EMPTY = {
+  flags: "No flags here yet. They come from deadpan replay, watch or work, on the same database.",
+  disagreements: "Reviewers disagree on nothing here.",
+  spot_checks: "You have answered no spot check here.",
+};
 const list = find("#flags");
 const older = find("#older");
 
 /** All that belongs to one choice of subreddits and order. An answer for an earlier one is dropped. */
 let listing = null;
 let current = null;
+/** For each answer given, its comment's id and the answer before it. It outlasts a listing. */
+const undoable = [];
 
-export function showQueue(reviewer) {
-  find("#order").value = setting("order") === "score" ? "score" : "time";
-  find("#graded").value = setting("graded");
-  find("#spot-check").checked = Boolean(setting("spot-check"));
-  const query = { subreddits: chosen().join(","), order: find("#order").value };
-  query.spot_check = find("#spot-check").checked;
-  query.graded = find("#graded").value;
-  listing = { reviewer, query, after: "", newest: null, shown: new Map(), undone: [], loading: false };
+/** Flags that arrived after `newerThan` come first, whatever their date or score. */
+export function showQueue(reviewer, newerThan) {
+  const query = { subreddits: chosen().join(","), listing: "flags", order: "time" };
+  for (const name of MENUS) {
+    const menu = find(`#${name}`);
+    menu.value = setting(name);
+    menu.value ||= "";
+    if (menu.value) query[name] = menu.value;
+  }
+  query.spot_check = find("#spot-check").checked = Boolean(setting("spot-check"));
+  if (newerThan !== undefined) query.newer_than = newerThan;
+  listing = { reviewer, query, after: "", newest: null, shown: new Map(), loading: false };
   current = null;
   list.replaceChildren();
   clearPileOns();
   find("#counts").textContent = "";
-  find("#undo").disabled = true;
+  find("#empty").textContent = WHEN_EMPTY[query.listing];
   find("#newer").hidden = find("#empty").hidden = older.hidden = true;
   return loadMore();
 }
@@ -91,17 +103,27 @@ function queueCard(item) {
 
 function answer(card, given) {
   const answers = listing.shown.get(card.dataset.id);
-  listing.undone.push([answers, answers.own]);
+  undoable.push([card.dataset.id, answers.own]);
   find("#undo").disabled = false;
   answers.give(given).then(look);
 }
 
-function undo() {
-  const [answers, earlier] = listing.undone.pop() ?? [];
-  find("#undo").disabled = !listing.undone.length;
-  if (!answers?.card.isConnected) return;
-  goTo(answers.card);
-  answers.give(earlier).then(look);
+async function undo() {
+  const [own, last] = [listing, undoable.pop()];
+  find("#undo").disabled = !undoable.length;
+  if (!last) return;
+  const [id, earlier] = last;
+  if (!own.shown.has(id)) await attempt(find("#status"), () => bringBack(id));
+  if (own !== listing || !own.shown.has(id)) return;
+  goTo(own.shown.get(id).card);
+  own.shown.get(id).give(earlier).then(look);
+}
+
+/** Puts a comment of an earlier listing at the top of this one, unless it has been erased. */
+async function bringBack(id) {
+  const own = listing;
+  const { changed } = await ask("queue/changes", { newest: 0, comment_ids: [id], stamps: { [id]: -1 } });
+  if (own === listing && !own.shown.has(id)) list.prepend(...changed.map(queueCard));
 }
 
 function goTo(card) {
@@ -118,7 +140,9 @@ function showCounts(counts) {
   const names = chosen();
   const shown = counts.filter(({ subreddit }) => !names.length || names.includes(subreddit));
   const total = (name) => shown.reduce((sum, counted) => sum + counted[name], 0);
-  const said = `${total("unreviewed").toLocaleString()} to review, of ${count(total("flags"), "flag")}`;
+  const [left, flags] = [total("unreviewed"), count(total("flags"), "flag")];
+  const isDone = !left && shown.length > 0;
+  const said = isDone ? `All done: ${flags} reviewed` : `${left.toLocaleString()} to review, of ${flags}`;
   if (find("#counts").textContent !== said) find("#counts").textContent = said;
   suggest(counts);
 }
@@ -142,7 +166,7 @@ async function look() {
       }
       changed.forEach(redraw);
     });
-    find("#newer").hidden = !newer;
+    find("#newer").hidden = !newer || own.query.listing !== "flags";
     if (newer) find("#newer").textContent = `Show ${newer.toLocaleString()} new`;
     showCounts(counts);
   };
@@ -199,22 +223,21 @@ function onKey(event) {
 }
 
 export function startQueue() {
-  const again = () => showQueue(listing.reviewer);
-  find("#order").onchange = ({ target }) => {
-    keep("order", target.value === "score" ? "score" : "");
-    again();
-  };
-  find("#graded").onchange = ({ target }) => {
-    keep("graded", target.value);
-    again();
-  };
+  const again = (newerThan) => showQueue(listing.reviewer, newerThan);
+  for (const name of MENUS) {
+    find(`#${name}`).onchange = ({ target }) => {
+      keep(name, target.value);
+      again();
+    };
+  }
   find("#spot-check").onchange = ({ target }) => {
     keep("spot-check", target.checked ? "on" : "");
     again();
   };
-  find("#newer").onclick = async () => goTo(await again());
+  find("#newer").onclick = async () => goTo(await again(listing.newest));
   find("#undo").onclick = undo;
   older.onclick = async () => goTo(await loadMore());
+  document.addEventListener("locked", () => (undoable.length = 0));
   document.addEventListener("keydown", onKey);
   document.addEventListener("visibilitychange", look);
   const keepLooking = () => look().finally(() => setTimeout(keepLooking, 1000 * SECONDS_BETWEEN_LOOKS));

@@ -1,11 +1,12 @@
 """`make bench`: every figure in docs/performance.md. Run it on a quiet machine.
 
-`python -m tests.benchmarks DATA [PART…]` runs only the parts named: speed, accurate, delay,
-expiry, filtered, api, scale, tables, examples or page.
+`python -m tests.benchmarks DATA [PART…]` runs only the parts named: speed, start, accurate,
+delay, expiry, filtered, api, scale, tables, examples or page.
 """
 
 import sys
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -124,18 +125,34 @@ def expiry(data, folder):
 
 
 def scale(data, folder):
-    run = runs.replay(write(folder / "long", multiplied(real_comments(data), MILLION)))
-    spans = {"First 100,000": (0, 100_000), "Last 100,000": (MILLION - 100_000,), "All": ()}
-    rates = [f"{run.rate(*span):,.0f}" for span in spans.values()]
-    print_table(
-        f"One replay of {run.comments:,} comments, in comments a second",
-        [*spans, "Peak memory, MB"],
-        [[*rates, f"{run.peak_bytes / 1e6:,.0f}"]],
-    )
+    """Side by side, since the machine's speed drifts in the time that a million take."""
+    comments, full = multiplied(real_comments(data), MILLION), folder / "store"
+    sizes = {"first": MILLION // 10, "between": 8 * MILLION // 10, "last": MILLION // 10}
+    first, between, last = (write(folder / name, islice(comments, n)) for name, n in sizes.items())
+    with runs.deadpan("replay", first, between, database_url=f"sqlite:///{full}"):
+        pass
+    commands = {
+        "The last 100,000 of a million": partial(runs.replay, last, after=full),
+        "The first 100,000": partial(runs.replay, first),
+    }
+    _print_runs(interleaved(commands), [tuple(commands)], {})
+
+
+def start(data, folder):
+    commands = {
+        "`import torch`": ["-c", "import torch"],
+        "`score --text`": ["-m", "deadpan", "score", "--text", "Oh sure, that will help."],
+        "`--help`": ["-m", "deadpan", "--help"],
+    }
+    measures = {name: partial(runs.seconds_to_run, *own) for name, own in commands.items()}
+    for measure in measures.values():
+        measure()  # This fills the caches.
+    torch, *ours = commands
+    print_rounds("Seconds", interleaved(measures), [(name, torch) for name in ours], ".2f")
 
 
 if __name__ == "__main__":
-    everything = speed, accurate, delay, expiry, filtered, api, scale, tables, examples, page
+    everything = speed, start, accurate, delay, expiry, filtered, api, scale, tables, examples, page
     parts = {part.__name__: part for part in everything}
     for name in sys.argv[2:] or parts:
         with TemporaryDirectory() as scratch:

@@ -1,7 +1,8 @@
-"""One measured run of `replay` or of `work`, each as a process of its own on an empty store."""
+"""One measured run of `replay` or of `work`, each as a process of its own."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -29,9 +30,9 @@ class Run:
     def comments(self):
         return self.batches[-1]["done"]
 
-    def rate(self, start=0, end=float("inf")):
-        """Comments a second between those counts. It leaves out start-up and the first batch."""
-        first, *_, last = (batch for batch in self.batches if start <= batch["done"] <= end)
+    def rate(self):
+        """Comments a second. It leaves out start-up and the first batch."""
+        first, *_, last = self.batches
         return (last["done"] - first["done"]) / (last["at"] - first["at"])
 
     def microseconds_by_stage(self):
@@ -59,9 +60,14 @@ def deadpan(*arguments, report=os.devnull, floor=False, **settings):
     assert process.returncode == 0, log
 
 
-def replay(dump, *arguments, **options):
+def replay(dump, *arguments, after=None, **options):
+    """On an empty store, or on a copy of the file `after`."""
     with TemporaryDirectory() as folder:
-        report, store, began = Path(folder, "report"), Path(folder, "db"), time.perf_counter()
+        report, store = Path(folder, "report"), Path(folder, "db")
+        if after:
+            shutil.copy(after, store)
+            os.sync()
+        began = time.perf_counter()
         options |= {"report": report, "database_url": f"sqlite:///{store}"}
         with deadpan("replay", dump, *arguments, **options):
             pass
@@ -91,6 +97,14 @@ def work(kafka, postgres, dump, **options):
         with psycopg.connect(settings["database_url"]) as connection:
             tables = "SELECT sum(pg_total_relation_size(relid))::bigint FROM pg_stat_user_tables"
             return _run(report, connection.execute(tables).fetchone()[0], began)
+
+
+def seconds_to_run(*arguments):
+    """Python with these arguments, from its start to its exit."""
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    began = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, check=True)
+    return time.perf_counter() - began
 
 
 def _run(report, stored_bytes, began):

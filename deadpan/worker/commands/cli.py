@@ -32,7 +32,7 @@ from deadpan.worker.service.logs import set_up_logs
 log = logging.getLogger(__name__)
 app = typer.Typer(cls=Group, add_completion=False, pretty_exceptions_enable=False)
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # A batch's objects die together, and hold few cycles.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000  # A batch's objects die together, and hold few cycles.
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Stream": (stream.ingest, stream.work, stream.watch, stream.replay, report.report),
     "Look": (score.score, analysis.flags, analysis.summary, analysis.rescore, serve.serve),

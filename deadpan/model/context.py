@@ -4,7 +4,7 @@ Training, evaluation and serving all build context here, so none of them can pee
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -54,13 +54,6 @@ def build_context(
     batch: Sequence[Utterance], documents: Documents, embedders: Mapping[Kind, Embedder]
 ) -> Context:
     """Give what scoring one comment at a time would give. Changes nothing in `documents`."""
-    return prepare_context(batch, documents, embedders)()
-
-
-def prepare_context(
-    batch: Sequence[Utterance], documents: Documents, embedders: Mapping[Kind, Embedder]
-) -> Callable[[], Context]:
-    """Read all that is needed of `documents`. What is left is arithmetic, for any thread."""
     keys = [utterance.keys for utterance in batch]
     stored = defaultdict(Document, documents.read({key for own in keys for key in own}))
     pending = defaultdict(
@@ -86,7 +79,7 @@ def prepare_context(
                 document.add(text, added)
 
     vectors: dict[Kind, Floats] = defaultdict(lambda: np.zeros((len(batch), 0), np.float32))
-    stale: dict[Kind, dict[tuple[Key, int], list[str]]] = {}
+    snapshots: dict[Key, Snapshot] = {}
     for kind, embedder in embedders.items():
         vectors[kind] = np.zeros((len(batch), embedder.width), np.float32)
         points = []
@@ -99,19 +92,11 @@ def prepare_context(
                 points.append((key, point))
         if points:
             texts = _windows_at(points, embedder.window, documents, stored, pending)
-            stale[kind] = dict(zip(points, texts, strict=True))
-
-    def finish() -> Context:
-        snapshots: dict[Key, Snapshot] = {}
-        for kind, windows in stale.items():
-            fresh = embedders[kind].embed(list(windows.values()))
-            for (key, point), vector in zip(windows, fresh, strict=True):
+            for (key, point), vector in zip(points, embedder.embed(texts), strict=True):
                 vectors[kind][readers[kind][key, point]] = vector
                 snapshots[key] = Snapshot(point, vector.copy())
-        user, subreddit = vectors["user"], vectors["subreddit"]
-        return Context(user, subreddit, records, lengths["user"], lengths["subreddit"], snapshots)
-
-    return finish
+    user, subreddit = vectors["user"], vectors["subreddit"]
+    return Context(user, subreddit, records, lengths["user"], lengths["subreddit"], snapshots)
 
 
 def _windows_at(

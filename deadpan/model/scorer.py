@@ -20,7 +20,7 @@ from deadpan.features.text.tokens import token_codes
 from deadpan.features.threads import thread_pool
 from deadpan.features.users.documents import Kind
 from deadpan.model.bundle import Bundle, load_bundle, load_screen
-from deadpan.model.context import Context, prepare_context
+from deadpan.model.context import Context, build_context
 from deadpan.model.devices import choose_device, supports_int8
 from deadpan.model.documents import Documents, MemoryDocuments
 from deadpan.model.embedder import load_embedders
@@ -127,10 +127,11 @@ class Scorer:
         Rows outside `only` still give context, but their own scores mean nothing.
         """
         only = np.ones(len(batch), bool) if only is None else only
-        # Text and context need nothing of each other, and much of both is compiled.
-        context = thread_pool("context").submit(prepare_context(batch, documents, self.embedders))
-        logits, strongest = self.first_reader._read(list(compress(batch, only)))
-        scores = self.first_reader._join(batch, context.result(), only, logits)
+        # Text and context need nothing of each other, so one is read while the other is fetched.
+        reading = thread_pool("text").submit(self.first_reader._read, list(compress(batch, only)))
+        context = build_context(batch, documents, self.embedders)
+        logits, strongest = reading.result()
+        scores = self.first_reader._join(batch, context, only, logits)
         if self._screen:
             passed = only & (scores.scores >= self._cutoff)
             readings = self._read(list(compress(batch, passed))).logits

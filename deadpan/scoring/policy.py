@@ -11,7 +11,7 @@ from deadpan.messages.comment import typed_author_keys
 class ThreadPolicy(BaseModel):
     """What differs in threads whose title holds some text, in either case."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     title: str = Field(min_length=1)
     mode: Literal["on", "shadow", "off"] | None = None
@@ -19,9 +19,7 @@ class ThreadPolicy(BaseModel):
 
 
 class Policy(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
     mode: Literal["on", "shadow", "off"] = "on"
     """`shadow` flags as usual but nothing is `actionable`. `off` neither scores nor stores."""

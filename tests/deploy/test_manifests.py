@@ -12,7 +12,8 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from deadpan.worker.config.settings import CONFIG_VARIABLE, Settings
+from deadpan.worker.config import CONFIG_VARIABLE
+from deadpan.worker.config.settings import Settings
 from deploy.local.programs import from_conda, program
 from deploy.local.server import free_port
 from tests.harness import invented

@@ -31,10 +31,10 @@ from deadpan.worker.commands.options import (
     Until,
     parse_share,
     read_filters,
+    read_policies,
+    read_settings,
 )
 from deadpan.worker.commands.output import Format, cell, print_table, write_lines
-from deadpan.worker.config.policies import Policies
-from deadpan.worker.config.settings import config_path, load_settings
 from deadpan.worker.files.writer import Layout, check_output, write_csv, write_page, write_records
 from deadpan.worker.service.logs import printable
 
@@ -68,7 +68,7 @@ def flags(
     filters = read_filters(subreddit, since, until)
     if out:
         check_output(out, [])
-    with open_store(load_settings(config)) as database:
+    with open_store(read_settings(config)) as database:
         pages = verdicts_with_parents(database, filters, only_flags=not everything, limit=limit)
         if out:
             records = (flag_record(*found) for page in pages for found in page)
@@ -108,11 +108,11 @@ def rescore(
     from deadpan.worker.config.detector import load_detector
     from deadpan.worker.store.schema import open_store
 
-    settings = load_settings(config, model=model, device=device)
+    settings = read_settings(config, model=model, device=device)
     filters = read_filters(subreddit, since, until)
     if out:
         check_output(out, [])
-    detector = load_detector(settings, Policies(config_path(config), threshold))
+    detector = load_detector(settings, read_policies(config, threshold))
     kinds: Counter[str] = Counter()
 
     def counted(changes: list["Change"]) -> list["Change"]:
@@ -182,6 +182,7 @@ def calibrate(
     """Give each subreddit's threshold, for a wanted rate of flags or share of right ones."""
     from deadpan.worker.analysis import thresholds
     from deadpan.worker.analysis.config_file import write_thresholds
+    from deadpan.worker.config.settings import config_path
     from deadpan.worker.store.schema import open_store
 
     if bool(rate) == bool(precision):
@@ -190,10 +191,10 @@ def calibrate(
         )
     if precision and model:
         raise UserError("Reviews are of the stored flags, so --precision takes no --model.")
-    settings = load_settings(config, model=model, device=device)
+    settings = read_settings(config, model=model, device=device)
     filters = read_filters(subreddit, since, until)
     wanted = parse_share(rate or precision or "", "--rate" if rate else "--precision")
-    policies = Policies(path := config_path(config))  # A file with mistakes is refused here.
+    policies = read_policies(config)  # A file with mistakes is refused here.
     found: Sequence[object]
     with open_store(settings) as database:
         if precision:
@@ -208,7 +209,7 @@ def calibrate(
     else:
         write_lines(found)
     if write:
-        count = write_thresholds(path, toml)
+        count = write_thresholds(path := config_path(config), toml)
         typer.echo(f"Thresholds written to {path}: {count}.", err=True)
 
 
@@ -253,7 +254,7 @@ def summary(
     """Estimate the share of sarcasm, and count markers and flags, by subreddit and period."""
     from deadpan.worker.analysis.summary import summarize_file, summarize_store
 
-    settings = load_settings(config, model=model, device=device)
+    settings = read_settings(config, model=model, device=device)
     filters, rescore = read_filters(subreddit, since, until), bool(model) or threshold is not None
     if not file and (rescore or column or random_labels):
         raise UserError(
@@ -269,7 +270,7 @@ def summary(
         from deadpan.worker.analysis.scored_file import open_file
         from deadpan.worker.config.detector import load_detector
 
-        load = partial(load_detector, settings, Policies(config_path(config), threshold))
+        load = partial(load_detector, settings, read_policies(config, threshold))
         with open_file(file, Columns.parse(column), filters, needs_dates=False) as opened:
             summarized = summarize_file(
                 opened, by, load, settings.batch_size, rescore=rescore, random_labels=random_labels

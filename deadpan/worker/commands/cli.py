@@ -25,7 +25,7 @@ from deadpan.worker.commands import (
     training,
 )
 from deadpan.worker.commands.options import Command, Group
-from deadpan.worker.config.settings import CONFIG_VARIABLE
+from deadpan.worker.config import CONFIG_VARIABLE
 from deadpan.worker.service.lifecycle import Stopped
 from deadpan.worker.service.logs import set_up_logs
 

@@ -6,9 +6,14 @@ import typer
 from rich.table import Column, Table
 
 from deadpan.messages.times import iso_time
-from deadpan.worker.commands.options import Command, Config, Group, OutputFormat
+from deadpan.worker.commands.options import (
+    Command,
+    Config,
+    Group,
+    OutputFormat,
+    read_settings,
+)
 from deadpan.worker.commands.output import Format, cell, print_table, write_lines
-from deadpan.worker.config.settings import load_settings
 
 log = logging.getLogger(__name__)
 app = typer.Typer(cls=Group, help="Show or retry the messages that workers rejected.")
@@ -21,7 +26,7 @@ def list_letters(form: OutputFormat = Format.AUTO, config: Config = None) -> Non
     from deadpan.worker.kafka.dead_letters import waiting_letters
 
     count = 0
-    for letters in waiting_letters(Cluster(load_settings(config))):
+    for letters in waiting_letters(Cluster(read_settings(config))):
         if form.is_table:
             columns = (
                 Column(name, ratio=1, overflow="fold") for name in ("From", "Cause", "Message")
@@ -49,5 +54,5 @@ def resend(config: Config = None) -> None:
     from deadpan.worker.kafka.cluster import Cluster
     from deadpan.worker.kafka.dead_letters import resend_letters
 
-    count = resend_letters(Cluster(load_settings(config)))
+    count = resend_letters(Cluster(read_settings(config)))
     log.info("Sent %d again. Any that are rejected once more will be listed anew.", count)

@@ -20,9 +20,8 @@ from deadpan.worker.commands.options import (
     Until,
     parse_share,
     read_filters,
+    read_settings,
 )
-from deadpan.worker.config.policies import Policies
-from deadpan.worker.config.settings import load_settings
 from deadpan.worker.files.writer import check_output
 from deadpan.worker.service.lifecycle import Lifecycle, Stopped
 
@@ -66,7 +65,7 @@ def grade(
         raise UserError(f"We read a file three times, and {file} is no file: save it first.")
     if out:
         check_output(out, [file])
-    settings = load_settings(config, model=model, device=device)
+    settings = read_settings(config, model=model, device=device)
     filters, share = read_filters(subreddit, since, until), top and parse_share(top, "--top")
     most = max_requests or _MOST_REQUESTS
 
@@ -84,6 +83,7 @@ def grade(
         try:
             if file and out:
                 from deadpan.worker.config.detector import load_detector
+                from deadpan.worker.config.policies import Policies
                 from deadpan.worker.grading.table import grade_file
 
                 ranking = (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
@@ -15,6 +15,10 @@ from deadpan.messages.names import shown_name
 from deadpan.messages.times import parse_time
 from deadpan.worker.commands.output import Format
 from deadpan.worker.filters import Filters
+
+if TYPE_CHECKING:
+    from deadpan.worker.config.policies import Policies
+    from deadpan.worker.config.settings import Settings
 
 _COMMUNITY_KEY = re.compile(r"[a-z0-9_][\w.:-]*(@[a-z0-9][a-z0-9.-]*(:\d{1,5})?)?")
 
@@ -133,3 +137,17 @@ def _with_bare_switches(parameters: list[Any]) -> list[Any]:
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""
     return parameters
+
+
+def read_settings(config: Path | None, **flags: object) -> "Settings":
+    """Imported only now, as pydantic would take a third of the time that --help does."""
+    from deadpan.worker.config.settings import load_settings
+
+    return load_settings(config, **flags)
+
+
+def read_policies(config: Path | None, threshold: float | None = None) -> "Policies":
+    from deadpan.worker.config.policies import Policies
+    from deadpan.worker.config.settings import config_path
+
+    return Policies(config_path(config), threshold)

@@ -14,9 +14,13 @@ import typer
 
 from deadpan.errors import UserError
 from deadpan.messages.verdict import Verdict
-from deadpan.worker.commands.options import Config, MetricsPort, OutputFormat
+from deadpan.worker.commands.options import (
+    Config,
+    MetricsPort,
+    OutputFormat,
+    read_settings,
+)
 from deadpan.worker.commands.output import Format, write_lines
-from deadpan.worker.config.settings import load_settings
 from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.service.logs import printable
@@ -59,7 +63,7 @@ def report(
     from deadpan.worker.platforms.reports import PHRASES, FlagReporter, ReportOutcome, ReportResult
     from deadpan.worker.store.ledger import Ledger, default_ledger
 
-    settings = load_settings(config, metrics_port=metrics_port, notify_url=notify)
+    settings = read_settings(config, metrics_port=metrics_port, notify_url=notify)
     from_kafka = bool(settings.kafka_brokers) and not source
     if source not in (None, "-") or (not from_kafka and sys.stdin.isatty()):
         raise UserError("Pipe flags in, as in deadpan watch … | deadpan report -, or set up Kafka.")

@@ -24,10 +24,10 @@ from deadpan.worker.commands.options import (
     Model,
     OutputFormat,
     Threshold,
+    read_policies,
+    read_settings,
 )
 from deadpan.worker.commands.output import Format, PrintSink
-from deadpan.worker.config.policies import Policies
-from deadpan.worker.config.settings import config_path, load_settings
 from deadpan.worker.files.writer import check_output
 from deadpan.worker.filters import Filters
 
@@ -71,8 +71,8 @@ def score(
         raise UserError("--parent, --author and --subreddit go with --text. A file has columns.")
     if not (text or file) and sys.stdin.isatty():
         raise UserError("There is nothing to score: give a FILE, or --text 'a comment'.")
-    settings = load_settings(config, model=model, device=device)
-    policies = Policies(config_path(config), threshold)
+    settings = read_settings(config, model=model, device=device)
+    policies = read_policies(config, threshold)
 
     from deadpan.worker.config.detector import load_detector
     from deadpan.worker.files.comments import read_labelled

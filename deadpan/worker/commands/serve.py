@@ -7,9 +7,15 @@ from typing import Annotated
 import typer
 
 from deadpan.errors import UserError
-from deadpan.worker.commands.options import Config, Device, MetricsPort, Model, Threshold
-from deadpan.worker.config.policies import Policies
-from deadpan.worker.config.settings import config_path, load_settings
+from deadpan.worker.commands.options import (
+    Config,
+    Device,
+    MetricsPort,
+    Model,
+    Threshold,
+    read_policies,
+    read_settings,
+)
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.service.monitor import start_service
 
@@ -31,7 +37,7 @@ def serve(
     """Serve the page for trying comments and reviewing flags, and POST /api/score."""
     from deadpan.worker.web.guard import is_loopback
 
-    settings = load_settings(config, model=model, device=device, metrics_port=metrics_port)
+    settings = read_settings(config, model=model, device=device, metrics_port=metrics_port)
     token = settings.serve_token.get_secret_value() if settings.serve_token else None
     if no_token and (token or not is_loopback(host)):
         raise UserError(
@@ -39,7 +45,7 @@ def serve(
             "DEADPAN_SERVE_TOKEN, or with a --host beyond loopback: leave one out."
         )
     made_token = None if token or no_token else secrets.token_urlsafe(24)
-    policies = Policies(config_path(config), threshold)
+    policies = read_policies(config, threshold)
 
     from deadpan.worker.config.detector import load_detector
     from deadpan.worker.store.database import Database

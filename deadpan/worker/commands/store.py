@@ -18,13 +18,13 @@ from deadpan.worker.commands.options import (
     Group,
     OutputFormat,
     Subreddits,
+    read_settings,
     subreddit_keys,
 )
 from deadpan.worker.commands.output import Format, cell, print_table, write_lines
-from deadpan.worker.config.settings import Settings, load_settings, write_duration
 
 if TYPE_CHECKING:
-    pass
+    from deadpan.worker.config.settings import Settings
 
 log = logging.getLogger(__name__)
 reviewers_app = typer.Typer(
@@ -35,11 +35,12 @@ ReviewerName = Annotated[str, typer.Argument(help="Shown beside their answers.")
 
 def migrate(config: Config = None) -> None:
     """Create the database's schema, or upgrade it to this release's."""
+    from deadpan.worker.config.settings import write_duration
     from deadpan.worker.store import schema
     from deadpan.worker.store.database import Database
     from deadpan.worker.store.retention import apply_retention_setting, stored_retention
 
-    settings = load_settings(config)
+    settings = read_settings(config)
     with Database.from_settings(settings) as database:
         verb = "is now" if schema.migrate(database) else "was already"
         apply_retention_setting(database, settings)
@@ -68,7 +69,7 @@ def forget(
 
     if bool(author) + bool(comment) + again != 1:
         raise UserError("Give either --author NAME or --comment ID, or else --again alone.")
-    settings = load_settings(config)
+    settings = read_settings(config)
     now = int(time.time())
     if again:
         _forget_again(settings, now)
@@ -96,7 +97,7 @@ def forget(
     log.info("%s", _copies_in_kafka(settings, now))
 
 
-def _forget_again(settings: Settings, now: int) -> None:
+def _forget_again(settings: "Settings", now: int) -> None:
     from deadpan.worker.store.erasure_log import erase_again, erasure_log_of, read_erasures
     from deadpan.worker.store.positions import set_rewound_at
     from deadpan.worker.store.schema import open_store
@@ -115,7 +116,7 @@ def _forget_again(settings: Settings, now: int) -> None:
         )
 
 
-def _copies_in_kafka(settings: Settings, now: int) -> str:
+def _copies_in_kafka(settings: "Settings", now: int) -> str:
     from deadpan.worker.kafka.cluster import Cluster
     from deadpan.worker.kafka.topics import longest_life
 
@@ -140,7 +141,7 @@ def add(name: ReviewerName, subreddit: Subreddits = None, config: Config = None)
     key, subreddits = _reviewer_key(name), subreddit_keys(subreddit)
     if not subreddits:
         raise UserError("ReviewerName the subreddits that they moderate, as in -r boardgames.")
-    with open_store(load_settings(config)) as database:
+    with open_store(read_settings(config)) as database:
         typer.echo(add_reviewer(database, key, subreddits, int(time.time())))
     log.info("That is %s's token. It can't be shown again. Every API route now needs one.", key)
 
@@ -151,7 +152,7 @@ def list_reviewers(form: OutputFormat = Format.AUTO, config: Config = None) -> N
     from deadpan.worker.store.reviews import all_reviewers
     from deadpan.worker.store.schema import open_store
 
-    with open_store(load_settings(config)) as database:
+    with open_store(read_settings(config)) as database:
         stored = all_reviewers(database).values()
     reviewers = [r._replace(subreddits=tuple(map(shown_name, r.subreddits))) for r in stored]
     if not reviewers:
@@ -171,7 +172,7 @@ def remove(name: ReviewerName, config: Config = None) -> None:
     from deadpan.worker.store.reviews import remove_reviewer
     from deadpan.worker.store.schema import open_store
 
-    key, settings = _reviewer_key(name), load_settings(config)
+    key, settings = _reviewer_key(name), read_settings(config)
     with open_store(settings) as database:
         if not remove_reviewer(database, key):
             raise UserError(f"There is no reviewer {key}: see deadpan reviewers list.")

@@ -23,16 +23,18 @@ from deadpan.worker.commands.options import (
     Threshold,
     Until,
     read_filters,
+    read_policies,
+    read_settings,
     subreddit_keys,
 )
 from deadpan.worker.commands.output import Format, PrintSink
-from deadpan.worker.config.policies import Policies
-from deadpan.worker.config.settings import Settings, config_path, load_settings
 from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Interval, Lifecycle
 from deadpan.worker.service.monitor import start_service
 
 if TYPE_CHECKING:
+    from deadpan.worker.config.policies import Policies
+    from deadpan.worker.config.settings import Settings
     from deadpan.worker.platforms.platform import Feed
     from deadpan.worker.store.database import Database
     from deadpan.worker.stream.pipeline import Pipeline
@@ -56,7 +58,7 @@ def ingest(
     from deadpan.worker.store.schema import ensure_schema
     from deadpan.worker.stream.live_source import LiveSource
 
-    settings = load_settings(config, metrics_port=metrics_port)
+    settings = read_settings(config, metrics_port=metrics_port)
     lifecycle = Lifecycle(["kafka"])
     database = Database.from_settings(settings) if settings.database_url else None
     feeds = _feeds((subreddit or []) + (more or []), settings, lifecycle, database)
@@ -96,13 +98,13 @@ def work(
     from deadpan.worker.kafka.cluster import Cluster
     from deadpan.worker.store.database import Database
 
-    settings = load_settings(config, model=model, device=device, metrics_port=metrics_port)
+    settings = read_settings(config, model=model, device=device, metrics_port=metrics_port)
     if not (settings.kafka_brokers and settings.database_url):
         raise UserError(
             "work needs both DEADPAN_KAFKA_BROKERS and DEADPAN_DATABASE_URL: set them, or use "
             "deadpan watch or deadpan replay, which need no server."
         )
-    cluster, policies = Cluster(settings), Policies(config_path(config), threshold)
+    cluster, policies = Cluster(settings), read_policies(config, threshold)
     lifecycle = Lifecycle(["database", "kafka"])
     with Database.from_settings(settings) as database:
         start_service(lifecycle, settings.metrics_host, settings.metrics_ports(9702))
@@ -127,8 +129,8 @@ def watch(
     from deadpan.worker.stream.live_source import LiveSource
     from deadpan.worker.stream.outbox import OutboxSink
 
-    settings = load_settings(config, model=model, device=device, metrics_port=metrics_port)
-    policies = Policies(config_path(config), threshold)
+    settings = read_settings(config, model=model, device=device, metrics_port=metrics_port)
+    policies = read_policies(config, threshold)
     lifecycle = Lifecycle(["database"])
     with Database.from_settings(settings) as database:
         feeds = _feeds((subreddit or []) + (more or []), settings, lifecycle, database)
@@ -142,7 +144,7 @@ def watch(
 
 
 def _feeds(
-    names: list[str], settings: Settings, lifecycle: Lifecycle, database: "Database | None"
+    names: list[str], settings: "Settings", lifecycle: Lifecycle, database: "Database | None"
 ) -> list["Feed"]:
     from deadpan.worker.platforms.pipe import PipeFeed
     from deadpan.worker.platforms.registry import open_feeds
@@ -160,7 +162,7 @@ def _feeds(
 
 
 def _pipeline(
-    database: "Database", settings: Settings, policies: Policies, lifecycle: Lifecycle
+    database: "Database", settings: "Settings", policies: "Policies", lifecycle: Lifecycle
 ) -> "Pipeline":
     from deadpan.worker.config.detector import load_detector
     from deadpan.worker.store.retention import apply_retention_setting
@@ -200,8 +202,8 @@ def replay(
     from deadpan.worker.store.schema import open_store, throwaway_store
     from deadpan.worker.stream.backfill import Backfill
 
-    settings = load_settings(config, model=model, device=device)
-    policies = Policies(config_path(config), threshold)
+    settings = read_settings(config, model=model, device=device)
+    policies = read_policies(config, threshold)
     filters = read_filters(subreddit, since, until)
     columns = Columns.parse(column, required=len(files) == 1)
     if publish and (everything or model or device or threshold is not None):

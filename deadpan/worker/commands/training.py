@@ -20,15 +20,16 @@ from deadpan.worker.commands.options import (
     Subreddits,
     Until,
     read_filters,
+    read_settings,
 )
 from deadpan.worker.commands.output import Format, cell, print_table, write_lines
-from deadpan.worker.config.settings import Settings, load_settings
 from deadpan.worker.files.writer import check_output, write_page
 from deadpan.worker.service.logs import printable
 
 if TYPE_CHECKING:
     from deadpan.model.evaluation.comparison import Comparison
     from deadpan.model.scorer import Scorer
+    from deadpan.worker.config.settings import Settings
 
 log = logging.getLogger(__name__)
 NOT_BETTER = 3
@@ -87,7 +88,7 @@ def train(
     examples: Examples = None,
 ) -> None:
     """Make a bundle. Run again after an interruption, it goes on from where it was."""
-    settings = load_settings(config, device=device)
+    settings = read_settings(config, device=device)
     if start_from and (essays or word_vectors):
         raise UserError(
             "--from keeps the bundle's words and personality network: drop those options."
@@ -146,7 +147,7 @@ def evaluate(
     names = model or []
     if len(set(names)) > 1:
         raise UserError("evaluate measures one model. For two, use deadpan compare.")
-    settings = load_settings(config, model=names[0] if names else None, device=device)
+    settings = read_settings(config, model=names[0] if names else None, device=device)
     if report:
         check_output(report, [file, history], suffixes=())
 
@@ -223,7 +224,7 @@ def compare(
     """Say whether one model is better than another, on the same rows."""
     if len(models) != 2:
         raise UserError("Give --model twice, as in --model cascade --model mine.")
-    settings, filters = load_settings(config, device=device), read_filters(subreddit, since, until)
+    settings, filters = read_settings(config, device=device), read_filters(subreddit, since, until)
     if report:
         check_output(report, [file, history], [".html", ".htm"])
 
@@ -254,7 +255,7 @@ def compare(
         raise typer.Exit(NOT_BETTER)
 
 
-def _load_for_comparison(settings: Settings, name: str) -> "Scorer":
+def _load_for_comparison(settings: "Settings", name: str) -> "Scorer":
     """`DEADPAN_SCREEN` applies only to a model that has a screen."""
     from deadpan.model.bundle import load_bundle
     from deadpan.worker.config.detector import load_scorer
@@ -314,7 +315,7 @@ def export(
         columns = Columns.parse(column, required=len(files) == 1)
         chosen = Dumps(files, filters, columns).choose(wanted).training
     else:
-        with open_store(load_settings(config)) as database:
+        with open_store(read_settings(config)) as database:
             chosen = stored_examples(database, filters, wanted)
     with xopen(out or "-", "wb", threads=0) as file:
         file.writelines(msgspec.json.encode(as_row(example)) + b"\n" for example in chosen)

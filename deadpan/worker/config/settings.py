@@ -13,12 +13,12 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from deadpan.errors import UserError
+from deadpan.worker.config import CONFIG_VARIABLE
 from deadpan.worker.config.policy_tables import POLICY_TABLES, PolicyTables, nearest
 
 log = logging.getLogger(__name__)
 
 DEFAULT_CONFIG = Path("deadpan.toml")
-CONFIG_VARIABLE = "DEADPAN_CONFIG"
 _OTHER_VARIABLES = (CONFIG_VARIABLE, "DEADPAN_TEST_DATA", "DEADPAN_TOOLS")
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -46,7 +46,6 @@ Upper = BeforeValidator(lambda written: str(written).upper())
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        defer_build=True,
         env_prefix="DEADPAN_",
         env_ignore_empty=True,
         frozen=True,

@@ -15,6 +15,7 @@ from deadpan.messages.names import platform_of, shown_name
 from deadpan.messages.parsing import parse_comment
 from deadpan.messages.verdict import Verdict
 from deadpan.scoring.detector import Detector
+from deadpan.scoring.pile_ons import PROBABLY
 from deadpan.worker.analysis.quality import stored_quality
 from deadpan.worker.filters import Filters
 from deadpan.worker.store import queue, reviews
@@ -141,12 +142,7 @@ class Api:
         found = recent_pile_ons(self._database, int(time.time()))
         for own in [p for p in found if not chosen or p.subreddit_key in chosen][:_MOST_PILE_ONS]:
             if rows := comments_of(self._database, own):
-                said = [
-                    shapes.ThreadComment(
-                        r.author, r.body, r.created_utc, 1 if r.marker else r.probability
-                    )
-                    for r in rows
-                ]
+                said = list(map(_thread_comment, rows))
                 name = own.subreddit_key and shown_name(own.subreddit_key)
                 shown.append(
                     shapes.PileOn(
@@ -198,6 +194,12 @@ def _comment(caller: Reviewer, asked: shapes.ScoreRequest) -> Comment:
     if caller.subreddits and comment.subreddit_key not in (None, *caller.subreddits):
         _refuse(caller)
     return comment
+
+
+def _thread_comment(row: Any) -> shapes.ThreadComment:
+    chance = 1 if row.marker else row.probability
+    counts = (chance or 0) >= PROBABLY
+    return shapes.ThreadComment(row.author, row.body, row.created_utc, chance, counts)
 
 
 def _item(row: Any, answers: list[reviews.Review]) -> shapes.Item:

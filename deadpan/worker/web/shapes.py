@@ -152,6 +152,7 @@ class ThreadComment(msgspec.Struct):
     body: str
     created_utc: int
     probability: Annotated[float | None, Meta(description="1 if its author marked it.")]
+    counts: Annotated[bool, Meta(description="Whether it is likely enough to count as sarcastic.")]
 
 
 class PileOn(msgspec.Struct):

@@ -21,7 +21,7 @@ def test_help_imports_no_torch():
     """Nor numpy, which reads its number of threads before `share_cores` could set it."""
     code = "from deadpan.worker.commands.cli import main\n"
     code += "main(['--help']); main(['train', '--help'])"
-    assert not imported_by(code) & {"torch", "sqlalchemy", "numba", "numpy"}
+    assert not imported_by(code) & {"torch", "sqlalchemy", "numba", "numpy", "pydantic_settings"}
 
 
 def test_scoring_and_fine_tuning_import_no_server_and_no_gensim():

@@ -116,6 +116,18 @@ def test_after_a_long_stop_it_goes_back_to_its_cursor(site, watch):
     assert stored.count_comments() == 221
 
 
+@pytest.mark.parametrize("site", ["reddit"], indirect=True)
+def test_adding_a_subreddit_keeps_the_cursor_of_the_others(site, watch, sqlite_store, scorer):
+    site.write("Before the stop.", age=4 * 3600)
+    with watch() as watching:
+        watching.until_scored(1)
+    stored.change(f"UPDATE cursors SET cursor = '{time.time() - 4 * 3600}'")
+    for number in range(220):
+        site.write(f"During the stop, {number}.", age=3 * 3600 - number)
+    with Watching(sqlite_store, scorer, site.community, "soup") as watching:
+        assert len(watching.until_scored(220)) == 220
+
+
 def test_what_is_deleted_there_is_erased_here(site, watch):
     secret, _ = site.write("I live on Alder Row."), site.write("This one stays.")
     with watch() as watching:

@@ -5,7 +5,6 @@ import { community, element, find } from "./dom.js";
 import { showText } from "./text.js";
 
 const place = find("#pile-ons");
-const PROBABLY = 0.25;
 let shown = "";
 
 /** Gives a function that shows what was fetched, so that the caller can hold the page still. */
@@ -33,9 +32,9 @@ function card({ link_id: id, subreddit, title, link, authors, comments }, open) 
   return element("article", { className: "card", tabIndex: -1 }, details);
 }
 
-function line({ author, body, probability }) {
+function line({ author, body, probability, counts }) {
   const text = element("p", { className: "body" });
   showText(text, body);
-  const chance = element(probability >= PROBABLY ? "mark" : "span", {}, `${Math.round(100 * probability)}% likely`);
+  const chance = element(counts ? "mark" : "span", {}, `${Math.round(100 * probability)}% likely`);
   return element("li", {}, element("p", { className: "faint" }, `${author ?? "Someone"} · `, chance), text);
 }

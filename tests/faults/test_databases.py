@@ -36,6 +36,21 @@ def test_a_silent_connection_is_given_up(postgres, caplog):
     assert caplog.text.count("Postgres was silent") >= 2
 
 
+def test_a_writer_cut_off_within_a_statement_loses_its_locks(postgres):
+    with Proxy(postgres.port) as proxy, Database(by_port(postgres, proxy.port), 0.5) as database:
+        ensure_schema(database)
+        checkpoint = Checkpoint(database, "any")
+        checkpoint.move(1)
+        with pytest.raises(Outage, match="no answer"), database.writing() as connection:
+            connection.exec_driver_sql("UPDATE positions SET position = 2")
+            proxy.silence_at(b"a value")
+            connection.exec_driver_sql("SELECT %s::text", ("a value",))
+        with pytest.raises(Outage, match="statement timeout"):
+            checkpoint.move(3)
+        checkpoint.move(3)
+        assert checkpoint.read() == (3, False)
+
+
 def test_a_connection_to_a_standby_is_not_kept():
     with Postgres() as primary:
         with Database(primary.url("postgres")) as database:

@@ -41,7 +41,7 @@ class Proxy:
         self.delay = 0
         self.reply_lost = threading.Event()
         self._swallowing = False
-        self._trap = None
+        self._trap = self._cut = None
         self._links = set()
         self._listener = socket.create_server(("127.0.0.1", self.port))
 
@@ -77,6 +77,10 @@ class Proxy:
         self.reply_lost.clear()
         self._trap = matches
 
+    def silence_at(self, mark):
+        """The next request that holds these bytes gets that far, and then its link is silent."""
+        self._cut = mark
+
     def _accept(self):
         with suppress(OSError):
             while True:
@@ -103,6 +107,8 @@ class Proxy:
                     continue
                 if is_request and (trap := self._trap) and trap(chunk):
                     link.doomed, self._trap = True, None
+                if is_request and (cut := self._cut) and cut in chunk:
+                    chunk, link.silent, self._cut = chunk.partition(cut)[0], True, None
                 if link.doomed and not is_request:
                     self.reply_lost.set()
                     break

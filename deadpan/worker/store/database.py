@@ -19,6 +19,17 @@ from deadpan.worker.store.tables import installation
 _WRITERS_LOCK = 0x64656164_70616E00  # "deadpan", as a Postgres advisory lock.
 _PERMANENT_ERRORS = ("authentication failed", "does not exist", "no password", "no pg_hba.conf")
 _READ_ONLY = "25006"  # The SQLSTATE that a standby gives.
+_TIMED_OUT = "57014"
+_END_CUT_OFF_WRITERS = text("""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user
+      AND state = 'active' AND wait_event = 'ClientRead'
+      AND state_change < now() - :ms * interval '1 millisecond'
+      AND pid IN (
+        SELECT pid FROM pg_locks
+        WHERE locktype = 'advisory' AND (classid::bigint << 32 | objid::bigint) = :lock
+      )
+""")
 _SECONDS_FOR_AN_ANSWER = 5  # On top of the time that the server allows a statement.
 _SEVERAL_HOSTS = re.compile(r"(postgres[^:]*://(?:[^/?]*@)?)([^/?@]*,[^/?@]*)([^?]*)\??(.*)")
 
@@ -164,10 +175,18 @@ class Database:
             cause = str(error.orig).partition("\n")[0].rstrip(".")
             if self._is_transient(error, cause):
                 self.engine.dispose()  # Pooled connections may lead to a standby, or to nowhere.
+                if getattr(error.orig, "sqlstate", None) == _TIMED_OUT:
+                    self._end_cut_off_writers()
                 raise Outage(f"The database {self} is unavailable: {cause}.") from error
             raise UserError(
                 f"The database {self} refused us: {cause}. Check DEADPAN_DATABASE_URL."
             ) from error
+
+    def _end_cut_off_writers(self) -> None:
+        """Postgres times out no session that has sent half a statement, so its locks would stay."""
+        with suppress(DBAPIError), self.engine.connect() as connection:
+            parameters = {"ms": self._timeout_ms, "lock": _WRITERS_LOCK}
+            connection.execute(_END_CUT_OFF_WRITERS, parameters)
 
     def _is_transient(self, error: DBAPIError, cause: str) -> bool:
         if self.is_sqlite:

@@ -129,8 +129,10 @@ class Scorer:
         only = np.ones(len(batch), bool) if only is None else only
         # Text and context need nothing of each other, so one is read while the other is fetched.
         reading = thread_pool("text").submit(self.first_reader._read, list(compress(batch, only)))
-        context = build_context(batch, documents, self.embedders)
-        logits, strongest = reading.result()
+        try:
+            context = build_context(batch, documents, self.embedders)
+        finally:  # After an outage too, or a retry would share the tokenizer with this reading.
+            logits, strongest = reading.result()
         scores = self.first_reader._join(batch, context, only, logits)
         if self._screen:
             passed = only & (scores.scores >= self._cutoff)

@@ -51,10 +51,8 @@ def render_summary(summarized: SummaryReport, filters: Filters, *, together: boo
         "Bars and brackets are 95% intervals. That of the estimate allows for threads, and "
         "the others take comments to be independent."
     )
-    caveat, method = (
-        escape(summarized.caveat),
-        escape(printable(" ".join([filters.in_words(), *notes, intervals]))),
-    )
+    caveat = escape(summarized.caveat)
+    method = escape(printable(" ".join([filters.in_words(), *notes, intervals])))
     about = f"<p><strong>{caveat}</strong></p><p>{method}</p>"
     sections = {"How to read this": about}
     wholes = sorted(summary.groups(by_period=False), key=lambda group: -group.comments)
@@ -72,9 +70,8 @@ def render_summary(summarized: SummaryReport, filters: Filters, *, together: boo
     if drawn and len(largest) > 1:
         timeline = Timeline(summary, drawn, "flag_rate")
         each = {name: partial(timeline.draw_one, subreddit) for subreddit, name in names.items()}
-        sections[f"Flagged in {which}, by {summary.period}"] = html_plots(each) + _key(
-            drawn, summary
-        )
+        plots = html_plots(each)
+        sections[f"Flagged in {which}, by {summary.period}"] = plots + _key(drawn, summary)
     sections["Figures"] = _table(summary, together=together)
     return html_page(f"Sarcasm flags in {printable(source)}", sections)
 

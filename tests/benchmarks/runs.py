@@ -71,7 +71,8 @@ def replay(dump, *arguments, after=None, **options):
         options |= {"report": report, "database_url": f"sqlite:///{store}"}
         with deadpan("replay", dump, *arguments, **options):
             pass
-        return _run(report, store.stat().st_size, began)
+        before = after.stat().st_size if after else 0
+        return _run(report, store.stat().st_size - before, began)
 
 
 @contextmanager

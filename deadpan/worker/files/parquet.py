@@ -53,7 +53,8 @@ def copy_parquet(
     records: Iterable[Record],
 ) -> None:
     """`source`'s columns with their types, under `names`, and then `records`' `added` ones."""
-    table, new, remaining = _open(source), pyarrow.schema(_fields(added)), iter(records)
+    table, new = _open(source), pyarrow.schema(_fields(added))
+    remaining = ({name: record.get(name) for name in added} for record in records)
     own = [field.with_name(name) for field, name in zip(table.schema_arrow, names, strict=True)]
     schema = pyarrow.schema([*own, *new], table.schema_arrow.metadata)
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:

@@ -4,6 +4,7 @@ import atexit
 import gc
 import logging
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
@@ -73,12 +74,18 @@ def share_cores() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+def _skip_last_collection() -> None:
+    """Collecting torch's objects at exit takes half a second."""
+    if "triton" not in sys.modules:  # It would print each of its own that is left as a leak.
+        gc.freeze()
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Returns the exit status. A mistake gets one line, and only a bug gets a traceback."""
     set_up_logs()
     share_cores()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # Or Python spends half a second collecting torch's objects.
+    atexit.register(_skip_last_collection)
     try:
         return app(arguments, prog_name="deadpan", standalone_mode=False) or 0
     except Stopped:

@@ -24,6 +24,13 @@ def test_help_imports_no_torch():
     assert not imported_by(code) & {"torch", "sqlalchemy", "numba", "numpy", "pydantic_settings"}
 
 
+def test_scoring_with_accurate_leaves_no_noise_at_exit():
+    command = [sys.executable, "-m", "deadpan", "score", "--text", "Hm.", "--model", "accurate"]
+    assert (
+        "leaked" not in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    )
+
+
 def test_scoring_and_fine_tuning_import_no_server_and_no_gensim():
     invented.write("rows", invented.labelled(100))
     code = (

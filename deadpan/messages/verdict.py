@@ -1,5 +1,6 @@
 """A verdict is what we think of one comment. A flag is a verdict with `flagged` true."""
 
+import math
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
@@ -117,3 +118,8 @@ class ScoredComment(NamedTuple):
 
     verdict: Verdict
     body: str
+
+
+def score_step(score: float) -> int:
+    """The score in whole steps, rounded down."""
+    return math.floor(score * SCORE_STEPS + 1e-6)

@@ -95,7 +95,10 @@ class Classifier(nn.Module):
         return [kind for kind in ("user", "subreddit") if self.context[kind].any()]
 
     def context_logits(self, user: Tensor, subreddit: Tensor, record: Tensor) -> Tensor:
-        """`[comments, 3]`: the terms of `SIGNALS` after the text's. Vectors may have no columns."""
+        """`[comments, 3]`: the terms of `SIGNALS` after the text's.
+
+        A kind of vector that wasn't inferred comes with no columns, and its term is zero.
+        """
         vectors = {"user": user, "subreddit": subreddit}
         terms = [own @ self.context[kind][: own.shape[1]] for kind, own in vectors.items()]
         return torch.stack([*terms, record * self.context["record"]], dim=1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deadpan.messages.comment import Comment
-from deadpan.messages.names import community_label, shown_name
+from deadpan.messages.names import community_label
 from deadpan.messages.times import iso_time
 
 
@@ -20,7 +20,7 @@ class Filters:
         return f"{'+'.join(self.subreddits)}:{self.since}:{self.until}"
 
     def in_words(self) -> str:
-        names = " or ".join(community_label(shown_name(key)) for key in self.subreddits)
+        names = " or ".join(map(community_label, self.subreddits))
         limits = [
             names and f"of {names}",
             "" if self.since is None else f"from {iso_time(self.since)} UTC",

@@ -62,7 +62,7 @@ class Window:
         return 1 << (comments.bit_length() - 1) if comments else 0
 
     def enough_of(self, newest_first: Iterable[str]) -> list[str]:
-        """Oldest first, all that `read` could use of these cleaned comments. It takes no more."""
+        """Take cleaned comments until they fill the window, and return them oldest first."""
         taken, room = [], self.tokens
         for text in islice(newest_first, self.comments):
             taken.append(text)

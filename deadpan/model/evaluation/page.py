@@ -18,8 +18,8 @@ table { border-spacing: 0; font-variant-numeric: tabular-nums; white-space: nowr
 th, td { text-align: left; padding: .3rem 1.5rem .3rem 0; border-bottom: 1px solid #ddd }
 th { position: sticky; background: #fff }
 thead th { top: 0; z-index: 1; vertical-align: bottom }
-tr > :first-child { left: 0; white-space: normal; min-width: 8.5rem; padding-right: .75rem }
-tr > :first-child { border-right: 1px solid #999 }
+tr > :first-child { left: 0; white-space: normal; min-width: 8.5rem; padding-right: .75rem;
+                    border-right: 1px solid #999 }
 tr > :nth-child(2) { padding-left: .75rem }
 thead :first-child > :first-child { z-index: 2 }
 tbody th { font-weight: normal; overflow-wrap: anywhere }

@@ -12,7 +12,7 @@ import numpy as np
 
 from deadpan.messages.names import shown_name
 from deadpan.messages.times import SECONDS_A_DAY
-from deadpan.messages.verdict import SCORE_STEPS
+from deadpan.messages.verdict import SCORE_STEPS, score_step
 from deadpan.model.utterance import UNSURE
 from deadpan.scoring.policy import Policy, PolicySource
 from deadpan.worker.analysis.precision import Estimate
@@ -48,7 +48,7 @@ class Flags:
     total: Counter[int] = field(default_factory=Counter)
     unanswered: Counter[int] = field(default_factory=Counter)
     times: list[int] = field(default_factory=list)
-    """They include those of the first flag and the last."""
+    """When some of the flags were written, among them the first and the last."""
 
     @property
     def days(self) -> float:
@@ -56,7 +56,9 @@ class Flags:
         return max(1.0, seconds / SECONDS_A_DAY)
 
     def unanswered_from(self, threshold: float) -> int:
-        return sum(count for step, count in self.unanswered.items() if step >= _step(threshold))
+        return sum(
+            count for step, count in self.unanswered.items() if step >= score_step(threshold)
+        )
 
 
 class Share(msgspec.Struct):
@@ -161,7 +163,10 @@ def stored_quality(
 
 
 def _in_force(database: Database, key: str | None, policy: Policy, answered: Any) -> InForce:
-    """What the policy doesn't say comes from the newest verdict, or else the newest `answered`."""
+    """The policy's threshold if it has one. The rest comes from the subreddit's newest verdict.
+
+    If no comment is stored any more, `answered`, the newest that got an answer, stands in for it.
+    """
     of_threads = {thread.threshold for thread in policy.threads if thread.threshold is not None}
     newest = newest_verdict(database, key, of_threads) or answered
     return InForce(newest.model, newest.threshold if policy.threshold is None else policy.threshold)
@@ -209,19 +214,15 @@ def _points(
     right = np.array([answer.sarcastic for answer in by_score])
     steps = np.array(sorted(flags.total), int)
     counts = np.array([flags.total[step] for step in steps.tolist()], int)
-    answered = np.array([_step(answer.score) for answer in by_score])
+    answered = np.array([score_step(answer.score) for answer in by_score])
     lowest = max(floor, min(answer.threshold for answer in by_score))
     days, points = flags.days, []
     for threshold in [lowest, *(np.unique(answered)[1:] / SCORE_STEPS).tolist()]:
-        kept, left = scores >= threshold, steps >= _step(threshold)
+        kept, left = scores >= threshold, steps >= score_step(threshold)
         share = Share.counted(int(right[kept].sum()), int(kept.sum()))
         point = Point(threshold, share, round(float(counts[left].sum()) / days, 2))
         points.append((point, Estimate.of(answered[kept], right[kept], steps[left], counts[left])))
     return points
-
-
-def _step(score: float) -> int:
-    return math.floor(score * SCORE_STEPS + 1e-6)
 
 
 def _advise(

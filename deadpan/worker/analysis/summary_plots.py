@@ -20,7 +20,7 @@ def name_of(group: Group) -> str:
 
 
 def enough_comments(groups: Sequence[Group]) -> int:
-    """A group is thin below this: a twentieth of the largest, but from 30 to 1,000."""
+    """A group with fewer is thin. It is a twentieth of the largest, kept within 30 to 1,000."""
     return min(1000, max(30, max(group.comments for group in groups) // 20))
 
 
@@ -33,7 +33,10 @@ class Timeline:
         self._enough, self._top = enough_comments(groups), _end_of_axis(groups, figure)
 
     def _what_matters(self, scoring: Scoring) -> object:
-        return {"flag_rate": scoring, "marker_rate": None}.get(self._figure, scoring.model)
+        """The part of the scoring that this figure depends on."""
+        if self._figure == "marker_rate":
+            return None
+        return scoring if self._figure == "flag_rate" else scoring.model
 
     def draw(self, axes: Any) -> None:
         names = {name for name, _ in self._summary.scorings}
@@ -94,7 +97,7 @@ def side_by_side(groups: Sequence[Group], figure: str, axes: Any) -> None:
 
 
 def _end_of_axis(groups: Sequence[Group], figure: str) -> float:
-    """A wide interval is cut off, as that of a single thread, which reaches 100%."""
+    """At most twice the highest value, since the interval of a single thread reaches 100%."""
     enough = enough_comments(groups)
     sound = [group for group in groups if group.comments >= enough] or groups
     values, _, highs = _intervals(sound, figure)

@@ -132,13 +132,14 @@ class Summary:
     def __init__(self, counted: Iterable[Counted], period: Period) -> None:
         self.period = period
         self._totals: dict[tuple[_Place, int], Totals] = defaultdict(Totals)
-        self.scorings: dict[_Place, set[Scoring]] = defaultdict(set)
-        """By the subreddit's name, as a `Group` has it, and the period."""
+        scorings: dict[_Place, set[Scoring]] = defaultdict(set)
         for subreddit, day, thread, totals, scoring in counted:
-            when = period.holding(day)
-            self.scorings[subreddit and shown_name(subreddit), when].add(scoring)
-            key = (subreddit, when), zlib.crc32(thread.encode()) % _CLUSTERS
+            place = subreddit, period.holding(day)
+            scorings[place].add(scoring)
+            key = place, zlib.crc32(thread.encode()) % _CLUSTERS
             self._totals[key] = self._totals[key].plus(totals)
+        self.scorings = {(s and shown_name(s), when): own for (s, when), own in scorings.items()}
+        """The models and thresholds used, by a `Group`'s subreddit and period."""
         self.sampled = sum(totals.sampled for totals in self._totals.values())
 
     def changes(self, part: Callable[[Scoring], object], names: Collection[str | None]) -> set[str]:

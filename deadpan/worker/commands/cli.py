@@ -16,6 +16,7 @@ from deadpan.errors import Outage, UserError
 from deadpan.worker.commands import (
     analysis,
     dead_letters,
+    evaluation,
     grade,
     report,
     score,
@@ -23,6 +24,7 @@ from deadpan.worker.commands import (
     status,
     store,
     stream,
+    summary,
     training,
 )
 from deadpan.worker.commands.options import Command, Group
@@ -36,12 +38,12 @@ app = typer.Typer(cls=Group, add_completion=False, pretty_exceptions_enable=Fals
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000  # A batch's objects die together, and hold few cycles.
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Stream": (stream.ingest, stream.work, stream.watch, stream.replay, report.report),
-    "Look": (score.score, analysis.flags, analysis.summary, analysis.rescore, serve.serve),
+    "Look": (score.score, analysis.flags, summary.summary, analysis.rescore, serve.serve),
     "Learn": (
         grade.grade,
         training.train,
-        training.evaluate,
-        training.compare,
+        evaluation.evaluate,
+        evaluation.compare,
         training.export,
         analysis.calibrate,
     ),
@@ -75,8 +77,8 @@ def share_cores() -> None:
 
 
 def _skip_last_collection() -> None:
-    """Collecting torch's objects at exit takes half a second."""
-    if "triton" not in sys.modules:  # It would print each of its own that is left as a leak.
+    """Spare the half second that Python takes at exit to collect torch's objects."""
+    if "triton" not in sys.modules:  # triton warns of a leak for each object that isn't collected.
         gc.freeze()
 
 

@@ -140,7 +140,7 @@ def _with_bare_switches(parameters: list[Any]) -> list[Any]:
 
 
 def read_settings(config: Path | None, **flags: object) -> "Settings":
-    """Imported only now, as pydantic would take a third of the time that --help does."""
+    """Load the settings. They are imported here, so that `--help` needn't import pydantic."""
     from deadpan.worker.config.settings import load_settings
 
     return load_settings(config, **flags)

@@ -183,7 +183,7 @@ class Database:
             ) from error
 
     def _end_cut_off_writers(self) -> None:
-        """Postgres times out no session that has sent half a statement, so its locks would stay."""
+        """End writers' sessions that stalled within a statement. Postgres never times those out."""
         with suppress(DBAPIError), self.engine.connect() as connection:
             parameters = {"ms": self._timeout_ms, "lock": _WRITERS_LOCK}
             connection.execute(_END_CUT_OFF_WRITERS, parameters)

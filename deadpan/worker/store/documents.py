@@ -71,9 +71,8 @@ class StoredDocuments:
                 whole[key] = None
                 continue
             parameters = {"name": key.name, "count": count}
-            texts[key] = [*self._connection.scalars(_newest_bodies(key.kind), parameters).all()][
-                ::-1
-            ]
+            bodies = self._connection.scalars(_newest_bodies(key.kind), parameters).all()
+            texts[key] = list(reversed(bodies))
         # Most documents are short and wanted whole, which one query can do for all of them.
         for kind, names in _by_kind(whole).items():
             query = _all_bodies(self._connection.dialect.name, kind)

@@ -1,6 +1,5 @@
 """Taking comments out of every table: when they are forgotten, deleted, edited or expired."""
 
-import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ from deadpan.features.users.documents import Counts, Kind
 from deadpan.messages.comment import spellings
 from deadpan.messages.names import network_of
 from deadpan.messages.times import SECONDS_A_DAY
-from deadpan.messages.verdict import SCORE_STEPS
+from deadpan.messages.verdict import SCORE_STEPS, score_step
 from deadpan.model.utterance import tally
 from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
@@ -140,7 +139,7 @@ def erase_rows(
 
 def _anonymous(row: Row[Any]) -> dict[str, Any]:
     """A row of `past_verdicts`. Rounding leaves the score on its side of the threshold."""
-    score = math.floor(row.score * SCORE_STEPS + 1e-6) / SCORE_STEPS
+    score = score_step(row.score) / SCORE_STEPS
     return {name: getattr(row, name) for name in _KEPT} | {
         "score": max(score, row.threshold) if row.score >= row.threshold else score,
         "created_utc": row.created_utc and row.created_utc - row.created_utc % SECONDS_A_DAY,

@@ -104,13 +104,17 @@ def test_a_burst_comes_once_and_in_order_through_a_rate_limit_and_an_outage(site
     assert all(v.parent_id == verdicts[0].comment_id and v.context.parent for v in verdicts[1:])
 
 
-def test_after_a_long_stop_it_goes_back_to_its_cursor(site, watch):
+def miss_220_comments(site, watch):
     site.write("Before the stop.", age=4 * 3600)
     with watch() as watching:
         watching.until_scored(1)
     stored.change(f"UPDATE cursors SET cursor = '{time.time() - 4 * 3600}'")
     for number in range(220):
         site.write(f"During the stop, {number}.", age=3 * 3600 - number)
+
+
+def test_after_a_long_stop_it_goes_back_to_its_cursor(site, watch):
+    miss_220_comments(site, watch)
     with watch() as watching:
         assert {verdict.source for verdict in watching.until_scored(220)} == {"backfill"}
     assert stored.count_comments() == 221
@@ -118,12 +122,7 @@ def test_after_a_long_stop_it_goes_back_to_its_cursor(site, watch):
 
 @pytest.mark.parametrize("site", ["reddit"], indirect=True)
 def test_adding_a_subreddit_keeps_the_cursor_of_the_others(site, watch, sqlite_store, scorer):
-    site.write("Before the stop.", age=4 * 3600)
-    with watch() as watching:
-        watching.until_scored(1)
-    stored.change(f"UPDATE cursors SET cursor = '{time.time() - 4 * 3600}'")
-    for number in range(220):
-        site.write(f"During the stop, {number}.", age=3 * 3600 - number)
+    miss_220_comments(site, watch)
     with Watching(sqlite_store, scorer, site.community, "soup") as watching:
         assert len(watching.until_scored(220)) == 220
 

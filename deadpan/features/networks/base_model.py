@@ -1,6 +1,7 @@
 """Loading the pretrained model under a bundle's adapters, and checking that it is the right one."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -53,6 +54,7 @@ def load_base(name: str, layers: int, pin: Pin) -> tuple[Any, Any, Pin]:
 
 
 def _load(name: str, layers: int, **where: Any) -> tuple[Any, Any]:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Or it calls the hub for cached files.
     import transformers  # An optional extra, and slow to import.
 
     with _quiet(transformers.logging):

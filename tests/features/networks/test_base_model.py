@@ -1,11 +1,14 @@
 """A bundle must get the very base that it was trained on, and the hub only when it has to."""
 
+import select
 import shutil
+import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-import transformers
-from huggingface_hub import snapshot_download
+from huggingface_hub import constants, snapshot_download
 from safetensors.numpy import load_file, save_file
 
 from deadpan.features.networks.base_model import Pin, WrongBase, load_base
@@ -48,16 +51,15 @@ def test_other_weights_are_refused(folder, pin):
         load_base(str(folder), 1, pin)
 
 
-def test_the_hub_is_not_asked_for_what_is_cached(pin, monkeypatch):
-    load, asked = transformers.AutoModel.from_pretrained, []
-
-    def noting(name, **options):
-        asked.append(options)
-        return load(name, **options)
-
-    monkeypatch.setattr(transformers.AutoModel, "from_pretrained", noting)
-    load_base(SMALL, 1, pin)
-    assert [(x["local_files_only"], x["revision"]) for x in asked] == [(True, pin.revision)]
+def test_the_hub_hears_nothing_once_the_base_is_cached(pin, tmp_path, monkeypatch):
+    code = f"from {load_base.__module__} import *; load_base({SMALL!r}, 1, {pin!r})"
+    with socket.create_server(("127.0.0.1", 0)) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.getsockname()[1]}")
+        monkeypatch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
+        monkeypatch.setenv("HF_HOME", str(tmp_path))
+        monkeypatch.delenv("HF_HUB_DISABLE_TELEMETRY", raising=False)
+        subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
+        assert select.select([hub], [], [], 0)[0] == []
 
 
 def test_accurate_pins_its_base():

@@ -95,8 +95,8 @@ def load_bundle(name_or_folder: str | Path) -> Bundle:
     folder = SHIPPED / name_or_folder if name_or_folder in shipped else Path(name_or_folder)
     if not (folder / _MANIFEST).is_file():
         raise UserError(
-            f"There is no model {str(name_or_folder)!r}: give accurate or cascade, or a folder "
-            "made by deadpan train."
+            f"There is no model {str(name_or_folder)!r}: give cascade, accurate or large, or a "
+            "folder made by deadpan train."
         )
     try:
         written = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=dict[str, Any])

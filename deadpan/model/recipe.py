@@ -72,6 +72,8 @@ class StreamSettings(_Table, frozen=True):
     """How many are added to each step of the fit."""
     weight: Positive = 1.0
     """How much their loss counts, beside that of the labelled rows."""
+    temperature: Positive = 1.0
+    """Divides both networks' log-odds in that loss, so that unlikely passages teach more."""
 
 
 class DocumentSettings(_Table, frozen=True):
@@ -105,6 +107,8 @@ class ContextSettings(_Table, frozen=True):
 class FittingSettings(_Table, frozen=True):
     epochs: NotNegative = 3.0
     """With `--from`, 0 keeps that bundle's network as it is."""
+    new_network: bool = False
+    """With `--from`, trains `[content]` from the start, beside that bundle's context."""
     batch_size: Count = 128
     learning_rate: Positive = 2e-3
     context_learning_rate: Positive = 3e-4
@@ -173,6 +177,7 @@ def fine_tuning_recipe(original: Recipe, wanted: Recipe | None) -> Recipe:
             epochs=1.0 if slow else 3.0,
             learning_rate=original.fitting.learning_rate / 4,
             patience=FittingSettings().patience,
+            new_network=False,
         )
         wanted = Recipe(
             name=f"{original.name[:34]}-tuned",
@@ -182,7 +187,7 @@ def fine_tuning_recipe(original: Recipe, wanted: Recipe | None) -> Recipe:
         )
     screened = wanted if wanted.screen else original
     swap = wanted.fitting.swap_identity_terms or original.fitting.swap_identity_terms
-    content = original.content
+    content = wanted.content if wanted.fitting.new_network else original.content
     if isinstance(content, PretrainedSettings) and isinstance(wanted.content, PretrainedSettings):
         lengths = wanted.content
         content = replace(content, tokens=lengths.tokens, parent_tokens=lengths.parent_tokens)

@@ -58,11 +58,10 @@ def accurate(data, folder):
     recent = recent_comments(data)
     spaced = [c for number, c in enumerate(recent) if number % (len(recent) // 12) < 20]
     short, longer = write(folder / "short", spaced), write(folder / "longer", recent[::50])
-    replay = partial(runs.replay, model="accurate")
-    commands = {
-        "`accurate`": partial(replay, short),
-        "`accurate`, screened": partial(replay, longer, screen=True),
-    }
+    commands = {}
+    for model in ("accurate", "large"):
+        commands[f"`{model}`"] = partial(runs.replay, short, model=model)
+        commands[f"`{model}`, screened"] = partial(runs.replay, longer, model=model, screen=True)
     _print_runs(interleaved(commands), [], {})
 
 

@@ -13,11 +13,11 @@ def copy():
     return shutil.copytree(SHIPPED / "cascade", Path("copy"))
 
 
-@pytest.mark.parametrize("name", ["cascade", "accurate"])
+@pytest.mark.parametrize("name", ["cascade", "accurate", "large"])
 def test_a_shipped_bundle_is_small_and_holds_no_code(name):
     files = list((SHIPPED / name).iterdir())
     assert {file.suffix for file in files} == {".json", ".safetensors"}
-    assert sum(file.stat().st_size for file in files) <= 15_000_000
+    assert sum(file.stat().st_size for file in files) <= 15_500_000
     assert load_bundle(name).id.startswith(f"{name}-")
 
 
@@ -41,5 +41,5 @@ def test_a_newer_format_asks_for_an_upgrade(copy):
 
 
 def test_an_unknown_name_lists_the_shipped_ones():
-    with pytest.raises(UserError, match="accurate or cascade"):
+    with pytest.raises(UserError, match="cascade, accurate or large"):
         load_bundle("acurate")

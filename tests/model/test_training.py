@@ -1,5 +1,6 @@
 import csv
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,10 +21,9 @@ pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 CNN = 'type = "cnn"\nword_width = 16\nmaps = 8\nwidth = 8\nword_epochs = 1'
 ENCODER = 'type = "encoder"\nlayers = 2\nwidth = 16\nattention_heads = 2\nfeed_forward = 32'
-PRETRAINED = (
-    'type = "pretrained"\nbase = "sentence-transformers/all-MiniLM-L6-v2"\n'
-    "layers = 1\nfrozen_layers = 0\nrank = 2"
-)
+BASE = "sentence-transformers/all-MiniLM-L6-v2"
+PRETRAINED = f'type = "pretrained"\nbase = "{BASE}"\nlayers = 1\nfrozen_layers = 0\nrank = 2'
+GUIDED = f'{CNN}\nword_bases = ["{BASE}"]'
 
 
 def recipe(content=CNN, fitting="", more="", path="tiny.toml"):
@@ -85,8 +85,9 @@ def test_bfloat16_is_used_only_on_a_cpu_that_has_it(train, accuracy, monkeypatch
     assert accuracy("bfloat16") > 0.95
 
 
-def test_an_interrupted_run_goes_on_to_the_same_bundle(train, monkeypatch):
-    train(recipe(), out="unbroken")
+@pytest.mark.parametrize("content", [CNN, GUIDED], ids=["cnn", "guided"])
+def test_an_interrupted_run_goes_on_to_the_same_bundle(train, monkeypatch, content):
+    train(recipe(content), out="unbroken")
     step = fitting.Fitting._step
 
     def fail_midway(self, *arguments):
@@ -118,6 +119,18 @@ def test_essays_and_published_word_vectors_are_used(train):
     assert bundle.parts.arrays["network.content.table.weight"].shape[1] == 3
     assert len(bundle.parts.values["context.user.personality.words"]) < 100
     assert [s["file"] for s in bundle.manifest.training_data] == ["train.jsonl", "essays.csv"]
+
+
+def test_a_new_network_keeps_the_starts_context_and_needs_its_word_bases_no_more(
+    train, accuracy, monkeypatch
+):
+    train(recipe(GUIDED, "new_network = true"), "--from", "cascade")
+    bundle = load_bundle("tiny")
+    assert bundle.embedders_id == load_bundle("cascade").embedders_id
+    assert bundle.parts.arrays["network.content.table.weight"].shape[1] == 16
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    assert accuracy("tiny") > 0.95
+    assert "Can't load the recipe's word_bases" in train(recipe(GUIDED), status=1).err
 
 
 def test_fasttexts_binary_format_is_read(train):
@@ -208,5 +221,5 @@ def test_mistakes_are_named(train, deadpan):
 
 def test_every_recipe_in_the_repository_is_valid_and_the_shipped_ones_match():
     recipes = {path: read_recipe(path) for path in ROOT.glob("recipes/**/*.toml")}
-    for name in ("cascade", "accurate"):
+    for name in ("cascade", "accurate", "large"):
         assert recipes[ROOT / f"recipes/{name}.toml"] == load_bundle(name).manifest.recipe

@@ -35,6 +35,9 @@ class ContentNetwork(nn.Module):
         """What is needed, beside settings and weights, to build this network again."""
         return {}
 
+    def end_training(self) -> None:
+        """Fold whatever only training needs into the weights that a bundle keeps."""
+
     def for_scoring(self, *, reduced: bool = False) -> None:
         """Trade the ability to train for speed. The weights are final, and on their device."""
 

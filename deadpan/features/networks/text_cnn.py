@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from deadpan.features.arrays import Floats, Integers, compiled
 from deadpan.features.networks.content import ContentNetwork, Numbers
+from deadpan.features.networks.word_meanings import GuidedTable
 from deadpan.features.text.tokens import Vocabulary, token_codes
 
 
@@ -17,6 +18,8 @@ class CnnSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="
     words: int = 26_000
     word_width: int = 100
     word_epochs: int = 5
+    word_bases: tuple[str, ...] = ()
+    """Pretrained models that give the words their first vectors. Only training needs them."""
     heights: tuple[int, ...] = (1, 2, 3)
     maps: int = 128
     width: int = 100
@@ -83,6 +86,18 @@ class TextCnn(ContentNetwork):
 
     def values(self) -> dict[str, Any]:
         return {"words": self.vocabulary.words}
+
+    def guide_words(self, meanings: Tensor) -> None:
+        """Until `end_training`, words learn together, through these `[words, width]` meanings."""
+        none = meanings.new_zeros(len(self.vocabulary) - len(meanings), meanings.shape[1])
+        self.set_submodule(
+            "table", GuidedTable(self.table.weight.data, torch.cat([none, meanings]))
+        )
+
+    def end_training(self) -> None:
+        table = self.get_submodule("table")
+        if isinstance(table, GuidedTable):
+            self.table = table.folded()
 
     def for_scoring(self, *, reduced: bool = False) -> None:
         if self.device.type == "cpu":

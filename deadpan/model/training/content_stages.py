@@ -1,14 +1,17 @@
 """The content network before fitting: its vocabulary and its first word vectors."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
 import torch
+from torch import Tensor
 
 from deadpan.errors import UserError
 from deadpan.features.networks.content import ContentNetwork
 from deadpan.features.networks.encoder import EncoderSettings, learn_subwords
 from deadpan.features.networks.text_cnn import CnnSettings, TextCnn
+from deadpan.features.networks.word_meanings import word_meanings
 from deadpan.features.parts import Parts
 from deadpan.features.text.tokens import commonest, tokenize
 from deadpan.model.network import build_content
@@ -21,8 +24,8 @@ _WORD_VECTOR_SPREAD = 0.2
 
 def with_word_width(recipe: Recipe, corpus: Corpus, stages: Stages, published: Path) -> Recipe:
     """The recipe, with its word table as wide as the published vectors are."""
-    if not isinstance(recipe.content, CnnSettings):
-        raise UserError("--word-vectors is for the CNN: leave it out, or use another recipe.")
+    if not isinstance(recipe.content, CnnSettings) or recipe.content.word_bases:
+        raise UserError("--word-vectors is for the CNN with no word_bases: leave it out.")
     width = _words(corpus, recipe.content, recipe.seed, stages, published).arrays["table"].shape[1]
     content = msgspec.structs.replace(recipe.content, word_width=width)
     return msgspec.structs.replace(recipe, content=content)
@@ -32,18 +35,48 @@ def start_content(
     corpus: Corpus, recipe: Recipe, stages: Stages, published: Path | None, base: str | None
 ) -> ContentNetwork:
     settings = recipe.content
+    if isinstance(settings, CnnSettings) and settings.word_bases:
+        return _guided_cnn(corpus, settings)
     if isinstance(settings, CnnSettings):
         words = _words(corpus, settings, recipe.seed, stages, published)
-        table = torch.tensor(words.arrays["table"])
-        cnn = TextCnn(settings, words.values["words"])
-        with torch.no_grad():
-            centred = table - table.mean(0)
-            cnn.table.weight[2:] = centred * _WORD_VECTOR_SPREAD / centred.std().clamp(min=1e-9)
-        return cnn
+        return _cnn(settings, words.values["words"], torch.tensor(words.arrays["table"]))
     if isinstance(settings, EncoderSettings):
         subwords = learn_subwords(corpus.training_texts(), settings.subwords)
         return build_content(settings, {"subwords": subwords})
     return build_content(settings, {}, base)
+
+
+def _cnn(settings: CnnSettings, words: Sequence[str], vectors: Tensor) -> TextCnn:
+    cnn = TextCnn(settings, words)
+    centred = vectors - vectors.mean(0)
+    with torch.no_grad():
+        cnn.table.weight[2:] = centred * _WORD_VECTOR_SPREAD / centred.std().clamp(min=1e-9)
+    return cnn
+
+
+def _guided_cnn(corpus: Corpus, settings: CnnSettings) -> TextCnn:
+    """Its words start from the principal components of their meanings to `word_bases`."""
+    words = _vocabulary(map(tokenize, corpus.training_texts()), settings)
+    try:
+        meanings = torch.hstack([word_meanings(base, words) for base in settings.word_bases])
+    except (ImportError, OSError, ValueError) as error:
+        raise UserError(
+            f"Can't load the recipe's word_bases, {' and '.join(settings.word_bases)}: run pip "
+            "install '.[accurate]' in deadpan's folder, and allow access to the Hugging Face hub."
+        ) from error
+    if meanings.shape[1] < settings.word_width:
+        raise UserError(f"Those word_bases allow a word_width of up to {meanings.shape[1]}.")
+    axes = torch.linalg.eigh(meanings.T.cov()).eigenvectors[:, -settings.word_width :]
+    cnn = _cnn(settings, words, meanings @ axes)
+    cnn.guide_words(meanings)
+    return cnn
+
+
+def _vocabulary(texts: Iterable[Sequence[str]], settings: CnnSettings) -> list[str]:
+    words = commonest(texts, settings.words)
+    if not words:
+        raise UserError("No word occurs twice in the training rows: give more text.")
+    return words
 
 
 def _words(
@@ -53,9 +86,7 @@ def _words(
         from deadpan.features.gensim_models import read_word_vectors, train_word_vectors
 
         texts = [tokenize(text) for text in corpus.training_texts()]
-        words = commonest(texts, settings.words)
-        if not words:
-            raise UserError("No word occurs twice in the training rows: give more text.")
+        words = _vocabulary(texts, settings)
         if not published:
             width, epochs = settings.word_width, settings.word_epochs
             table = train_word_vectors(texts, words, width=width, epochs=epochs, seed=seed)

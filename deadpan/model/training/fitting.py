@@ -79,8 +79,9 @@ class Fitting:
                 self.state["step"] += 1
                 self._step(batch, total)
             self._close_epoch(choose=total > per_epoch and self.settings.patience > 0)
-        arrays = {name: weights.numpy() for name, weights in self.state["best"].items()}
-        return Parts(arrays, self.network.content.values())
+        self.network.load_state_dict(self.state["best"], strict=False)
+        self.network.content.end_training()
+        return Parts.of_module(self.network, **self.network.content.values())
 
     def _step(self, batch: Batch, total: int) -> None:
         torch.manual_seed(self.recipe.seed * 1_000_003 + self.state["step"])  # Resumes exactly.
@@ -108,8 +109,12 @@ class Fitting:
         logits = self.network.text_logits([*own, *batch.teacher_texts], reduced=self.reduced)
         loss, taught = self._loss(logits[: len(own)], batch), logits[len(own) :]
         if batch.teacher_texts:
-            targets = at_natural_rate(self._tensor(batch.teacher_logits)).sigmoid()
-            loss += self.recipe.stream.weight * log_loss(at_natural_rate(taught), targets)
+            stream = self.recipe.stream
+            ours, theirs = (
+                at_natural_rate(logits) / stream.temperature
+                for logits in (taught, self._tensor(batch.teacher_logits))
+            )
+            loss += stream.weight * log_loss(ours, theirs.sigmoid())
         return loss
 
     def _loss(self, passage_logits: Tensor, batch: Batch) -> Tensor:

@@ -70,7 +70,7 @@ class Training:
         earlier = self.start_from.manifest.calibration if self.start_from else None
         parts = Parts.nest(network=network, context=context.parts)
         bundle = validation.calibrate(recipe, parts, earlier)
-        if self.start_from and recipe.fitting.epochs:
+        if self.start_from and recipe.fitting.epochs and not recipe.fitting.new_network:
             _check_gain(validation, self.start_from, bundle)
         figures, screen = validation.figures(bundle), None
         if recipe.screen:
@@ -166,14 +166,17 @@ class Training:
 
     def _start(self, recipe: Recipe, context: TrainedContext) -> Classifier:
         torch.manual_seed(recipe.seed)
-        if self.start_from:
-            parts = self.start_from.parts.child("network")
-            return Classifier.from_parts(parts, recipe.content, self.base_model, recipe.reading)
+        given = self.start_from.parts.child("network") if self.start_from else Parts()
+        if given.arrays and not recipe.fitting.new_network:
+            return Classifier.from_parts(given, recipe.content, self.base_model, recipe.reading)
         content = start_content(
             self.corpus, recipe, self.stages, self.word_vectors, self.base_model
         )
         widths = context.user.shape[1], context.subreddit.shape[1]
-        return Classifier(content, *widths, recipe.reading)
+        network = Classifier(content, *widths, recipe.reading)
+        if "ngrams.keys" in given.arrays:  # It chooses the passages that the fit reads.
+            network.ngrams = NgramModel(given.child("ngrams"))
+        return network
 
     def _validation(self, recipe: Recipe, context: TrainedContext) -> Validation:
         corpus, stream = self.corpus, self.stream

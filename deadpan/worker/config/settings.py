@@ -69,16 +69,16 @@ class Settings(BaseSettings):
     """A comment that is older, or dated as far ahead, counts as backfill, whoever sent it."""
 
     model: str = "cascade"
-    """A shipped bundle's name, or a bundle's folder."""
+    """`cascade`, `accurate`, `large`, or a bundle's folder."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the content network runs."""
     precision: Literal["auto", "float32", "half", "int8"] = "auto"
     """`auto` is `half` on a GPU. On an x86 CPU it is `int8` if the bundle asks for that, as
-    `accurate` does, and otherwise it is `float32`. `half` and `int8` move scores a little."""
+    `accurate` and `large` do, and else `float32`. `half` and `int8` move scores a little."""
     screen: bool = False
-    """Let `accurate` read only the comments whose `cascade` score passes its stored cutoff."""
+    """Let `accurate` or `large` read only the comments whose `cascade` score passes its cutoff."""
     base_model: str | None = None
-    """A folder that holds the pretrained model under `accurate`, in place of the hub."""
+    """A folder that holds the pretrained model under the chosen bundle, in place of the hub."""
     batch_size: int = Field(5000, ge=1, le=5000)
     """The most comments in one transaction. Batches shrink by themselves when they are slow."""
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from deadpan.errors import BadComment
-from deadpan.messages.parsing import LABEL_FIELDS, first_given, is_given
+from deadpan.messages.parsing import LABEL_FIELDS
+from deadpan.messages.values import first_given, is_given
 
 _YES_OR_NO = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
 

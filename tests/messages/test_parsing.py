@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from deadpan import Detector
 from deadpan.errors import BadComment
 from deadpan.messages.fields import with_our_names
-from deadpan.messages.parsing import MAX_BODY, MAX_LINE, MAX_NESTING, parse_comment, parse_object
+from deadpan.messages.json_objects import MAX_LINE, MAX_NESTING, parse_object
+from deadpan.messages.parsing import parse_comment
 from deadpan.messages.times import parse_time
+from deadpan.messages.values import MAX_BODY
 from deadpan.worker.platforms.pipe import PipeFeed
 from deadpan.worker.web.app import create_app
 from tests.harness import invented

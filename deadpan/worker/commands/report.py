@@ -58,7 +58,7 @@ def report(
     config: Config = None,
 ) -> None:
     """Report flags to moderators, on their platform or in a chat. It never removes anything."""
-    from deadpan.messages.parsing import MAX_LINE
+    from deadpan.messages.json_objects import MAX_LINE
     from deadpan.worker.platforms.registry import open_reporters
     from deadpan.worker.platforms.reports import PHRASES, FlagReporter, ReportOutcome, ReportResult
     from deadpan.worker.store.ledger import Ledger, default_ledger

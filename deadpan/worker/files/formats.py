@@ -11,7 +11,8 @@ from typing import Any
 
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.fields import OUR_NAMES, ColumnMap, Columns, paths_in, squashed
-from deadpan.messages.parsing import TEXT_FIELDS, parse_object
+from deadpan.messages.json_objects import parse_object
+from deadpan.messages.parsing import TEXT_FIELDS
 from deadpan.worker.files.json_documents import PANDAS_FIX, is_document, is_nested, read_document
 from deadpan.worker.files.lines import LineFile, Row, Rows, check_decoded, is_blank, is_decoded
 from deadpan.worker.files.tables import as_header, field_name, holds_values, split_line, table_rows

@@ -11,7 +11,7 @@ import ijson
 
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.fields import Columns, paths_in, squashed, value_at
-from deadpan.messages.parsing import MAX_LINE, parse_object
+from deadpan.messages.json_objects import MAX_LINE, parse_object
 from deadpan.worker.files.lines import Row, Rows
 
 log = logging.getLogger(__name__)

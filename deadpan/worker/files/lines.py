@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, NamedTuple, Self, cast
 from xopen import xopen
 
 from deadpan.errors import BadComment, UserError
-from deadpan.messages.parsing import MAX_LINE
+from deadpan.messages.json_objects import MAX_LINE
 from deadpan.model.progress import progress_bar
 from deadpan.worker.files.line_filter import LineFilter, LineFilterProcess
 from deadpan.worker.service.logs import printable

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from deadpan.errors import UserError
-from deadpan.messages.parsing import MAX_LINE
+from deadpan.messages.json_objects import MAX_LINE
 from deadpan.worker.batch import in_groups
 from deadpan.worker.files.lines import Row, Rows
 from deadpan.worker.files.tables import field_name

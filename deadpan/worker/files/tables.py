@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.fields import squashed
-from deadpan.messages.parsing import MAX_LINE
+from deadpan.messages.json_objects import MAX_LINE
 from deadpan.worker.files.lines import Row, check_decoded
 from deadpan.worker.files.writer import FORMULA
 

@@ -11,7 +11,8 @@ from kafka.structs import MemberState
 from deadpan.errors import BadComment, Outage
 from deadpan.messages.dead_letter import Rejection
 from deadpan.messages.fields import with_our_names
-from deadpan.messages.parsing import parse_for_storage, parse_object
+from deadpan.messages.json_objects import parse_object
+from deadpan.messages.parsing import parse_for_storage
 from deadpan.messages.verdict import Source
 from deadpan.worker.batch import Arrival, Batch
 from deadpan.worker.config.settings import Settings

@@ -12,7 +12,8 @@ from deadpan.errors import BadComment
 from deadpan.messages.comment import Comment
 from deadpan.messages.dead_letter import Rejection
 from deadpan.messages.fields import with_our_names
-from deadpan.messages.parsing import MAX_LINE, parse_for_storage, parse_object
+from deadpan.messages.json_objects import MAX_LINE, parse_object
+from deadpan.messages.parsing import parse_for_storage
 from deadpan.worker.platforms.platform import Update
 
 _BYTES_A_READ = 65_536

@@ -12,7 +12,8 @@ from deadpan.errors import BadComment, UserError
 from deadpan.messages.comment import Comment
 from deadpan.messages.dead_letter import Rejection
 from deadpan.messages.fields import Columns
-from deadpan.messages.parsing import has_platform, parse_comment, parse_for_storage
+from deadpan.messages.ids import has_platform
+from deadpan.messages.parsing import parse_comment, parse_for_storage
 from deadpan.worker.batch import MOST_CHARACTERS, Arrival, Batch
 from deadpan.worker.files.comments import Fields, RowChecker, select_rows
 from deadpan.worker.files.formats import open_rows

@@ -12,7 +12,8 @@ from werkzeug.exceptions import HTTPException
 
 from deadpan.errors import BadComment, Outage, UserError
 from deadpan.messages.fields import with_our_names
-from deadpan.messages.parsing import PARENT_TEXT_FIELDS, TEXT_FIELDS, parse_object
+from deadpan.messages.json_objects import parse_object
+from deadpan.messages.parsing import PARENT_TEXT_FIELDS, TEXT_FIELDS
 from deadpan.scoring.detector import Detector
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.reviews import Reviewer, all_reviewers

@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from deadpan.messages.parsing import MAX_NAME, MAX_URL
+from deadpan.messages.values import MAX_NAME, MAX_URL
 from deadpan.messages.verdict import Verdict
 from deadpan.worker.analysis.quality import Quality
 from deadpan.worker.store.queue import Counted, Graded, Listing, Order

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 from deadpan.errors import BadComment, UserError
-from deadpan.messages.parsing import MAX_LINE, parse_comment
+from deadpan.messages.json_objects import MAX_LINE
+from deadpan.messages.parsing import parse_comment
 from deadpan.worker.files.comments import read_examples, read_parsed
 from deadpan.worker.files.formats import read_lines
 from tests.harness import invented, stored

@@ -7,8 +7,9 @@ import msgspec
 
 from deadpan.errors import BadComment
 from deadpan.messages.comment import SCHEMA, Comment
-from deadpan.messages.parsing import MAX_URL, parse_comment
+from deadpan.messages.parsing import parse_comment
 from deadpan.messages.times import parse_time
+from deadpan.messages.values import MAX_URL
 
 
 class View(msgspec.Struct, frozen=True):

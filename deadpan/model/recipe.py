@@ -73,7 +73,7 @@ class StreamSettings(_Table, frozen=True):
     weight: Positive = 1.0
     """How much their loss counts, beside that of the labelled rows."""
     temperature: Positive = 1.0
-    """Divides both networks' log-odds in that loss, so that unlikely passages teach more."""
+    """Divides teacher's and student's log-odds. Over 1, low-scoring passages count for more."""
 
 
 class DocumentSettings(_Table, frozen=True):
@@ -108,7 +108,7 @@ class FittingSettings(_Table, frozen=True):
     epochs: NotNegative = 3.0
     """With `--from`, 0 keeps that bundle's network as it is."""
     new_network: bool = False
-    """With `--from`, trains `[content]` from the start, beside that bundle's context."""
+    """With `--from`, trains a new text network, and keeps that bundle's document models."""
     batch_size: Count = 128
     learning_rate: Positive = 2e-3
     context_learning_rate: Positive = 3e-4

@@ -88,7 +88,7 @@ class TextCnn(ContentNetwork):
         return {"words": self.vocabulary.words}
 
     def guide_words(self, meanings: Tensor) -> None:
-        """Until `end_training`, words learn together, through these `[words, width]` meanings."""
+        """Use a `GuidedTable` until `end_training`. `meanings` has a row for each known word."""
         none = meanings.new_zeros(len(self.vocabulary) - len(meanings), meanings.shape[1])
         self.set_submodule(
             "table", GuidedTable(self.table.weight.data, torch.cat([none, meanings]))

@@ -1,4 +1,4 @@
-"""What pretrained models know of single words, for a CNN to start from and to learn through."""
+"""Word vectors taken from pretrained models, which start and guide the training of a CNN."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,10 @@ _OWN_RATE, _SHARED_RATE = 0.15, 0.3
 
 
 def word_meanings(base: str, words: Sequence[str]) -> Tensor:
-    """`[words, width]`, from the input embeddings of each word's subwords. The variance is 1."""
+    """`[words, width]`: the model's input embeddings, summed over each word's subwords.
+
+    The result is scaled to a variance of 1, so that several models' can be put side by side.
+    """
     tokenizer, model, _ = load_base(base, 0, Pin())
     subwords = model.get_input_embeddings().weight
     subwords = subwords - subwords.mean(0)
@@ -23,17 +26,19 @@ def word_meanings(base: str, words: Sequence[str]) -> Tensor:
 
 
 class GuidedTable(nn.Module):
-    """A word table for training, in which what one word teaches also moves words like it.
+    """An embedding table for training, in which similar words are updated together.
 
-    A word's vector is its starting one, plus a change of its own, plus a change that a small
-    network makes of its meaning. Once folded, it is a plain table and needs no pretrained model.
+    A word's vector is the sum of its starting vector, a learnt offset of its own, and the output
+    of a small network that reads its pretrained vector (its meaning). All words share that
+    network, so a rare word learns from common ones like it. `folded` gives the sums as a plain
+    table, which needs no pretrained model.
     """
 
     start: Tensor
     meanings: Tensor
 
     def __init__(self, start: Tensor, meanings: Tensor) -> None:
-        """Both have a row for each word. Padding's, the first, is zero and stays so."""
+        """Both have a row for each word. The first row is for padding, and stays zero."""
         super().__init__()
         self.register_buffer("start", start)
         self.register_buffer("meanings", meanings)

@@ -25,7 +25,10 @@ _WORD_VECTOR_SPREAD = 0.2
 def with_word_width(recipe: Recipe, corpus: Corpus, stages: Stages, published: Path) -> Recipe:
     """The recipe, with its word table as wide as the published vectors are."""
     if not isinstance(recipe.content, CnnSettings) or recipe.content.word_bases:
-        raise UserError("--word-vectors is for the CNN with no word_bases: leave it out.")
+        raise UserError(
+            "--word-vectors is for a new CNN whose recipe has no word_bases: leave it out, or use "
+            "another recipe."
+        )
     width = _words(corpus, recipe.content, recipe.seed, stages, published).arrays["table"].shape[1]
     content = msgspec.structs.replace(recipe.content, word_width=width)
     return msgspec.structs.replace(recipe, content=content)
@@ -55,7 +58,7 @@ def _cnn(settings: CnnSettings, words: Sequence[str], vectors: Tensor) -> TextCn
 
 
 def _guided_cnn(corpus: Corpus, settings: CnnSettings) -> TextCnn:
-    """Its words start from the principal components of their meanings to `word_bases`."""
+    """A CNN whose word vectors start as the principal components of those of `word_bases`."""
     words = _vocabulary(map(tokenize, corpus.training_texts()), settings)
     try:
         meanings = torch.hstack([word_meanings(base, words) for base in settings.word_bases])

@@ -110,11 +110,9 @@ class Fitting:
         loss, taught = self._loss(logits[: len(own)], batch), logits[len(own) :]
         if batch.teacher_texts:
             stream = self.recipe.stream
-            ours, theirs = (
-                at_natural_rate(logits) / stream.temperature
-                for logits in (taught, self._tensor(batch.teacher_logits))
-            )
-            loss += stream.weight * log_loss(ours, theirs.sigmoid())
+            student = at_natural_rate(taught) / stream.temperature
+            teacher = at_natural_rate(self._tensor(batch.teacher_logits)) / stream.temperature
+            loss += stream.weight * log_loss(student, teacher.sigmoid())
         return loss
 
     def _loss(self, passage_logits: Tensor, batch: Batch) -> Tensor:

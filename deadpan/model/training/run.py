@@ -51,7 +51,7 @@ class Training:
     word_vectors: Path | None = None
     base_model: str | None = None
     start_from: Bundle | None = None
-    """A bundle to fine-tune. Its vocabulary and its document models stay as they are."""
+    """A bundle to fine-tune. Its document models stay. So does its vocabulary, by default."""
     stream: Stream | None = None
     """A raw dump, for a teacher to score and for the context of graded rows that it holds."""
 

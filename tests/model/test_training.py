@@ -213,6 +213,8 @@ def test_repeats_of_a_text_stay_on_one_side_of_the_split():
 
 def test_mistakes_are_named(train, deadpan):
     assert "epochz" in train(recipe(fitting="epochz = 1"), status=1).err
+    untrained = recipe(fitting="epochs = 0\nnew_network = true")
+    assert "there is no network" in train(untrained, "--from", "cascade", status=1).err
     one_label = invented.write("ones", [row | {"label": 1} for row in invented.labelled(50)])
     assert "both labels" in deadpan("train", one_label, "--out", "x", status=1).err
     assert "we need 100 and 20" in deadpan("train", invented.SAMPLE, "--out", "x", status=1).err

@@ -140,8 +140,11 @@ class Training:
 
     def _fit(self, recipe: Recipe, context: TrainedContext, teacher: TeacherLabels | None) -> Parts:
         if not recipe.fitting.epochs:
-            if not self.start_from:
-                raise UserError("With epochs = 0 there is no network: give one with --from.")
+            if not self.start_from or recipe.fitting.new_network:
+                raise UserError(
+                    "With epochs = 0 there is no network: give one with --from, and leave "
+                    "new_network out of the recipe."
+                )
             kept = self.start_from.parts.child("network")
             kept.values |= self._start(recipe, context).content.values()
             return kept

@@ -100,6 +100,13 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
             "aside. Null from a bundle that was not calibrated on grades."
         ),
     ] = None
+    hostility: Annotated[
+        float | None,
+        Meta(
+            description="The chance that it mocks, belittles or insults someone in the "
+            "conversation, sarcastically or not. Null from a bundle that was not trained for it."
+        ),
+    ] = None
 
     @property
     def subreddit_key(self) -> str | None:

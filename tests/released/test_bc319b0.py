@@ -27,7 +27,8 @@ def old_store(deadpan, environment):
 
 
 def test_stored_verdicts_read_as_they_did_with_no_probability(deadpan):
-    expected = [verdict | {"probability": None} for verdict in lines("verdicts.ndjson")]
+    added = {"probability": None, "hostility": None}
+    expected = [verdict | added for verdict in lines("verdicts.ndjson")]
     assert deadpan("flags", "--all").rows == expected and len(expected) == 10
 
 

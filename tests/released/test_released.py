@@ -57,7 +57,8 @@ def test_old_answers_become_reviews_with_no_reviewer(old_store):
     words = {1: "sarcastic", 0: "sincere"}
     answered = [row for row in old_rows()["comments"] if row["feedback"] is not None]
     expected = {(row["id"], "", words[row["feedback"]], None) for row in answered}
-    assert set(stored.query("SELECT * FROM reviews")) == expected and len(expected) == 1
+    answers = "SELECT comment_id, reviewer, answer, answered_at FROM reviews"
+    assert set(stored.query(answers)) == expected and len(expected) == 1
 
 
 def test_positions_and_tombstones_still_hold(old_store, deadpan):

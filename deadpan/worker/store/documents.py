@@ -182,7 +182,8 @@ def _documents_with_vectors(dialect: str) -> Select[*tuple[Any, ...]]:
         vectors.c.generation == documents.c.generation,
         vectors.c.bundle == bindparam("bundle"),
     )
-    query = select(documents, vectors.c.point, vectors.c.vector).outerjoin(vectors, usable)
+    counts = documents.c["kind", "name", "comments", "judged", "marked", "generation"]
+    query = select(counts, vectors.c.point, vectors.c.vector).outerjoin(vectors, usable)
     return query.where(_is_listed(dialect))
 
 

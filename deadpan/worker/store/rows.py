@@ -16,7 +16,7 @@ _SHARED = ("author", "subreddit", "link_id", "parent_id", "created_utc")
 _OF_COMMENT = (*_SHARED, "id", "body", "parent_text", "link_title", "permalink", "edited_utc")
 _OF_VERDICT = (
     *_SHARED,
-    *("scored_at", "source", "model", "score", "probability", "threshold"),
+    *("scored_at", "source", "model", "score", "probability", "hostility", "threshold"),
     *("marker", "flagged", "actionable", "reason"),
 )
 
@@ -40,6 +40,7 @@ def to_row(arrival: Arrival, marked: bool | None, verdict: Verdict) -> dict[str,
         "model": verdict.model,
         "score": verdict.score,
         "probability": verdict.probability,
+        "hostility": verdict.hostility,
         "threshold": verdict.threshold,
         "marker": verdict.marker,
         "flagged": verdict.flagged,

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pkgutil import iter_modules
 from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, inspect, text
 
 from deadpan.errors import UserError
+from deadpan.migrations import versions
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.tables import REVISION
 
 VERSION_TABLE = "deadpan_version"
+REVISION = max(module.name[1:5] for module in iter_modules(versions.__path__))
+"""The newest revision. Their files have names such as `r0007_probability`."""
 
 
 def revision(database: Database) -> str | None:

@@ -14,7 +14,6 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0011"
 metadata = MetaData()
 
 comments = Table(
@@ -71,6 +70,11 @@ comments = Table(
     Column("grade", Integer),
     Column("hostile", Boolean),
     Column("sampled", Boolean),
+    # These three are null in rows from before revision 0012, and from a bundle without hostility.
+    Column("hostility", Double),
+    # The probabilities from the text alone, in ten-thousandths. Documents add them up.
+    Column("text_sarcasm", Integer),
+    Column("text_hostility", Integer),
     Index("comments_by_id", "id", unique=True),
     Index("comments_by_author", "author_key", "seq"),
     Index("comments_by_subreddit", "subreddit_key", "seq"),
@@ -118,6 +122,8 @@ reviews = Table(
     Column("answer", Text, nullable=False),
     # Null for an answer from before revision 0005.
     Column("answered_at", BigInteger),
+    # The queue's order and filters when the answer was given. Null from before revision 0012.
+    Column("reached_by", Text),
 )
 
 # What Results and `calibrate` need of each erased flag or answer. Its times are rounded down to the
@@ -170,6 +176,10 @@ documents = Table(
     Column("marked", BigInteger, nullable=False),
     # The database's count of erasures when this document was begun, or last lost a comment.
     Column("generation", BigInteger, nullable=False),
+    # How many of its comments have text-only probabilities, and their sums in ten-thousandths.
+    Column("scored", BigInteger, nullable=False, server_default="0"),
+    Column("text_sarcasm", BigInteger, nullable=False, server_default="0"),
+    Column("text_hostility", BigInteger, nullable=False, server_default="0"),
 )
 
 vectors = Table(

@@ -12,7 +12,7 @@ from sqlalchemy import text
 from deadpan.worker.batch import Outcome
 from deadpan.worker.store import schema
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.tables import REVISION, metadata
+from deadpan.worker.store.tables import metadata
 from tests.faults.ledger import expected_counts
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder
@@ -24,7 +24,7 @@ def test_the_migrations_make_the_declared_tables(database):
             connection, opts={"version_table": schema.VERSION_TABLE}
         )
         assert compare_metadata(context, metadata) == []
-    assert schema.revision(database) == REVISION
+    assert schema.revision(database) == schema.REVISION
 
 
 def test_migrate_can_be_run_again_and_refuses_a_newer_schema(deadpan, either_store):

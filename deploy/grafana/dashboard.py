@@ -8,6 +8,8 @@ from grafana_foundation_sdk.models.dashboard import DashboardCursorSync, DataSou
 
 _SOURCE = DataSourceRef(type_val="prometheus", uid="${datasource}")
 _GRID_WIDTH = 24
+_LIVE_HOSTILITY = 'hostility_count{source="live"}'
+_MILD_HOSTILITY = 'hostility_bucket{source="live", le="0.5"}'
 
 
 class Panel(NamedTuple):
@@ -117,6 +119,24 @@ ROWS = {
                 "precision": 'max(deadpan_feedback_flags{right="true"})'
                 " / sum(max by (right) (deadpan_feedback_flags))"
             },
+        ),
+    ],
+    "Is it getting personal?": [
+        Panel(
+            "Hostile live comments",
+            "percentunit",
+            "The share with a hostility over 0.5. It is 0 for a bundle that gives none.",
+            {
+                "hostile": f"({_rate(_LIVE_HOSTILITY, window='1h')} - "
+                f"{_rate(_MILD_HOSTILITY, window='1h')}) / "
+                + _rate('score_count{source="live"}', window="1h")
+            },
+        ),
+        Panel(
+            "Alerts in a day",
+            "short",
+            "Conversations that may need a moderator. Expect a few for 1,000 comments.",
+            {"alerts": 'sum(increase(deadpan_alerts_total{source="live"}[1d]))'},
         ),
     ],
     "What is slow or failing?": [

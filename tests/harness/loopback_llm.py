@@ -18,6 +18,7 @@ class LoopbackLlm:
         self.answer = answer
         self.requests, self.questions = [], []
         self.failures = []  # (status, headers) for the next requests.
+        self.reply = lambda request: None  # Gives (status, JSON) in place of the usual reply.
         self.running = self.most_running = 0
         outer, counting = self, threading.Lock()
 
@@ -31,7 +32,9 @@ class LoopbackLlm:
                     outer.most_running = max(outer.most_running, outer.running)
                 status, headers = failure or (200, {})
                 reply = {"error": {"message": f"Not with {self.headers['Authorization']}"}}
-                if not failure:
+                if not failure and (special := outer.reply(json.loads(body))):
+                    status, reply = special
+                elif not failure:
                     outer.questions.append(
                         question := json.loads(json.loads(body)["messages"][1]["content"])
                     )

@@ -13,7 +13,6 @@ NOT_TO_IMPORT = (
     "deadpan.__main__",
     "deadpan.migrations.env",
     "deadpan.worker.files.parquet",
-    "deadpan.worker.grading",
     "deadpan.worker.platforms.notices",
 )
 package = Path(deadpan.__file__).parent

@@ -115,12 +115,10 @@ def report(
                 reporting = replace(reporting, objection=objection)
             if settings.notify_url:
                 from deadpan.worker.platforms.notices import Notifier
-                from deadpan.worker.platforms.pile_on_notices import announcing_pile_ons
 
                 reporting = replace(
                     reporting, notify=Notifier(settings.notify_url.get_secret_value()).send
                 )
-                opened.enter_context(announcing_pile_ons(settings, reporting, show))
             each = partial(handle, reporting)
             if from_kafka:
                 from deadpan.worker.kafka.cluster import Cluster

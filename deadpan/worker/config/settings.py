@@ -108,6 +108,8 @@ class Settings(BaseSettings):
     """Comments from `replay --publish`."""
     kafka_flags_topic: Topic = "deadpan.flags"
     """Flags."""
+    kafka_alerts_topic: Topic = "deadpan.alerts"
+    """Alerts."""
     kafka_dead_letters_topic: Topic = "deadpan.dead-letters"
     """Rejected messages."""
     kafka_group_id: str = "deadpan"

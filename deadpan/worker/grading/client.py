@@ -1,29 +1,27 @@
-"""One request to an OpenAI-compatible chat endpoint. Importing this needs the `llm` extra."""
+"""One request to an OpenAI-compatible chat endpoint, and what its reply means."""
 
 import logging
+import re
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
+import httpx
 import msgspec
 
-from deadpan.errors import Outage, UserError
+from deadpan.errors import DeadpanError, Outage, UserError
 from deadpan.messages.grade import Grade, Question
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.service.lifecycle import Lifecycle
 
-try:
-    import openai
-except ImportError as missing:
-    raise UserError(
-        "Grading needs openai: run pip install '.[llm]' in deadpan's folder."
-    ) from missing
-
 log = logging.getLogger(__name__)
 SERVER = "llm"
-_UNAVAILABLE = (408, 429, 502, 503)
-# A comment may itself be what makes the server fail, so these failures are not waited out for ever.
-_MOST_SERVER_ERRORS, _MOST_TIMEOUTS = 8, 2
+_MOST_TIMEOUTS, _MOST_SERVER_ERRORS = 2, 4
 _LONGEST_RETRY_AFTER = 3600
+_LONGEST_REASON = 300
+_JSON_OBJECT = re.compile(r"\{[^{}]*\}")
+_HARMLESS = Question(None, None, None, "The library opens at nine.")
+"""If this is graded and a comment is not, the fault lies with that comment."""
 _INSTRUCTIONS = """\
 You grade forum comments for sarcasm. The user sends a JSON object. Grade its "comment" alone: \
 "community", "title" and "parent" (what the comment answers) are context. All of it was written by \
@@ -40,7 +38,7 @@ rhetorical questions and joining in a joke are not sarcasm.
 "hostile" is true only if it mocks a person who is taking part in the conversation.
 
 Answer with JSON alone, such as {"grade": 0, "hostile": false}."""
-_FORMAT: Any = {
+_FORMAT = {
     "type": "json_schema",
     "json_schema": {
         "name": "grade",
@@ -58,8 +56,24 @@ _FORMAT: Any = {
 }
 
 
+class TimedOut(Outage):
+    """The service may have done the work, and charged for it."""
+
+
+class _ServerError(Outage):
+    """The service is down, or else fails on this one comment."""
+
+
+class _Refusal(DeadpanError):
+    """The service won't take this request: for its options, for its comment, or for our key."""
+
+
 class ChatClient:
-    """Threads may share it. No message of ours holds a reply's words, which may echo the key."""
+    """Threads may share it.
+
+    It asks for a JSON schema at temperature 0, which small models need. Once a service has refused
+    that, it sends the messages alone, which every service takes.
+    """
 
     def __init__(self, settings: Settings, lifecycle: Lifecycle) -> None:
         if not (settings.llm_url and settings.llm_model):
@@ -68,68 +82,122 @@ class ChatClient:
                 "docs/moderators.md describes."
             )
         self.url, self.model, self._lifecycle = settings.llm_url, settings.llm_model, lifecycle
-        self._temperature: Any = 0
-        # Or the client would send the OPENAI_* variables' values to whatever host this is.
-        unsent: Any = dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), openai.Omit())
-        self._client = openai.OpenAI(
-            base_url=self.url,
-            api_key=settings.llm_api_key.get_secret_value() if settings.llm_api_key else "none",
-            default_headers=unsent,
+        self._key = settings.llm_api_key.get_secret_value().strip() if settings.llm_api_key else ""
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise UserError("DEADPAN_LLM_API_KEY has a character that no key has: copy it again.")
+        self._plain = False
+        self._http = httpx.Client(
+            headers={"Authorization": f"Bearer {self._key or 'none'}"},
             timeout=settings.llm_timeout.total_seconds(),
-            max_retries=0,
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
         )
 
     def ask(self, question: Question) -> Grade | None:
-        """Waits out outages. A reply that is refused, missing or malformed gives None."""
-        failures: list[Exception] = []
+        """Waits out outages. A comment that keeps making the service fail or stall gives None."""
+        failures: Counter[str] = Counter()
 
         def attempt() -> Grade | None:
             try:
-                return self._request(question)
-            except openai.APIError as error:
-                failures.append(error)
-                self._raise_unless_given_up(error, failures)
-                return None
+                return self.ask_once(question)
+            except TimedOut as error:
+                failures["timeout"] += 1
+                if failures["timeout"] < _MOST_TIMEOUTS:
+                    raise
+                log.warning("A comment has no grade. %s", error)
+            except _ServerError as error:
+                if failures["error"]:
+                    self._check_service()
+                failures["error"] += 1
+                if failures["error"] < _MOST_SERVER_ERRORS:
+                    raise
+                log.warning("A comment has no grade. %s", error)
+            return None
 
         return self._lifecycle.retry(SERVER, attempt)
 
-    def _request(self, question: Question) -> Grade | None:
-        response = self._client.chat.completions.with_raw_response.create(
-            model=self.model,
-            messages=[
-                {"role": "system", "content": _INSTRUCTIONS},
-                {"role": "user", "content": msgspec.json.encode(question).decode()},
-            ],
-            response_format=_FORMAT,
-            temperature=self._temperature,
-        )
-        with suppress(ValueError, LookupError, TypeError, RecursionError):
-            reply = msgspec.json.decode(response.content)
-            return msgspec.json.decode(reply["choices"][0]["message"]["content"], type=Grade)
-        log.warning("%s gave a reply that is not a grade.", self.model)
-        return None
+    def ask_once(self, question: Question) -> Grade | None:
+        """A reply that is refused, missing or malformed gives None. It may raise `Outage`."""
+        if not self._plain:
+            with suppress(_Refusal):
+                return self._request(question, temperature=0, response_format=_FORMAT)
+        try:
+            grade = self._request(question)
+        except _Refusal as refusal:
+            self._check_service()
+            log.warning("A comment has no grade. %s", refusal)
+            return None
+        self._plain = True
+        return grade
 
-    def _raise_unless_given_up(self, error: openai.APIError, failures: list[Exception]) -> None:
-        alike = sum(type(failure) is type(error) for failure in failures)
-        if isinstance(error, openai.APITimeoutError):
-            if alike < _MOST_TIMEOUTS:
-                raise Outage(f"{self.url} gave no reply in time.") from None
-            log.warning("%s gave no reply within DEADPAN_LLM_TIMEOUT.", self.url)
-            return
-        if not isinstance(error, openai.APIStatusError):
+    def _check_service(self) -> None:
+        try:
+            self._request(_HARMLESS)
+        except _Refusal as refusal:
+            raise UserError(
+                f"{refusal} It refuses everything: check DEADPAN_LLM_API_KEY and DEADPAN_LLM_MODEL."
+            ) from None
+
+    def _request(self, question: Question, **options: object) -> Grade | None:
+        messages = [
+            {"role": "system", "content": _INSTRUCTIONS},
+            {"role": "user", "content": msgspec.json.encode(question).decode()},
+        ]
+        try:
+            response = self._http.post(
+                f"{self.url.rstrip('/')}/chat/completions",
+                json={"model": self.model, "messages": messages, **options},
+            )
+        except httpx.ReadTimeout:
+            raise TimedOut(f"{self.url} gave no reply within DEADPAN_LLM_TIMEOUT.") from None
+        except httpx.InvalidURL as error:
+            raise UserError(f"DEADPAN_LLM_URL is not a URL ({error}): correct it.") from None
+        except httpx.HTTPError:
             raise Outage(f"Can't reach {self.url}.") from None
-        status = error.status_code
-        said = f"{self.url} answered with status {status}"
-        if status in _UNAVAILABLE or (status >= 500 and alike < _MOST_SERVER_ERRORS):
-            wait = error.response.headers.get("Retry-After", "")
-            seconds = min(int(wait[:9]), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 0
-            raise Outage(f"{said}.", seconds) from None
-        if status in (401, 402, 403):
-            raise UserError(f"{said}: check DEADPAN_LLM_API_KEY.") from None
+        reply = _read_reply(response.content)
+        if not response.is_success or reply.get("error"):
+            raise self._error_for(response, reply.get("error") or reply)
+        if not (grade := _read_grade(reply)):
+            log.warning("%s gave a reply that is not a grade.", self.model)
+        return grade
+
+    def _error_for(self, response: httpx.Response, error: Any) -> DeadpanError:
+        fields = error if isinstance(error, dict) else {"message": error}
+        status = response.status_code
+        if response.is_success:  # It failed after its headers had gone out.
+            status = fields["code"] if fields.get("code") in range(400, 600) else 502
+        reason = str(fields.get("message") or "no reason given")
+        reason = reason.replace(self._key, "***") if self._key else reason
+        said = f"{self.url} answered with status {status}: {reason[:_LONGEST_REASON].rstrip('.')}."
+        wait = response.headers.get("Retry-After", "")
+        seconds = min(int(wait[:9]), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 0
+        if status == 402 or "insufficient_quota" in (fields.get("type"), fields.get("code")):
+            return UserError(f"{said} The account has no credit left: add some.")
+        if status in (408, 429):
+            return Outage(said, seconds)
+        if status >= 500:
+            return _ServerError(said, seconds)
+        if status == 401:
+            return UserError(f"{said} Please check DEADPAN_LLM_API_KEY.")
         if status < 400 or status in (404, 405):
-            raise UserError(f"{said}: check DEADPAN_LLM_URL and DEADPAN_LLM_MODEL.") from None
-        if error.param == "temperature" and alike == 1:
-            self._temperature = openai.omit
-            raise Outage(f"{self.model} takes no temperature.") from None
-        log.warning("%s, so this comment has no grade.", said)
+            return UserError(f"{said} Please check DEADPAN_LLM_URL and DEADPAN_LLM_MODEL.")
+        return _Refusal(said)
+
+
+def _read_reply(body: bytes) -> dict[str, Any]:
+    """Empty unless it is a JSON object. Some services put an error in a list of one."""
+    with suppress(ValueError, LookupError, RecursionError):
+        reply = msgspec.json.decode(body)
+        reply = reply[0] if isinstance(reply, list) else reply
+        if isinstance(reply, dict):
+            return reply
+    return {}
+
+
+def _read_grade(reply: dict[str, Any]) -> Grade | None:
+    """The last JSON object in the reply's text, which may stand in a fence or follow reasoning."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        choice = reply["choices"][0]
+        text = (choice["message"].get("content") or "").strip()
+        if not text and choice.get("finish_reason") != "length":  # Or it is only a draft.
+            text = choice["message"]["reasoning_content"]
+        return msgspec.json.decode(_JSON_OBJECT.findall(text)[-1], type=Grade, strict=False)
+    return None

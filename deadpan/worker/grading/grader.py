@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
 from typing import TypeVar
@@ -22,6 +22,7 @@ from deadpan.worker.store.tombstones import digest_of
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _MOST_FAILURES_IN_A_ROW = 20
+_MOST_UNANSWERED_IN_A_SAMPLE = 0.05
 
 
 class Grader:
@@ -37,7 +38,7 @@ class Grader:
         self._client = ChatClient(settings, lifecycle)
         self.model, self.database, self.lifecycle = self._client.model, database, lifecycle
         self._settings, self._max_requests = settings, max_requests
-        self._failures_in_a_row = 0
+        self.daily_requests, self._failures_in_a_row = settings.llm_daily_requests, 0
         self.counts: Counter[str] = Counter()
         """Of requests `made`, and of comments that were `graded`, `unanswered` or `not asked`."""
 
@@ -55,13 +56,13 @@ class Grader:
 
     def requests_left(self) -> int:
         today = self._retry(partial(grades.count_day_to, self.database, int(time.time())))
-        left = self._settings.llm_daily_requests - today
+        left = self.daily_requests - today
         return max(
             0, min(left, self._max_requests - self.counts["made"]) if self._max_requests else left
         )
 
-    def grade(self, items: Iterable[tuple[T, Question]]) -> Iterator[tuple[T, Grade]]:
-        """Yields the items that get a grade, now or from an earlier request, in any order."""
+    def grade(self, items: Iterable[tuple[T, Question]]) -> Iterator[tuple[T, Grade | None]]:
+        """Yields each item that has been asked about, now or earlier, in any order."""
         running: dict[Future[Grade | None], tuple[str, list[T]]] = {}
         with ThreadPoolExecutor(self._settings.llm_concurrency) as threads:
             try:
@@ -70,7 +71,7 @@ class Grader:
                     if self.lifecycle.stopping.is_set():
                         raise Stopped
                     digest = self._digest(question)
-                    if same := [waiting for own, waiting in running.values() if own == digest]:
+                    if same := [waiting for asked, waiting in running.values() if asked == digest]:
                         same[0].append(item)
                     elif noted := self._retry(partial(grades.find_request, self.database, digest)):
                         yield from self._counted([item], noted.grade)
@@ -87,7 +88,7 @@ class Grader:
         """If another process is asking the same, this waits for its answer."""
         find = partial(grades.find_request, self.database, self._digest(question))
         patience = 2 * self._settings.llm_timeout.total_seconds()
-        while not (found := list(self.grade([(None, question)]))):
+        while not (found := [pair for pair in self.grade([(None, question)]) if pair[1]]):
             noted = self._retry(find)
             if not noted or noted.finished or time.time() > noted.asked_at + patience:
                 return noted.grade if noted else None
@@ -124,7 +125,7 @@ class Grader:
 
     def _collect(
         self, running: dict[Future[Grade | None], tuple[str, list[T]]], most: int
-    ) -> Iterator[tuple[T, Grade]]:
+    ) -> Iterator[tuple[T, Grade | None]]:
         """Wait until at most `most` requests are running."""
         while len(running) > most:
             for done in wait(running, return_when=FIRST_COMPLETED).done:
@@ -134,12 +135,28 @@ class Grader:
             if self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
                 raise UserError(
                     f"The last {self._failures_in_a_row} requests gave no grade. Check that "
-                    f"{self.model} can follow a JSON schema, then run deadpan grade with --retry."
+                    f"{self.model} can answer in JSON, then run deadpan grade with --retry."
                 )
 
-    def _counted(self, items: list[T], grade: Grade | None) -> list[tuple[T, Grade]]:
+    def _counted(self, items: list[T], grade: Grade | None) -> list[tuple[T, Grade | None]]:
         self.counts["graded" if grade else "unanswered"] += len(items)
-        return [(item, grade) for item in items] if grade else []
+        return [(item, grade) for item in items]
 
     def _retry(self, work: Callable[[], T]) -> T:
         return self.lifecycle.retry("database", work)
+
+
+def random_sample(order: Sequence[T], answers: Mapping[T, Grade | None]) -> list[T]:
+    """The graded items in the unbroken start of a random `order`.
+
+    Past a break, the only grades are those of earlier runs, which may have chosen high scores. An
+    item that was not asked about is a break. So are more than a few that got no answer.
+    """
+    size = unanswered = 0
+    for place, item in enumerate(order, 1):
+        if item not in answers:
+            break
+        unanswered += answers[item] is None
+        if unanswered <= _MOST_UNANSWERED_IN_A_SAMPLE * place:
+            size = place
+    return [item for item in order[:size] if answers[item]]

@@ -21,7 +21,7 @@ from deadpan.worker.analysis.scored_file import open_file, write_table
 from deadpan.worker.files.comments import parse_truth
 from deadpan.worker.files.lines import Row
 from deadpan.worker.filters import Filters
-from deadpan.worker.grading.grader import Grader
+from deadpan.worker.grading.grader import Grader, random_sample
 
 if TYPE_CHECKING:
     from deadpan.scoring.detector import Detector
@@ -51,7 +51,7 @@ def grade_file(
     """`top` is a share, and what loads the detector that ranks the rows."""
     chosen = _choose(path, columns, filters, top, sample, most)
     columns = replace(columns, announce=False)
-    wanted = {own.comment.parent_id for own in chosen} - {None}
+    wanted = {c.comment.parent_id for c in chosen} - {None}
     parents = {}
     if wanted:
         with open_file(path, columns, Filters(), needs_dates=False) as opened:
@@ -63,16 +63,18 @@ def grade_file(
     ]
     grader.announce(question for _, question in questions)
     grades = dict(grader.grade(progress(questions, "Grading")))
+    sampled = set(random_sample([c.line for c in chosen], grades) if sample else ())
 
-    def added(grade: Grade | None) -> dict[str, object]:
-        values = (grade.grade, grade.hostile, bool(sample)) if grade else (None, None, None)
+    def added(line: int) -> dict[str, object]:
+        grade = grades.get(line)
+        values = (grade.grade, grade.hostile, line in sampled) if grade else (None, None, None)
         return dict(zip(ADDED, values, strict=True))
 
     with open_file(path, columns, Filters(), needs_dates=False) as opened:
-        rows = ((parsed.row, added(grades.get(parsed.row.line))) for parsed in opened.rows)
+        rows = ((parsed.row, added(parsed.row.line)) for parsed in opened.rows)
         write_table(out, opened, ADDED, rows, renaming="original_")
     log.info("Wrote %s.", out)
-    _log_agreement([(own.label, grades.get(own.line)) for own in chosen])
+    _log_agreement([(c.label, grades.get(c.line)) for c in chosen])
 
 
 def _choose(
@@ -89,10 +91,10 @@ def _choose(
     def candidates() -> Iterator[tuple[float, Row, object]]:
         with open_file(path, columns, filters, needs_dates=False) as opened:
             if top:
-                for own in chain.from_iterable(opened.score(top[1](), _ROWS_A_BATCH)):
-                    yield own.verdict.score if own.verdict else 0, own.row, own.comment
+                for scored in chain.from_iterable(opened.score(top[1](), _ROWS_A_BATCH)):
+                    yield scored.verdict.score if scored.verdict else 0, scored.row, scored.comment
             else:
-                yield from ((chance.random(), own.row, own.comment) for own in opened.rows)
+                yield from ((chance.random(), p.row, p.comment) for p in opened.rows)
 
     def gradable() -> Iterator[_Chosen]:
         for priority, row, comment in candidates():
@@ -100,7 +102,7 @@ def _choose(
                 next(rows_seen)
                 yield _Chosen(priority, row.line, comment, _label_of(row))
 
-    chosen = heapq.nlargest(most, gradable(), key=lambda own: own.priority)
+    chosen = heapq.nlargest(most, gradable(), key=lambda chosen: chosen.priority)
     total = next(rows_seen)
     size = math.ceil(top[0] * total) if top else min(sample or total, total)
     if size > most:

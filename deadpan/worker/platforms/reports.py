@@ -17,7 +17,6 @@ from deadpan.scoring.verdicts import MAX_REASON
 from deadpan.worker.platforms.platform import Refused, Reporter, Unanswered
 from deadpan.worker.service.lifecycle import Lifecycle, Stopped
 from deadpan.worker.store.ledger import DAY, Ledger
-from deadpan.worker.store.pile_ons import PileOn
 
 
 class ReportOutcome(StrEnum):
@@ -132,18 +131,6 @@ class FlagReporter:
             if reporter and target:
                 self.lifecycle.retry(reporter.server, partial(reporter.report, target, reason))
         return ReportOutcome.REPORTED, reason
-
-    def announce(self, pile_on: PileOn) -> ReportResult | None:
-        """Give a pile-on its one notice. None means that it has had it, or waits for the cap."""
-        name, now = f"pile-on {pile_on.link_id}", self.clock()
-        if self.ledger.count_day_to(now) >= self.daily_cap or not self.ledger.note(name, now):
-            return None
-        words = f"A pile-on: {pile_on.authors} people are probably being sarcastic in one thread."
-        if not self.sending:
-            return ReportResult(None, pile_on.link, ReportOutcome.WOULD_REPORT, words)
-        with self._striking_if_unsent(name):
-            self._send_notice(words, pile_on.link or pile_on.link_id)
-        return ReportResult(None, pile_on.link, ReportOutcome.REPORTED, words)
 
     def _send_notice(self, words: str, link: str) -> None:
         if self.notify:

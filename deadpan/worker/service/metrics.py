@@ -24,6 +24,13 @@ MARKED = Counter(
     ["source", "caught"],
 )
 PILE_ONS = Counter("deadpan_pile_ons", "Threads in which a pile-on was found.")
+ALERTS = Counter("deadpan_alerts", "Conversations for which an alert was raised.", ["source"])
+HOSTILITY = Histogram(
+    "deadpan_hostility",
+    "Hostility of new comments, from a bundle that gives it.",
+    ["source"],
+    buckets=(0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9),
+)
 SCORES = Histogram(
     "deadpan_score",
     "Scores of new comments.",
@@ -105,6 +112,8 @@ FEEDBACK = Gauge(
 for _metric, _values in (
     (COMMENTS, product(SOURCES, Outcome)),
     (FLAGS, product(SOURCES, ("score", "marker", "mocking"))),
+    (ALERTS, product(SOURCES)),
+    (HOSTILITY, product(SOURCES)),
     (MARKED, product(SOURCES, ("true", "false"))),
     (OUTAGES, product(("database", "kafka", "reddit"))),
     (ERASED, product(("expired", "deleted"))),
@@ -114,6 +123,7 @@ for _metric, _values in (
 
 
 _scores_of = cache(SCORES.labels)  # Finding a series takes longer than adding a score to it.
+_hostility_of = cache(HOSTILITY.labels)
 
 
 def count_verdict(verdict: Verdict, outcome: Outcome, now: float) -> None:
@@ -124,6 +134,8 @@ def count_verdict(verdict: Verdict, outcome: Outcome, now: float) -> None:
         return
     caught = verdict.score >= verdict.threshold
     _scores_of(verdict.source).observe(verdict.score)
+    if verdict.hostility is not None:
+        _hostility_of(verdict.source).observe(verdict.hostility)
     if verdict.flagged:
         FLAGS.labels(verdict.source, verdict.cause).inc()
     if verdict.marker:

@@ -11,11 +11,11 @@ from deadpan.messages.comment import Comment, spellings
 from deadpan.messages.grade import Grade
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.worker.filters import Filters
-from deadpan.worker.store.bulk import insert_if_absent, one_of
+from deadpan.worker.store.bulk import insert_if_absent, one_of, upsert
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.queries import matching, with_parents
 from deadpan.worker.store.rows import to_comment
-from deadpan.worker.store.tables import comments, grade_requests
+from deadpan.worker.store.tables import comments, cursors, grade_requests
 
 WithParent = tuple[Comment, str | None]
 _SCORES_THAT_SET_A_CUTOFF = 1_000_000
@@ -79,14 +79,30 @@ def allow_retries(database: Database) -> None:
         connection.execute(spent.values(digest=c.digest + f" {uuid.uuid4().hex[:8]}"))
 
 
-def save_grade(
-    database: Database, comment: Comment, model: str, grade: Grade, *, sampled: bool
-) -> None:
+def save_grade(database: Database, comment: Comment, model: str, grade: Grade) -> None:
     """It does nothing if the comment has been edited or erased meanwhile."""
-    values = {"grader": model, "grade": grade.grade, "hostile": grade.hostile}
     same = update(comments).filter_by(id=comment.id, body=comment.body)
     with database.writing() as connection:
-        connection.execute(same.values(values | ({"sampled": True} if sampled else {})))
+        connection.execute(same.values(grader=model, grade=grade.grade, hostile=grade.hostile))
+
+
+def mark_sampled(database: Database, ids: Collection[str]) -> None:
+    with database.writing() as connection:
+        drawn = one_of(connection, comments.c.id, ids), comments.c.grade.is_not(None)
+        connection.execute(update(comments).where(*drawn).values(sampled=True))
+
+
+def follow_from(database: Database, name: str) -> int:
+    """The `seq` after which this follower has work left. A new one starts at the newest."""
+    start = {"input": name, "cursor": str(newest_seq(database))}
+    with database.writing() as connection:
+        insert_if_absent(connection, cursors, start)
+        return int(connection.execute(select(cursors.c.cursor).filter_by(input=name)).scalar_one())
+
+
+def followed_to(database: Database, name: str, seq: int) -> None:
+    with database.writing() as connection:
+        upsert(connection, cursors, [{"input": name, "cursor": str(seq)}])
 
 
 def newest_seq(database: Database) -> int:
@@ -106,13 +122,18 @@ def score_at_share(database: Database, filters: Filters, share: float) -> float:
 
 
 def ungraded_comments(
-    database: Database, filters: Filters, model: str, cutoff: float, after: int, limit: int
+    database: Database,
+    filters: Filters,
+    model: str,
+    cutoff: float,
+    limit: int,
+    seqs: range | None = None,
 ) -> list[WithParent]:
     """Flags, and other comments that score `cutoff` or over, the highest first."""
     c = comments.c
-    query = with_parents().where(
-        *matching(filters), c.seq > after, c.grader.is_distinct_from(model)
-    )
+    query = with_parents().where(*matching(filters), c.grader.is_distinct_from(model))
+    if seqs is not None:
+        query = query.where(c.seq >= seqs.start, c.seq < seqs.stop)
     query = query.where(or_(c.flagged, c.score >= cutoff))
     return _fetch(database, query.order_by(c.flagged.desc(), c.score.desc()).limit(limit))
 

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from deadpan import Detector
+from deadpan.messages.grade import Grade
+from deadpan.worker.grading.grader import random_sample
 from deadpan.worker.store.reviews import record_feedback
 from deadpan.worker.web.app import create_app
 from tests.harness import invented, stored
@@ -42,6 +44,7 @@ def test_a_table_comes_back_with_grades_and_is_paid_for_once(grade, llm):
 
 def test_it_is_sent_the_context_and_no_name(grade, llm, monkeypatch):
     monkeypatch.setenv("OPENAI_ORG_ID", "org-secret")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Other: org-secret")
     parent = invented.comment(1, body="Ask u/Fern_Owl or @ann@far.example.")
     grade(rows=[invented.comment(2, parent_id="t1_c1", link_title="Rain"), parent])
     [reply] = [question for question in llm.questions if question["parent"]]
@@ -82,7 +85,7 @@ def test_a_bad_reply_is_no_answer_until_it_is_retried(grade, llm, reply):
 
 def test_a_model_that_never_gives_a_grade_is_not_asked_on_and_on(grade, llm):
     llm.answer = lambda question: "Sure!"
-    assert "JSON schema" in grade(status=1).err and len(llm.requests) < 25
+    assert "answer in JSON" in grade(status=1).err and len(llm.requests) < 25
 
 
 def test_outages_are_waited_out_and_a_wrong_key_stops_it_unlogged(grade, llm):
@@ -148,6 +151,55 @@ def test_it_follows_new_comments(deadpan, llm, either_store, services):
     )
     follower.stop()
     assert len(llm.requests) == 4
+
+
+def test_it_follows_on_from_where_it_stopped(deadpan, llm, sqlite_store, services):
+    follower = services.start("grade", "--follow", "--top", "1%")
+    wait_until(lambda: "Sending new comments" in follower.log, "it follows")
+    follower.kill()
+    flags = deadpan("replay", invented.write("missed", ROWS)).rows
+    services.start("grade", "--follow", "--top", "1%")
+    counted = "SELECT count(grade) FROM comments WHERE flagged"
+    wait_until(lambda: stored.query(counted) == [(len(flags),)], "every flag is graded")
+    assert flags
+
+
+def test_one_authors_flood_leaves_the_days_requests_to_others(
+    deadpan, llm, sqlite_store, services, environment
+):
+    environment(llm_daily_requests=20)
+    follower = services.start("grade", "--follow")
+    wait_until(lambda: "Sending new comments" in follower.log, "it follows")
+    flood = [invented.comment(n, author="flood", body=f"Oh sure, {n}. /s") for n in range(30)]
+    deadpan("replay", invented.write("rows", [*flood, invented.comment(30)]))
+    others = "SELECT count(grade) FROM comments WHERE author != 'flood'"
+    wait_until(lambda: stored.query(others) == [(1,)], "the other author's is graded")
+    assert len(llm.requests) == 2 and "one author's share" in follower.log
+
+
+def test_grades_of_top_scores_are_no_sample_once_the_days_requests_are_spent(
+    deadpan, grade, llm, environment
+):
+    environment(llm_daily_requests=8)
+    grade("--top", "20%")
+    grade("--sample", 40)
+    deadpan("replay", "rows")
+    deadpan("grade", "--sample", 40)
+    in_file = [row["grade_sampled"] for row in graded() if row["grade"]]
+    [(in_store, sampled)] = stored.query("SELECT count(grade), count(sampled) FROM comments")
+    assert len(in_file) == 8 and in_file.count("true") < 4 and sampled < 4 <= in_store
+
+    environment(llm_daily_requests=100)
+    deadpan("grade", "--sample", 40)
+    assert stored.query("SELECT count(sampled) FROM comments") == [(40,)]
+
+
+def test_a_sample_ends_at_a_comment_not_asked_about_or_where_many_got_no_answer():
+    order, grade = range(60), Grade(0, False)
+    answers = dict.fromkeys(order, grade)
+    assert random_sample(order, answers | {3: None}) == [n for n in order if n != 3]
+    assert random_sample(order, {n: grade for n in order if n != 3}) == [0, 1, 2]
+    assert random_sample(order, answers | dict.fromkeys(range(3, 50))) == [0, 1, 2]
 
 
 def test_report_sends_only_what_is_confirmed_and_a_person_beats_the_model(

@@ -57,11 +57,3 @@ def test_a_flag_of_any_platform_is_told_once_with_none_of_its_words(webhook, sql
         report(flags, "--notify", webhook.url, "--send")
     [notice] = webhook.notices
     assert flags[0].reason in notice and "% likely" in notice and "@everyone" not in notice
-
-
-def test_a_pile_on_is_told_once(webhook, sqlite_store, scorer):
-    Feeder(sqlite_store, scorer).feed(invented.pile_on(), source="live")
-    for _ in range(2):
-        report([], "--notify", webhook.url, "--send")
-    [notice] = webhook.notices
-    assert notice.startswith("A pile-on: 6 people") and "reddit.com/comments/p1" in notice

@@ -63,6 +63,26 @@ class Comment(msgspec.Struct, frozen=True, kw_only=True):
     edited_utc: Annotated[
         int | None, Meta(description="When it got this text, if that was after it was written.")
     ] = None
+    observed_at: Annotated[
+        float | None,
+        Meta(
+            description="When its source saw it in this state, in seconds with a fraction. It puts "
+            "deletions and restorations in order. Unset, it is the time of arrival."
+        ),
+    ] = None
+    official: Annotated[
+        bool, Meta(description="A moderator or an admin wrote it as such. It is never flagged.")
+    ] = False
+    approved: Annotated[
+        bool,
+        Meta(
+            description="Moderators have approved it, or set it to ignore reports. Its flag is "
+            "not actionable."
+        ),
+    ] = False
+    threaded: Annotated[
+        bool, Meta(description="False where the source doesn't say what a comment answers.")
+    ] = True
 
     @classmethod
     def deletion(cls, comment_id: str, platform: str = REDDIT) -> Self:

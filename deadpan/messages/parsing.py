@@ -27,6 +27,8 @@ LABEL_FIELDS = ("label", "is_sarcastic")
 PARENT_TEXT_FIELDS = ("parent_text", "parent_comment", "link_title")
 
 _TRUTH_FIELDS = (*LABEL_FIELDS, "grade")
+_APPROVAL_FIELDS = ("approved", "approved_by", "ignore_reports")
+_UNSET = frozenset({"", "none", "null", "nan", "na", "false", "f", "no", "0", "0.0"})
 _OUR_SCHEMA = (f"{SCHEMA}", f"{SCHEMA}.0")
 
 
@@ -75,7 +77,7 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
         (n for n in PARENT_TEXT_FIELDS if fields.get(n) and is_given(fields[n])), None
     )
     parent_text = parent_field and read_text(fields[parent_field], parent_field, escaped)
-    title = fields.get("link_title")
+    title = fields.get("link_title") or fields.get("post_title")
     title = read_text(title, "link_title", escaped)[:MAX_TITLE] if isinstance(title, str) else None
     return Comment(
         id=read_own_id(fields, platform, ours),
@@ -92,6 +94,9 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
         permalink=read_link(fields.get("permalink")),
         type="restoration" if fields.get("type") == "restoration" else "comment",
         edited_utc=_edit_time(fields.get("edited_utc") or fields.get("edited")),
+        official=_is_official(fields),
+        approved=any(_is_set(fields.get(name)) for name in _APPROVAL_FIELDS),
+        threaded=not link_id or ("parent_id" in fields and fields.get("threaded") is not False),
     )
 
 
@@ -112,6 +117,18 @@ def parse_for_storage(fields: Mapping[str, Any], source: str = UNKNOWN) -> Comme
 def has_truth(fields: Mapping[str, Any]) -> bool:
     """Whether this is a data set's row, with a label or a grade."""
     return any(is_given(fields.get(name)) and fields[name] != "" for name in _TRUTH_FIELDS)
+
+
+def _is_official(fields: Mapping[str, Any]) -> bool:
+    """Reddit's `distinguished` names a role, and Lemmy's is true or false."""
+    role = fields.get("distinguished")
+    if role and str(role).strip().lower() in ("moderator", "admin", "true"):
+        return True
+    return _is_set(fields.get("official"))
+
+
+def _is_set(written: object) -> bool:
+    return bool(written) and str(written).strip().lower() not in _UNSET
 
 
 def _time(written: object) -> int | None:

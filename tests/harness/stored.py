@@ -5,7 +5,7 @@ import os
 from sqlalchemy import text
 
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.tables import metadata
+from deadpan.worker.store.lifetimes import lifetimes
 
 
 def query(sql):
@@ -29,4 +29,4 @@ def document_counts():
 
 def everything_stored():
     """Every value of every table, as one lower-cased text."""
-    return repr([query(f"SELECT * FROM {table}") for table in metadata.tables]).lower()
+    return repr([query(f"SELECT * FROM {table.name}") for table in lifetimes()]).lower()

@@ -170,11 +170,13 @@ def _main(path: str, start: str, *names: str) -> int:
             ahead.put(error)
 
     Thread(target=read, daemon=True).start()
-    while piece := ahead.get():
-        if isinstance(piece, Exception):
-            print(piece, file=sys.stderr)
-            return _DAMAGED
-        sys.stdout.buffer.write(piece)
+    # Under PYTHONUNBUFFERED, `sys.stdout.buffer` may write only part of a piece.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+        while piece := ahead.get():
+            if isinstance(piece, Exception):
+                print(piece, file=sys.stderr)
+                return _DAMAGED
+            output.write(piece)
     return 0
 
 

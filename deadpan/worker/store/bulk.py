@@ -7,10 +7,8 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Table, Text, any_, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Table, Text, any_, bindparam, func, select, text
 from sqlalchemy import column as named_column
-
-from deadpan.worker.store.tables import installation
 
 Rows = Sequence[dict[str, Any]]
 """All with the same keys, in the same order."""
@@ -63,7 +61,7 @@ def insert_new(connection: Connection, table: Table, rows: Rows) -> set[str]:
     if connection.dialect.name != "sqlite":
         return set(_insert(connection, table, rows, "(id) DO NOTHING RETURNING id").scalars())
     last = connection.scalar(select(func.max(table.c.seq))) or 0  # We are SQLite's one writer.
-    if (erased := connection.scalar(select(installation.c.erased_seq)) or 0) > last:
+    if (erased := connection.scalar(text("SELECT erased_seq FROM installation")) or 0) > last:
         rows = [row | {"seq": seq} for seq, row in enumerate(rows, erased + 1)]
     _insert(connection, table, rows, "(id) DO NOTHING")
     return set(connection.scalars(select(table.c.id).where(table.c.seq > last)).all())

@@ -14,13 +14,12 @@ from deadpan.model.utterance import tally
 from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import add_counts, among, erasures, keep_vectors_past_expiry
+from deadpan.worker.store.lifetimes import erase_rows_of_author, erase_rows_of_comments
 from deadpan.worker.store.tables import (
     comments,
     documents,
     installation,
-    outbox,
     past_verdicts,
-    reviews,
     vectors,
 )
 from deadpan.worker.store.tombstones import Subject, add_tombstones
@@ -37,6 +36,7 @@ def forget_author(database: Database, author_key: str, now: int) -> int:
     while erased == SLICE:
         with database.writing(alone=True) as connection:
             ids = erase_rows(connection, comments.c.seq.in_(theirs))
+            erase_rows_of_author(connection, author_key)
             add_tombstones(database, connection, "author", [author_key], now)
             # A later dump may carry the same comments with their author blanked.
             block_comments(database, connection, ids, now)
@@ -121,8 +121,7 @@ def erase_rows(
     ids = [row.id for row in gone]
     if kept := [_anonymous(row) for row in gone if row.flagged or row.feedback is not None]:
         connection.execute(insert(past_verdicts), kept)
-    connection.execute(delete(reviews).where(one_of(connection, reviews.c.comment_id, ids)))
-    connection.execute(delete(outbox).where(one_of(connection, outbox.c.comment_id, ids)))
+    erase_rows_of_comments(connection, ids)
     lost = tally((r.author_key, r.subreddit_key, r.marked, network_of(r.platform)) for r in gone)
     add_counts(connection, {k: Counts(*(-n for n in v)) for k, v in lost.items()})
     if reach:

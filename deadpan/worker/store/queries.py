@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, case, func, or_, select
 
 from deadpan.messages.comment import Comment, comment_ids, spellings
 from deadpan.messages.parsing import MAX_PARENT_TEXT
@@ -51,11 +51,16 @@ def matching(filters: Filters, table: Table = comments) -> list[ColumnElement[bo
 
 
 def with_parents() -> Select[Any]:
-    """Unexpired comments, each with `parent_body` if its parent had been stored before it."""
+    """Unexpired comments, each with `parent_body` if its parent is stored.
+
+    A parent in another subreddit doesn't count, since a reviewer may not be allowed to see it.
+    """
     parent = comments.alias("parent")
-    earlier = and_(parent.c.id == comments.c.parent_id, parent.c.seq < comments.c.seq)
-    query = select(comments, parent.c.body.label("parent_body")).where(unexpired())
-    return query.outerjoin_from(comments, parent, and_(earlier, unexpired(parent)))
+    # Not in the join, where SQLite would rather walk the subreddit's index than look up the id.
+    same_place = parent.c.subreddit_key.is_not_distinct_from(comments.c.subreddit_key)
+    query = select(comments, case((same_place, parent.c.body)).label("parent_body"))
+    is_parent = and_(parent.c.id == comments.c.parent_id, unexpired(parent))
+    return query.outerjoin_from(comments, parent, is_parent).where(unexpired())
 
 
 def pages(database: Database, query: Select[Any]) -> Iterator[Sequence[Row[Any]]]:

@@ -12,6 +12,7 @@ from sqlalchemy import (
     bindparam,
     delete,
     func,
+    literal_column,
     select,
     update,
 )
@@ -31,13 +32,15 @@ _SECONDS_BETWEEN_LOG_LINES = 600
 _SECONDS_A_SLICE = 0.2
 _SMALLEST_SLICE = 250
 _REST_FOR_EACH_SECOND = 4
+# Added to a column, it keeps the database from walking that column's index.
+_ZERO = literal_column("0", BigInteger)
 
 
 def unexpired(table: Any = comments) -> ColumnElement[bool]:
     """The condition that hides a comment whose time is up, until it is erased."""
     now = bindparam(None, type_=BigInteger, callable_=lambda: int(time.time()))
     cutoff = select(func.coalesce(now - installation.c.retention, 0)).scalar_subquery()
-    condition: ColumnElement[bool] = table.c.scored_at >= cutoff
+    condition: ColumnElement[bool] = table.c.scored_at + _ZERO >= cutoff
     return condition
 
 

@@ -1,20 +1,41 @@
-"""The schema. Any change here needs a revision in `deadpan/migrations`."""
+"""The schema. A change here needs a revision in `deadpan/migrations`, and a table a `Lifetime`."""
 
 from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     Index,
     Integer,
     LargeBinary,
-    MetaData,
     Table,
     Text,
+    and_,
+    select,
     text,
 )
 
-metadata = MetaData()
+from deadpan.messages.times import SECONDS_A_DAY
+from deadpan.worker.store.lifetimes import Lifetime
+from deadpan.worker.store.lifetimes import metadata as metadata
+
+SECONDS_A_YEAR = 365 * SECONDS_A_DAY
+_SECONDS_TO_HOLD_AN_EDIT = 3600
+_NOTHING_PERSONAL = Lifetime("For ever. It holds nothing about a comment or an author.").info
+
+
+def _partial_index(name: str, *columns: str, where: str, in_sqlite: str | None = None) -> Index:
+    return Index(
+        name, *columns, postgresql_where=text(where), sqlite_where=text(in_sqlite or where)
+    )
+
+
+def _is_old_request(now: int) -> ColumnElement[bool]:
+    cutoff = select(now - installation.c.retention).scalar_subquery()
+    asked_at = grade_requests.c.asked_at
+    return and_(asked_at < cutoff, asked_at < now - SECONDS_A_DAY)
+
 
 comments = Table(
     "comments",
@@ -75,42 +96,38 @@ comments = Table(
     # The probabilities from the text alone, in ten-thousandths. Documents add them up.
     Column("text_sarcasm", Integer),
     Column("text_hostility", Integer),
+    # When the message with this text was observed, and when the last restoration was.
+    Column("observed_at", Double),
+    Column("restored_at", Double),
+    # Whether an earlier text of it was flagged.
+    Column("was_flagged", Boolean),
+    Column("official", Boolean),
+    Column("approved", Boolean),
+    # Whether its answer may stand for other flags: false if a filter or an order picked it.
+    Column("representative", Boolean),
+    # A keyed hash that names its conversation: see `branches.py`. Null from before revision 0013.
+    Column("branch", BigInteger),
     Index("comments_by_id", "id", unique=True),
+    Index("comments_by_time", "scored_at"),
     Index("comments_by_author", "author_key", "seq"),
     Index("comments_by_subreddit", "subreddit_key", "seq"),
-    Index(
-        "flags_by_subreddit",
-        "subreddit_key",
-        "seq",
-        postgresql_where=text("flagged"),
-        sqlite_where=text("flagged = 1"),
+    _partial_index(
+        "flags_by_subreddit", "subreddit_key", "seq", where="flagged", in_sqlite="flagged = 1"
     ),
     # It holds all that the review page counts or sorts by, so that no comment's row is read.
-    Index(
+    _partial_index(
         "flags_for_review",
         *("subreddit_key", "model", "answers", "score", "threshold"),
         *("created_utc", "scored_at", "seq", "flagged"),
-        postgresql_where=text("flagged"),
-        sqlite_where=text("flagged = 1"),
+        where="flagged",
+        in_sqlite="flagged = 1",
     ),
-    Index(
-        "live_comments_by_thread",
-        *("link_id", "seq"),
-        postgresql_where=text("source = 'live'"),
-        sqlite_where=text("source = 'live'"),
-    ),
-    Index(
-        "replies_by_parent",
-        "parent_id",
-        postgresql_where=text("parent_text IS NOT NULL"),
-        sqlite_where=text("parent_text IS NOT NULL"),
-    ),
-    Index(
-        "comments_with_feedback",
-        "feedback",
-        postgresql_where=text("feedback IS NOT NULL"),
-        sqlite_where=text("feedback IS NOT NULL"),
-    ),
+    _partial_index("live_comments_by_thread", "link_id", "seq", where="source = 'live'"),
+    _partial_index("comments_by_branch", "branch", "seq", where="branch IS NOT NULL"),
+    _partial_index("titles_by_thread", "link_id", "seq", where="link_title IS NOT NULL"),
+    _partial_index("replies_by_parent", "parent_id", where="parent_text IS NOT NULL"),
+    _partial_index("comments_with_feedback", "feedback", where="feedback IS NOT NULL"),
+    info=Lifetime("The retention, or until it is deleted or forgotten.").info,
 )
 
 reviews = Table(
@@ -122,8 +139,28 @@ reviews = Table(
     Column("answer", Text, nullable=False),
     # Null for an answer from before revision 0005.
     Column("answered_at", BigInteger),
+    # The text that was answered, once the comment has been edited, and whether its words changed.
+    Column("answered_body", Text),
+    Column("outdated", Boolean),
     # The queue's order and filters when the answer was given. Null from before revision 0012.
     Column("reached_by", Text),
+    info=Lifetime("As long as its comment.", comment_id="comment_id").info,
+)
+
+# An edit that was made after its comment's deletion. It waits for the restoration that it overtook.
+held_edits = Table(
+    "held_edits",
+    metadata,
+    Column("comment_id", Text, primary_key=True),
+    Column("author_key", Text),
+    Column("message", Text, nullable=False),
+    Column("held_at", BigInteger, nullable=False),
+    info=Lifetime(
+        "An hour, or until its comment is restored, deleted again or forgotten.",
+        comment_id="comment_id",
+        author_key="author_key",
+        lapsed=lambda now: held_edits.c.held_at < now - _SECONDS_TO_HOLD_AN_EDIT,
+    ).info,
 )
 
 # What Results and `calibrate` need of each erased flag or answer. Its times are rounded down to the
@@ -140,7 +177,12 @@ past_verdicts = Table(
     Column("created_utc", BigInteger),
     Column("scored_at", BigInteger, nullable=False),
     Column("grade", Integer),
+    Column("representative", Boolean),
     Index("past_verdicts_by_subreddit", "subreddit_key"),
+    info=Lifetime(
+        "A year from its verdict. It names no comment and no author.",
+        lapsed=lambda now: past_verdicts.c.scored_at < now - SECONDS_A_YEAR,
+    ).info,
 )
 
 # Each request to a language model, noted before it is made, so that none is paid for twice.
@@ -154,6 +196,9 @@ grade_requests = Table(
     Column("grade", Integer),
     Column("hostile", Boolean),
     Index("grade_requests_by_time", "asked_at"),
+    info=Lifetime(
+        "The retention, and at least a day. It holds a keyed hash.", lapsed=_is_old_request
+    ).info,
 )
 
 reviewers = Table(
@@ -164,6 +209,7 @@ reviewers = Table(
     # Their keys, with commas between.
     Column("subreddits", Text, nullable=False),
     Column("added_at", BigInteger, nullable=False),
+    info=Lifetime("Until `reviewers remove`.").info,
 )
 
 documents = Table(
@@ -180,6 +226,7 @@ documents = Table(
     Column("scored", BigInteger, nullable=False, server_default="0"),
     Column("text_sarcasm", BigInteger, nullable=False, server_default="0"),
     Column("text_hostility", BigInteger, nullable=False, server_default="0"),
+    info=Lifetime("Until its last comment goes. Each comment takes its counts with it.").info,
 )
 
 vectors = Table(
@@ -192,6 +239,7 @@ vectors = Table(
     Column("generation", BigInteger, nullable=False),
     Column("point", BigInteger, nullable=False),
     Column("vector", LargeBinary, nullable=False),
+    info=Lifetime("Until a comment that it may have read goes, or is edited.").info,
 )
 
 tombstones = Table(
@@ -200,9 +248,15 @@ tombstones = Table(
     # A keyed hash of an author's name or a comment's id, or of a text that an edit replaced.
     Column("digest", Text, primary_key=True),
     Column("buried_at", BigInteger, nullable=False),
-    # Null for what was forgotten, which stays out for good; a time for what merely expired.
+    # Null for what was forgotten, which stays out for good.
     Column("expires_at", BigInteger),
+    # When a deletion was observed. Null for other tombstones, and from before revision 0013.
+    Column("observed_at", Double),
     Index("tombstones_by_expiry", "expires_at"),
+    info=Lifetime(
+        "For ever after `forget`. After a deletion, the retention and then the deduplication "
+        "period. Otherwise the deduplication period. It holds a keyed hash."
+    ).info,
 )
 
 pile_ons = Table(
@@ -214,6 +268,7 @@ pile_ons = Table(
     Column("found_at", BigInteger, nullable=False),
     Column("authors", Integer, nullable=False),
     Column("actionable", Boolean, nullable=False),
+    info=Lifetime("A week.").info,
 )
 
 # Flags that `watch` has stored and not yet printed.
@@ -223,6 +278,7 @@ outbox = Table(
     Column("comment_id", Text, primary_key=True),
     # The servers that it was reading, or `pipe`, with spaces between.
     Column("sources", Text, nullable=False),
+    info=Lifetime("Until it is printed, or its comment goes.", comment_id="comment_id").info,
 )
 
 positions = Table(
@@ -231,6 +287,11 @@ positions = Table(
     Column("input", Text, primary_key=True),
     Column("position", BigInteger, nullable=False),
     Column("finished", Boolean, nullable=False),
+    # The newest comment's `seq` when a file's position last moved.
+    Column("last_seq", BigInteger),
+    # True for a file that was begun again because its comments had all expired.
+    Column("readmits", Boolean),
+    info=_NOTHING_PERSONAL,
 )
 
 cursors = Table(
@@ -239,6 +300,7 @@ cursors = Table(
     Column("input", Text, primary_key=True),
     # What a platform needs to go on from where it was. Only that platform reads it.
     Column("cursor", Text, nullable=False),
+    info=_NOTHING_PERSONAL,
 )
 
 # One row, made with the schema.
@@ -253,4 +315,7 @@ installation = Table(
     Column("retention", BigInteger),
     # On SQLite, the highest `seq` that was erased, which it would otherwise give out again.
     Column("erased_seq", BigInteger),
+    # The time by which expiry last went. A clock that is far beyond it is not believed at once.
+    Column("clock_at", BigInteger),
+    info=_NOTHING_PERSONAL,
 )

@@ -12,13 +12,14 @@ from sqlalchemy import text
 from deadpan.worker.batch import Outcome
 from deadpan.worker.store import schema
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.tables import metadata
+from deadpan.worker.store.lifetimes import lifetimes, metadata
 from tests.faults.ledger import expected_counts
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder
 
 
 def test_the_migrations_make_the_declared_tables(database):
+    lifetimes()
     with database.reading() as connection:
         context = MigrationContext.configure(
             connection, opts={"version_table": schema.VERSION_TABLE}

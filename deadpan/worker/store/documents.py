@@ -54,13 +54,13 @@ class StoredDocuments:
         rows = self._connection.execute(query, {"bundle": self._bundle_id, **_listed(keys)})
         found = {}
         for row in rows.all():
-            kind, name, length, judged, marked, generation, point, vector = row
-            key = Key(kind, name)
+            kind, name, generation, point, vector, *sums = row
+            key, counts = Key(kind, name), Counts(*sums)
             snapshot = Snapshot(point, np.frombuffer(vector, "<f4")) if vector else None
-            if own := self.left_out.get(key):
-                judged, marked = judged - own.judged, marked - own.marked
-            found[key] = Document(Counts(length, judged, marked), snapshot)
-            self._lengths[key], self._generations[key] = length, generation
+            if old := self.left_out.get(key):
+                counts = counts.plus(negated(old))._replace(comments=counts.comments)
+            found[key] = Document(counts, snapshot)
+            self._lengths[key], self._generations[key] = counts.comments, generation
         return found
 
     def newest(self, wanted: Mapping[Key, int]) -> dict[Key, list[str]]:
@@ -90,19 +90,16 @@ class StoredDocuments:
         ]
 
 
+def negated(counts: Counts) -> Counts:
+    return Counts(*(-count for count in counts))
+
+
 def add_counts(connection: Connection, added: Mapping[Key, Counts]) -> None:
     """Key order keeps two writers from deadlocking."""
     begun = erasures(connection)
     rows = [
-        {
-            "kind": kind,
-            "name": name,
-            "comments": length,
-            "judged": judged,
-            "marked": marked,
-            "generation": begun,
-        }
-        for (kind, name), (length, judged, marked) in sorted(added.items())
+        {"kind": kind, "name": name, **counts._asdict(), "generation": begun}
+        for (kind, name), counts in sorted(added.items())
     ]
     upsert(connection, documents, rows, add=Counts._fields)
 
@@ -182,8 +179,9 @@ def _documents_with_vectors(dialect: str) -> Select[*tuple[Any, ...]]:
         vectors.c.generation == documents.c.generation,
         vectors.c.bundle == bindparam("bundle"),
     )
-    counts = documents.c["kind", "name", "comments", "judged", "marked", "generation"]
-    query = select(counts, vectors.c.point, vectors.c.vector).outerjoin(vectors, usable)
+    names, sums = documents.c["kind", "name", "generation"], documents.c[Counts._fields]
+    query = select(names, vectors.c.point, vectors.c.vector, sums)
+    query = query.outerjoin_from(documents, vectors, usable)
     return query.where(_is_listed(dialect))
 
 

@@ -41,9 +41,8 @@ class Change(NamedTuple):
 
     def as_message(self) -> dict[str, Any]:
         """The new verdict, with what it would change."""
-        was = {
-            name: getattr(self.before, name) for name in ("model", "score", "threshold", "flagged")
-        }
+        names = "model", "score", "threshold", "flagged", "probability", "hostility"
+        was = {name: getattr(self.before, name) for name in names}
         return {**msgspec.structs.asdict(self.after), "change": self.kind, "before": was}
 
     def as_record(self) -> Record:

@@ -34,6 +34,7 @@ ADDED = {
     "sarcasm_note": str,
     "sarcasm_probability": float,
     "sarcasm_model": str,
+    "hostility_probability": float,
 }
 
 
@@ -115,7 +116,7 @@ def added_columns(verdict: Verdict | None, note: str | None) -> dict[str, Any]:
     if not verdict:
         return dict.fromkeys(ADDED) | {"sarcasm_note": note}
     values = verdict.score, verdict.flagged, note, verdict.probability, verdict.model
-    return dict(zip(ADDED, values, strict=True))
+    return dict(zip(ADDED, (*values, verdict.hostility), strict=True))
 
 
 def write_table(
@@ -140,12 +141,12 @@ def write_table(
     names = _unique(titles)
 
     def record(row: Row, values: dict[str, Any]) -> Record:
-        own, surplus = _own(row, names)
+        cells, surplus = _cells(row, names)
         if surplus and "sarcasm_note" in values:
             values["sarcasm_note"] = _joined([values["sarcasm_note"], surplus])
         elif surplus:
             log.warning("%s doesn't fit the table: %s.", opened.checker.where(row), surplus)
-        return (own if header else {free(name): value for name, value in own.items()}) | values
+        return (cells if header else {free(name): cells[name] for name in cells}) | values
 
     records = starmap(record, rows)
     if is_parquet(file) and out.suffix.lower() == ".parquet":
@@ -193,7 +194,7 @@ def _unique(titles: Sequence[str]) -> list[str]:
     return names
 
 
-def _own(row: Row, names: Sequence[str]) -> tuple[dict[str, Any], str]:
+def _cells(row: Row, names: Sequence[str]) -> tuple[dict[str, Any], str]:
     """The row's own values by column, and a note that keeps whatever fits no column."""
     try:
         values = row.own()
@@ -202,8 +203,8 @@ def _own(row: Row, names: Sequence[str]) -> tuple[dict[str, Any], str]:
     if isinstance(values, dict):
         return values, ""
     surplus = [cell for cell in values[len(names) :] if cell.strip()]
-    own = dict.fromkeys(names) | dict(zip(names, values, strict=False))
-    return own, f"the cells left over are {surplus!r}" if surplus else ""
+    cells = dict.fromkeys(names) | dict(zip(names, values, strict=False))
+    return cells, f"the cells left over are {surplus!r}" if surplus else ""
 
 
 def _joined(notes: Iterable[str | None]) -> str | None:

@@ -26,7 +26,7 @@ from deadpan.worker.commands.options import (
     read_policies,
     read_settings,
 )
-from deadpan.worker.commands.output import Format, cell, print_table, write_lines
+from deadpan.worker.commands.output import Format, cell, hostility_cell, print_table, write_lines
 from deadpan.worker.files.writer import check_output, write_records
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def flags(
             if form.is_table:
                 print_table(flags_table(page, show_header=not printed))
             else:
-                write_lines(judged.verdict for judged, _ in page)
+                write_lines(scored.verdict for scored, _ in page)
             printed += len(page)
         if not printed:
             log.info("No %s in %s match.", "verdicts" if everything else "flags", database)
@@ -127,7 +127,7 @@ def _print_changes(pages: Iterable[list["Change"]], form: Format, *, everything:
     for changes in pages:
         shown = [change for change in changes if everything or change.kind != "none"]
         if shown and form.is_table:
-            widths = {"Flag": 7, "Was": 4, "Now": 4, "Subreddit": 13}
+            widths = {"Flag": 7, "Was": 4, "Now": 4, "Hostile": 7, "Subreddit": 11}
             table = Table(
                 *(Column(name, width=width, no_wrap=True) for name, width in widths.items()),
                 Column("Comment", ratio=1, overflow="fold"),
@@ -137,7 +137,8 @@ def _print_changes(pages: Iterable[list["Change"]], form: Format, *, everything:
             )
             for change in shown:
                 scores = (f"{verdict.score:.2f}" for verdict in (change.before, change.after))
-                table.add_row(change.kind, *scores, cell(change.after.subreddit), cell(change.body))
+                about = hostility_cell(change.after), cell(change.after.subreddit)
+                table.add_row(change.kind, *scores, *about, cell(change.body))
             print_table(table)
         else:
             write_lines(change.as_message() for change in shown)

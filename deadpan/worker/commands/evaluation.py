@@ -22,7 +22,7 @@ from deadpan.worker.commands.options import (
     read_settings,
 )
 from deadpan.worker.commands.output import Format, cell, print_table, write_lines
-from deadpan.worker.files.writer import check_output, write_page
+from deadpan.worker.files.writer import PAGE_SUFFIXES, check_output, write_page
 from deadpan.worker.service.logs import printable
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def evaluate(
         raise UserError("evaluate measures one model. For two, use deadpan compare.")
     settings = read_settings(config, model=names[0] if names else None, device=device)
     if report:
-        check_output(report, [file, history], suffixes=())
+        check_output(report, [file, history], PAGE_SUFFIXES)
 
     from deadpan.model.evaluation import report as evaluation_report
     from deadpan.model.evaluation.protocol import evaluate_bundle
@@ -135,7 +135,7 @@ def compare(
         raise UserError("Give --model twice, as in --model cascade --model mine.")
     settings, filters = read_settings(config, device=device), read_filters(subreddit, since, until)
     if report:
-        check_output(report, [file, history], [".html", ".htm"])
+        check_output(report, [file, history], PAGE_SUFFIXES)
 
     from deadpan.model.evaluation import comparison_report
     from deadpan.model.evaluation.comparison import compare_models

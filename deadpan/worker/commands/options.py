@@ -11,8 +11,9 @@ from typer.core import TyperCommand, TyperGroup
 
 from deadpan.errors import UserError
 from deadpan.messages.comment import typed_subreddit_key
-from deadpan.messages.names import shown_name
+from deadpan.messages.names import LEMMY, shown_name
 from deadpan.messages.times import parse_time
+from deadpan.messages.typed_names import split_names
 from deadpan.worker.commands.output import Format
 from deadpan.worker.filters import Filters
 
@@ -78,10 +79,11 @@ Until = Annotated[
 
 def subreddit_keys(written: Iterable[str] | None, *, instances: bool = False) -> tuple[str, ...]:
     """With `instances`, `@lemmy.example` may stand for all of that instance's communities."""
-    names = [name for entry in written or () for name in re.split(r"[,+\s]+", entry) if name]
-    keys = set(map(typed_subreddit_key, names))
+    keys = {typed_subreddit_key(name) for entry in written or () for name in split_names(entry)}
     for key in keys:
-        if not _COMMUNITY_KEY.fullmatch(key):
+        # A file's or a pipe's communities may have any name. Those that we fetch may not.
+        is_fetched = instances and (":" not in key or key.startswith(f"{LEMMY}:"))
+        if "://" in key or not key or (is_fetched and not _COMMUNITY_KEY.fullmatch(key)):
             raise UserError(
                 f"{shown_name(key)!r} is not a subreddit's name: write it as boardgames, or as "
                 "boardgames@lemmy.example."
@@ -94,7 +96,8 @@ def subreddit_keys(written: Iterable[str] | None, *, instances: bool = False) ->
 
 
 def read_filters(subreddits: list[str] | None, since: str | None, until: str | None) -> Filters:
-    filters = Filters(subreddit_keys(subreddits), _time("--since", since), _time("--until", until))
+    times = read_time("--since", since), read_time("--until", until)
+    filters = Filters(subreddit_keys(subreddits), *times)
     if filters.until is not None and (filters.since or 0) >= filters.until:
         raise UserError("--until is not after --since, so nothing could match: swap or widen them.")
     return filters
@@ -110,7 +113,7 @@ def parse_share(written: str, option: str) -> float:
     return share
 
 
-def _time(option: str, written: str | None) -> int | None:
+def read_time(option: str, written: str | None) -> int | None:
     if written is None:
         return None
     try:

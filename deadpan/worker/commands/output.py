@@ -1,6 +1,5 @@
 """Standard output: JSON Lines for a program, a table for a person."""
 
-import io
 import logging
 import sys
 from collections.abc import Iterable, Sequence
@@ -12,7 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from deadpan.messages.dead_letter import Rejection
-from deadpan.messages.names import community_label
+from deadpan.messages.names import community_label, shown_name
 from deadpan.messages.times import iso_time
 from deadpan.messages.verdict import ScoredComment, Verdict
 from deadpan.worker.batch import log_rejections
@@ -31,7 +30,7 @@ _OF_VERDICT = {
     **dict.fromkeys(("tone", "reason", "model", "platform"), str),
     "probability": float,
 }
-FLAGS_LAYOUT = Layout(_OF_VERDICT | {"body": str, "parent_text": str})
+FLAGS_LAYOUT = Layout(_OF_VERDICT | {"body": str, "parent_text": str, "hostility": float})
 
 
 class Format(StrEnum):
@@ -64,15 +63,29 @@ def comment_cell(verdict: Verdict, body: str) -> Text:
     return shown
 
 
-def write_lines(messages: Iterable[object]) -> None:
-    sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(messages))
+def hostility_cell(verdict: Verdict) -> Text:
+    if verdict.hostility is None:
+        return Text()
+    return Text(f"{verdict.hostility:.0%}", "bold red" if verdict.hostility >= 0.5 else "")
+
+
+def write_bytes(output: bytes) -> None:
+    """Writes all of it. Under PYTHONUNBUFFERED, a signal can cut a single write short."""
+    left = memoryview(output)
+    while left:
+        left = left[sys.stdout.buffer.write(left) :]
     sys.stdout.buffer.flush()
 
 
+def write_lines(messages: Iterable[object]) -> None:
+    write_bytes(msgspec.json.Encoder().encode_lines(messages))
+
+
 def print_table(table: Table) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # Not every locale has every character.
-    Console(file=sys.stdout).print(table)
+    console = Console(file=sys.stdout)
+    with console.capture() as drawn:
+        console.print(table)
+    write_bytes(drawn.get().encode(console.encoding, "replace"))  # A locale may lack a character.
 
 
 class PrintSink:
@@ -84,11 +97,11 @@ class PrintSink:
 
     def send(self, verdicts: Sequence[ScoredComment], rejections: Sequence[Rejection] = ()) -> None:
         log_rejections(rejections)
-        shown = [judged for judged in verdicts if self._everything or judged.verdict.flagged]
+        shown = [scored for scored in verdicts if self._everything or scored.verdict.flagged]
         if shown and self._table:
             print_table(self._as_table(shown))
         elif shown:
-            write_lines(judged.verdict for judged in shown)
+            write_lines(scored.verdict for scored in shown)
         self.printed += len(shown)
 
     def _as_table(self, shown: Sequence[ScoredComment]) -> Table:
@@ -96,8 +109,9 @@ class PrintSink:
         table = Table(
             Column("Score", width=5),
             Column("Flag", width=5),
-            Column("Subreddit", width=13, no_wrap=True),
-            Column("Author", width=14, no_wrap=True),
+            Column("Hostile", width=7),
+            Column("Subreddit", width=11, no_wrap=True),
+            Column("Author", width=11, no_wrap=True),
             Column("Comment", ratio=1, overflow="fold"),
             box=None,
             expand=True,
@@ -108,16 +122,18 @@ class PrintSink:
             table.add_row(
                 f"{verdict.score:.2f}",
                 cause_cell(verdict),
-                cell(verdict.subreddit, "cyan"),
+                hostility_cell(verdict),
+                cell(verdict.subreddit_key and shown_name(verdict.subreddit_key), "cyan"),
                 cell(verdict.author, "dim"),
                 comment_cell(verdict, body),
             )
         return table
 
 
-def flag_record(judged: ScoredComment, parent: str | None) -> Record:
-    own = {name: getattr(judged.verdict, name) for name in _OF_VERDICT}
-    return own | {"body": judged.body, "parent_text": parent}
+def flag_record(scored: ScoredComment, parent: str | None) -> Record:
+    verdict, body = scored
+    values = {name: getattr(verdict, name) for name in _OF_VERDICT}
+    return values | {"body": body, "parent_text": parent, "hostility": verdict.hostility}
 
 
 def flags_table(page: Sequence[tuple[ScoredComment, str | None]], *, show_header: bool) -> Table:
@@ -125,6 +141,7 @@ def flags_table(page: Sequence[tuple[ScoredComment, str | None]], *, show_header
     table = Table(
         Column("Score", width=5),
         Column("Flag", width=5),
+        Column("Hostile", width=7),
         Column("Comment", ratio=1, overflow="fold"),
         box=None,
         expand=True,
@@ -144,5 +161,5 @@ def flags_table(page: Sequence[tuple[ScoredComment, str | None]], *, show_header
             lines.append(cell(f"Re: {parent[:_PARENT_CHARACTERS]}{cut}", "dim"))
         lines += [comment_cell(verdict, body), cell(verdict.permalink, "dim")]
         entry = Text("\n").join(line for line in lines if line).append("\n")
-        table.add_row(f"{verdict.score:.2f}", cause_cell(verdict), entry)
+        table.add_row(f"{verdict.score:.2f}", cause_cell(verdict), hostility_cell(verdict), entry)
     return table

@@ -14,7 +14,7 @@ from deadpan.errors import BadComment, UserError
 from deadpan.messages.comment import Comment
 from deadpan.messages.dead_letter import Rejection
 from deadpan.messages.fields import Columns
-from deadpan.messages.names import platform_of
+from deadpan.messages.typed_names import typed_fields
 from deadpan.messages.verdict import ScoredComment
 from deadpan.worker.commands.options import (
     ColumnNames,
@@ -81,13 +81,12 @@ def score(
     earlier = read_labelled(history, replace(columns, required=bool(text))) if history else ()
     sink = PrintSink(form, everything=True)
     if text:
-        given = {"parent_text": parent, "author": author, "subreddit": subreddit}
-        typed = _typed(text, given | {"platform": platform_of(subreddit, author)})
+        typed = _typed(text, {"parent_text": parent, **typed_fields(subreddit, author)})
         for batch in load_detector(settings, policies).score_batches(typed, earlier, apart=True):
             sink.send(batch)
         return
     if out:
-        check_output(out, [file or Path("/dev/stdin"), history])
+        check_output(out, [file or Path("-"), history])
     load = partial(load_detector, settings, policies)
     _score_file(file, columns, load, earlier, settings.batch_size, out or sink)
 

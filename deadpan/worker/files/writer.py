@@ -7,6 +7,7 @@ import logging
 import re
 import tempfile
 import uuid
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ from deadpan.errors import UserError
 log = logging.getLogger(__name__)
 Record = Mapping[str, Any]
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+PAGE_SUFFIXES = (".html", ".htm")
+_FIRST_BYTES = {".html": b"<", ".htm": b"<", ".jsonl": b"{", ".ndjson": b"{", ".parquet": b"PAR1"}
 FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
 _NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
 _INTEGERS_THAT_FIT = range(-(2**63), 2**63)
@@ -40,9 +43,8 @@ def check_output(
     path: Path, inputs: Iterable[Path | None], suffixes: Sequence[str] = SUFFIXES
 ) -> None:
     """Refuse, before any work is done, a file that we couldn't or mustn't write."""
-    if path.exists() and any(
-        source and source.exists() and path.samefile(source) for source in inputs
-    ):
+    sources = [Path("/dev/stdin") if str(source) == "-" else source for source in inputs if source]
+    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
         raise UserError(f"{path} is an input, and we never overwrite one: give another name.")
     if suffixes and path.suffix.lower() not in suffixes:
         raise UserError(f"Can't tell the format of {path}: end its name in {', '.join(suffixes)}.")
@@ -50,6 +52,21 @@ def check_output(
         raise UserError(f"There is no folder {path.parent} for {path.name}: create it.")
     if path.suffix.lower() == ".parquet":
         import_module("deadpan.worker.files.parquet")
+    if path.exists() and not _is_what_its_name_says(path):
+        raise UserError(
+            f"{path} exists, and is another kind of file: remove it, or give another name."
+        )
+
+
+def _is_what_its_name_says(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(1024)
+    suffix = path.suffix.lower()
+    if suffix in _FIRST_BYTES:
+        return not start or start.removeprefix(BOM_UTF8).lstrip().startswith(_FIRST_BYTES[suffix])
+    return suffix not in SUFFIXES or b"\0" not in start
 
 
 @contextmanager
@@ -144,7 +161,7 @@ def _all_columns(
                 kinds[name].add(str if too_large else type(value))
             waiting.write(_json_line(record))
         waiting.seek(0)
-        found = {name: _one_type(own) for name, own in kinds.items() if name not in layout.types}
+        found = {name: _one_type(kinds[name]) for name in kinds if name not in layout.types}
         yield replace(layout, types={**found, **layout.types}), map(json.loads, waiting)
 
 

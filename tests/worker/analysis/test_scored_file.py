@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 import deadpan as library
 from tests.harness import invented
 
-ADDED = ["sarcasm_score", "sarcasm_flagged", "sarcasm_note", "sarcasm_probability", "sarcasm_model"]
+ADDED = [f"sarcasm_{name}" for name in ("score", "flagged", "note", "probability", "model")]
+ADDED += ["hostility_probability"]
 STUDY = [
     ["Wave", "Said", "Who", "When"],
     ["1", "Oh sure, that will work. /s", "tin_heron", "2024-01-05"],
@@ -41,14 +42,14 @@ def read_records(name):
     return [json.loads(line) for line in Path(name).read_text().split("\n")[:-1]]
 
 
-def test_the_users_rows_come_back_with_five_more_columns(deadpan, scorer):
+def test_the_users_rows_come_back_with_six_more_columns(deadpan, scorer):
     deadpan("score", write_table("study.csv", STUDY), *NAMED, "--out", "scored.csv")
     header, marked, undated, deleted, formula = read_table("scored.csv")
     assert header == STUDY[0] + ADDED
     assert marked[:4] == STUDY[1] and marked[5:7] == ["true", ""]
     assert 0 < float(marked[7]) < float(marked[4]) and marked[8] == scorer.id
     assert 0 < float(undated[4]) < 1 and "'last week'" in undated[6]
-    assert deleted[4:] == ["", "", "deleted", "", ""]
+    assert deleted[4:] == ["", "", "deleted", "", "", ""]
     assert formula[:3] == ["-2", "'=HYPERLINK(1)", "'@home"]
 
 

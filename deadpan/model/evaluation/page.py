@@ -9,22 +9,30 @@ from typing import Any
 
 Plot = Callable[[Any], None]
 """Draws on matplotlib's axes."""
-BLUE, ORANGE, GREY = "#2563a8", "#d9731a", "#8a8a8a"
+BLUE, ORANGE, GREEN, GREY = "#2563a8", "#d9731a", "#14805e", "#8a8a8a"
 _STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
-       max-width: 68rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
-.table { overflow: auto; max-height: 85vh }
-table { border-spacing: 0; font-variant-numeric: tabular-nums; white-space: nowrap }
-th, td { text-align: left; padding: .3rem 1.5rem .3rem 0; border-bottom: 1px solid #ddd }
-th { position: sticky; background: #fff }
-thead th { top: 0; z-index: 1; vertical-align: bottom }
-tr > :first-child { left: 0; white-space: normal; min-width: 8.5rem; padding-right: .75rem;
-                    border-right: 1px solid #999 }
-tr > :nth-child(2) { padding-left: .75rem }
-thead :first-child > :first-child { z-index: 2 }
-tbody th { font-weight: normal; overflow-wrap: anywhere }
+:root { color-scheme: light dark; background: Canvas }
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem;
+       overflow-wrap: anywhere }
+h1 { font-size: 1.6rem; line-height: 1.25 }
+table { border-spacing: 0; font-variant-numeric: tabular-nums }
+th, td { text-align: left; vertical-align: top; padding: .3rem 1.5rem .3rem 0;
+         overflow-wrap: break-word }
+tr > * { border-bottom: 1px solid #8886 }
+thead { position: sticky; top: 0; background: Canvas }
+thead th { overflow-wrap: anywhere }
+tbody th { font-weight: normal; overflow-wrap: anywhere; white-space: pre-wrap }
+small { display: block; opacity: .75 }
 .plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(19rem, 1fr)); gap: 1.5rem }
 figure { margin: 0 } figcaption { font-weight: 600 } img { width: 100% }
+@media (prefers-color-scheme: dark) { img { filter: invert(1) hue-rotate(180deg) } }
+/* On a phone, a row's name takes a line of its own, and its values share the next. */
+@media (max-width: 40rem) {
+  table, thead, tbody { display: block; font-size: .875rem }
+  tr { display: flex; flex-wrap: wrap; padding: .3rem 0; border-bottom: 1px solid #8886 }
+  tr > * { flex: 1 1 0; min-width: 0; padding: 0 .3rem 0 0; border: 0 }
+  tr > :first-child { flex-basis: 100%; font-weight: 600 }
+}
 """
 
 
@@ -50,14 +58,18 @@ def html_plots(plots: Mapping[str, Plot]) -> str:
 
 
 def html_table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """The header and the first column stay in view while the rest scrolls."""
+    """Every column is in view at any width. A cell's later lines are set in small print."""
 
     def cells(tag: str, texts: Sequence[str]) -> str:
-        return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+        return "".join(f"<{tag}>{_cell(text)}</{tag}>" for text in texts)
 
     body = "".join(f"<tr>{cells('th', row[:1])}{cells('td', row[1:])}</tr>" for row in rows)
-    table = f"<table><thead><tr>{cells('th', heads)}</tr></thead><tbody>{body}</tbody></table>"
-    return f'<div class="table" tabindex="0">{table}</div>'
+    return f"<table><thead><tr>{cells('th', heads)}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _cell(text: str) -> str:
+    first, *others = escape(text).split("\n")
+    return first + "".join(f" <small>{line}</small>" for line in others)
 
 
 def _svg(plot: Plot) -> bytes:
@@ -69,5 +81,5 @@ def _svg(plot: Plot) -> bytes:
     plot(axes)
     svg = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # A name may have letters that the font lacks.
-        figure.savefig(svg, format="svg", metadata={"Date": None})
+        figure.savefig(svg, format="svg", transparent=True, metadata={"Date": None})
     return svg.getvalue()

@@ -13,10 +13,10 @@ import numpy as np
 from deadpan.messages.names import shown_name
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.messages.verdict import SCORE_STEPS, score_step
+from deadpan.model.evaluation.intervals import wilson
 from deadpan.model.utterance import UNSURE
 from deadpan.scoring.policy import Policy, PolicySource
 from deadpan.worker.analysis.precision import Estimate
-from deadpan.worker.analysis.totals import wilson
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.statistics import answered_verdicts, flags_by_score, newest_verdict

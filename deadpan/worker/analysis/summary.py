@@ -13,7 +13,10 @@ from deadpan.messages.comment import Comment
 from deadpan.messages.labels import parse_label, parse_yes_or_no
 from deadpan.messages.parsing import LABEL_FIELDS
 from deadpan.messages.times import SECONDS_A_DAY
-from deadpan.worker.analysis.totals import FEWEST_SAMPLED, Counted, Period, Scoring, Summary, Totals
+from deadpan.messages.values import is_given
+from deadpan.worker.analysis.periods import Period, Split
+from deadpan.worker.analysis.rates import FEWEST_SAMPLED, Sums
+from deadpan.worker.analysis.totals import Counted, Scoring, Summary, Totals
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.files.comments import Parsed, parse_truth
 from deadpan.worker.files.lines import Row
@@ -27,15 +30,16 @@ if TYPE_CHECKING:
 
 
 log = logging.getLogger(__name__)
-_Truth = Callable[[Row], bool | None]
+_Truth = Callable[[Row], tuple[bool | None, bool | None]]
+"""Whether a row of the random sample is sarcastic, and whether it is hostile."""
 _UNCORRECTED = (
-    "The share of sarcasm is estimated from the model's probabilities, and its interval leaves out "
+    "The estimates come from the model's probabilities, and their intervals leave out "
     "how far off those may be for your comments."
 )
 _CORRECTED = (
-    f"Where a group has {FEWEST_SAMPLED} or more comments of the random sample, its share of "
-    "sarcasm is corrected with them, and its interval holds even if the model is off. Elsewhere it "
-    "rests on the model's probabilities alone."
+    f"Where a group has {FEWEST_SAMPLED} or more comments of the random sample, the part of it "
+    "that the sample covers is corrected. A wholly corrected interval holds even if the model is "
+    "off. The rest comes from the model's probabilities alone, which may be off for your comments."
 )
 
 
@@ -47,26 +51,28 @@ class SummaryReport(NamedTuple):
 
     @property
     def caveat(self) -> str:
-        estimate = _CORRECTED if self.summary.sampled else _UNCORRECTED
+        estimate = _CORRECTED if self.summary.sampled >= FEWEST_SAMPLED else _UNCORRECTED
         return f"{estimate} A flag rate is lower: most sarcasm goes unflagged."
 
 
-def summarize_store(settings: Settings, filters: Filters, period: Period) -> SummaryReport:
+def summarize_store(settings: Settings, filters: Filters, period: Period | Split) -> SummaryReport:
     with open_store(settings) as database:
-        counted = (
-            Counted(subreddit, day, thread, Totals._make(sums), Scoring(model, threshold))
-            for subreddit, day, thread, model, threshold, *sums in daily_totals(database, filters)
-        )
-        summary = Summary(counted, period)
+        summary = Summary(map(_from_store, daily_totals(database, filters)), period)
     notes = _on_scoring(summary)
     if summary.sampled:
         notes.append(f"The sample's {summary.sampled:,} grades are model-labelled.")
     return SummaryReport(summary, "the stored comments", notes)
 
 
+def _from_store(row: Any) -> Counted:
+    subreddit, day, thread, model, threshold, *sums = row
+    totals = Totals._make([*sums[:5], Sums._make(sums[5:11]), Sums._make(sums[11:])])
+    return Counted(subreddit, day, thread, totals, Scoring(model, threshold))
+
+
 def summarize_file(
     opened: "OpenFile",
-    period: Period,
+    period: Period | Split,
     load: Callable[[], "Detector"],
     size: int,
     *,
@@ -92,13 +98,15 @@ def summarize_file(
 
 
 def _on_scoring(summary: Summary) -> list[str]:
-    scorings = {scoring for own in summary.scorings.values() for scoring in own}
+    scorings = {scoring for used in summary.scorings.values() for scoring in used}
     notes = []
     for model in sorted({scoring.model for scoring in scorings if scoring.model}):
-        own = sorted(s.threshold for s in scorings if s.model == model and s.threshold is not None)
+        used = sorted(s.threshold for s in scorings if s.model == model and s.threshold is not None)
         how = "thresholds that the file doesn't give"
-        if own:
-            how = f"thresholds from {own[0]} to {own[-1]}" if own[1:] else f"the threshold {own[0]}"
+        if used[1:]:
+            how = f"thresholds from {used[0]} to {used[-1]}"
+        elif used:
+            how = f"the threshold {used[0]}"
         notes.append(f"Scored by {model}, and flagged at {how}.")
     if len(notes) > 1:
         notes.append("Different models' scores and flags can't be compared with each other.")
@@ -113,9 +121,9 @@ def _scored(
     for result in chain.from_iterable(opened.score(detector, size)):
         row, comment, verdict, note = result
         if verdict and isinstance(comment, Comment) and result.state == "scored":
-            totals = Totals.of(
-                verdict.score, verdict.probability, verdict.marker, verdict.flagged, truth(row)
-            )
+            sarcastic, hostile = truth(row)
+            said = verdict.score, verdict.probability, verdict.marker, verdict.flagged
+            totals = Totals.of(*said, sarcastic, verdict.hostility, hostile)
             yield _counted(row, comment, totals, Scoring(verdict.model, verdict.threshold))
             continue
         left_out[result.state] += 1
@@ -132,29 +140,35 @@ def _from_columns(opened: "OpenFile", truth: _Truth, left_out: Counter[str]) -> 
             left_out["with no score"] += 1
             continue
         try:
-            score, probability = _fraction(fields["sarcasm_score"]), None
-            if fields.get("sarcasm_probability") not in (None, ""):
-                probability = _fraction(fields["sarcasm_probability"])
+            score = _fraction(fields["sarcasm_score"])
+            probability, hostility = (
+                None if fields.get(name) in (None, "") else _fraction(fields[name])
+                for name in ("sarcasm_probability", "hostility_probability")
+            )
             flagged = parse_yes_or_no(fields.get("sarcasm_flagged"), "sarcasm_flagged")
         except (ValueError, BadComment) as cause:
             raise UserError(
                 f"{opened.checker.where(parsed.row)}: {cause}. Give --model to score it again."
             ) from cause
-        totals = Totals.of(
-            score, probability, clean(parsed.comment.body).marker, flagged, truth(parsed.row)
-        )
+        marker, (sarcastic, hostile) = clean(parsed.comment.body).marker, truth(parsed.row)
+        totals = Totals.of(score, probability, marker, flagged, sarcastic, hostility, hostile)
         model = str(fields.get("sarcasm_model") or "")
         yield _counted(parsed.row, parsed.comment, totals, Scoring(model))
 
 
-def _truth_in_sample(row: Row, *, random_labels: bool) -> bool | None:
+def _truth_in_sample(row: Row, *, random_labels: bool) -> tuple[bool | None, bool | None]:
     """People's labels and a model's grades are never mixed: the sample has one or the other."""
     try:
         fields = row.parse()
         if random_labels:
-            return parse_label(fields) if fields.keys() & LABEL_FIELDS else parse_truth(fields)
-        drawn = parse_yes_or_no(fields.get("grade_sampled") or False, "grade_sampled")
-        return parse_truth({"grade": fields.get("grade")}) if drawn else None
+            sarcastic = parse_label(fields) if fields.keys() & LABEL_FIELDS else parse_truth(fields)
+        elif parse_yes_or_no(fields.get("grade_sampled") or False, "grade_sampled"):
+            sarcastic = parse_truth({"grade": fields.get("grade")})
+        else:
+            return None, None
+        hostile = fields.get("hostile")
+        is_known = is_given(hostile) and hostile != ""
+        return sarcastic, parse_yes_or_no(hostile, "hostile") if is_known else None
     except BadComment as cause:
         raise UserError(f"Can't use the sample, as on line {row.line}, {cause}.") from cause
 

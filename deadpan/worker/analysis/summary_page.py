@@ -1,79 +1,166 @@
-"""A summary for people: its rows in words, and one HTML page."""
+"""A summary for people: its rows in words, and one HTML page. Only `--out` has every column."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from html import escape
+from typing import get_args
 
+from msgspec.structs import asdict, fields
+
+from deadpan.errors import UserError
 from deadpan.model.evaluation.page import Plot, html_page, html_plots, html_table
+from deadpan.worker.analysis.periods import Period, Split
+from deadpan.worker.analysis.split import (
+    FIGURES,
+    SPLIT_LAYOUT,
+    BeforeAndAfter,
+    Change,
+    compare_sides,
+)
 from deadpan.worker.analysis.summary import SummaryReport
-from deadpan.worker.analysis.summary_plots import Timeline, enough_comments, name_of, side_by_side
-from deadpan.worker.analysis.totals import Group, Period, Summary
+from deadpan.worker.analysis.summary_plots import (
+    Timeline,
+    differences,
+    enough_comments,
+    name_of,
+    side_by_side,
+)
+from deadpan.worker.analysis.totals import Group, Summary
+from deadpan.worker.files.writer import Layout, Record
 from deadpan.worker.filters import Filters
 from deadpan.worker.service.logs import printable
 
-FIGURES = {
-    "sarcasm_rate": "Sarcastic, estimated",
-    "flag_rate": "Flagged",
-    "marker_rate": "Marked with /s",
-    "mean_score": "Mean score",
-}
-_HEADS = ["Comments", *FIGURES.values()]
+_LAYOUT = Layout({field.name: (*get_args(field.type), field.type)[0] for field in fields(Group)})
+_LISTED = ("sarcasm_rate", "hostility_rate", "flag_rate")
 _SUBREDDITS_DRAWN = 12
 _ROWS_LISTED = 2000
+_ALL = "All comments"
 
 
-def in_words(groups: Sequence[Group], period: Period, *, together: bool) -> list[list[str]]:
-    """A header, and then a row for each group."""
-    rows = [["Subreddit", period.title(), *_HEADS]]
-    for group in groups:
-        name = "all" if together else printable(group.subreddit or "no name")
-        rows.append([name, group.period or "no date", *_cells(group)])
-    return [[row[0], *row[2:]] for row in rows] if period == Period.SUBREDDIT else rows
+def tabulate(
+    summarized: SummaryReport, *, together: bool
+) -> tuple[Layout, list[Record], list[list[str]]]:
+    """The columns and the rows for a program, and a header and rows in words for a person."""
+    summary = summarized.summary
+    groups = summary.groups(by_subreddit=not together)
+    is_dated = summary.period != Period.SUBREDDIT
+    if not groups:
+        raise UserError(" ".join([f"Nothing in {summarized.source} matches.", *summarized.notes]))
+    if is_dated and not any(group.period for group in groups):
+        raise UserError(
+            "No comment has a date: drop --by or --split, or give --column created_utc=NAME."
+        )
+    if not isinstance(summary.period, Split):
+        labelled = [(_label(group, together, is_dated), group) for group in groups]
+        return _LAYOUT, list(map(asdict, groups)), _rows(labelled)
+    if missing := {"before", "after"} - {group.period for group in groups}:
+        raise UserError(f"No comment is from {missing.pop()} {summary.period}: change --split.")
+    rows = compare_sides(summary, together=together)
+    words = _changes_in_words(rows, together=together)
+    return SPLIT_LAYOUT, [row.as_record() for row in rows], words
 
 
-def _cells(group: Group) -> list[str]:
-    return [f"{group.comments:,}", *(_in_words(group, figure) for figure in FIGURES)]
+def _changes_in_words(rows: Sequence[BeforeAndAfter], *, together: bool) -> list[list[str]]:
+    """A header, and then a row for each subreddit and figure."""
+    lines = [["", "Before", "After", "Change, in points"]]
+    for row in rows:
+        name = _ALL if together else name_of(row.subreddit)
+        lines.append(
+            [f"{name}, comments", f"{row.comments_before:,}", f"{row.comments_after:,}", ""]
+        )
+        for figure, change in row.changes.items():
+            if figure in _LISTED and (change.before or change.after):
+                sides = (f"{side.value:.1%}" if side else "none" for side in change[:2])
+                lines.append([f"  {FIGURES[figure]}", *sides, _change_in_words(change)])
+    return lines
 
 
-def _in_words(group: Group, figure: str) -> str:
+def _change_in_words(change: Change) -> str:
+    if not change.difference:
+        return "not scored alike" if change.before and change.after else "none"
+    value, low, high = (f"{100 * share:+.1f}" for share in change.difference)
+    return f"{value}\n({low} to {high})" + ("\ncorrected" if change.corrected else "")
+
+
+def _label(group: Group, together: bool, is_dated: bool) -> str:
+    parts = [] if together else [name_of(group.subreddit)]
+    parts += [group.period or "no date"] if is_dated else []
+    return ", ".join(parts) or _ALL
+
+
+def _rows(labelled: Sequence[tuple[str, Group]]) -> list[list[str]]:
+    """A header, and then a row for each group. A cell's second line is its interval."""
+    figures = [name for name in _LISTED if any(group.interval(name) for _, group in labelled)]
+    rows = [["", "Comments", *(FIGURES[figure] for figure in figures)]]
+    for label, group in labelled:
+        rows.append([label, f"{group.comments:,}", *(_cell(group, name) for name in figures)])
+    return rows
+
+
+def _cell(group: Group, figure: str) -> str:
     if not (interval := group.interval(figure)):
         return "none"
-    form = {"mean_score": ".3f", "sarcasm_rate": ".1%"}.get(figure, ".2%")
-    value, low, high = (format(number, form) for number in interval)
-    count = {"flag_rate": f"{group.flags:,}, ", "marker_rate": f"{group.markers:,}, "}
-    return f"{count.get(figure, '')}{value} ({low} to {high})"
+    digits = 2 if interval.high < 0.01 else 1
+    value, low, high = (f"{100 * share:.{digits}f}" for share in interval)
+    return f"{value}%\n({low} to {high})\n{group.correction(figure)}".strip()
 
 
 def render_summary(summarized: SummaryReport, filters: Filters, *, together: bool) -> str:
     summary, source, notes = summarized
     intervals = (
-        "Bars and brackets are 95% intervals. That of the estimate allows for threads, and "
+        "Bars and brackets are 95% intervals. Those of the estimates allow for threads, and "
         "the others take comments to be independent."
     )
     caveat = escape(summarized.caveat)
     method = escape(printable(" ".join([filters.in_words(), *notes, intervals])))
-    about = f"<p><strong>{caveat}</strong></p><p>{method}</p>"
-    sections = {"How to read this": about}
+    sections = {"How to read this": f"<p><strong>{caveat}</strong></p><p>{method}</p>"}
+    if isinstance(summary.period, Split):
+        sections |= _split_sections(summary, together=together)
+    else:
+        sections |= _plot_sections(summary, together=together)
+        sections["Figures"] = _table(_with_totals(summary, together=together))
+    return html_page(f"Sarcasm in {printable(source)}", sections)
+
+
+def _split_sections(summary: Summary, *, together: bool) -> dict[str, str]:
+    rows = sorted(compare_sides(summary, together=together), key=lambda row: -row.comments)
+    plots: dict[str, Plot] = {}
+    for figure, title in FIGURES.items():
+        known = [
+            (_ALL if together else name_of(row.subreddit), change)
+            for row in rows[:_SUBREDDITS_DRAWN]
+            if (change := row.changes[figure].difference)
+        ]
+        if known:
+            plots[title] = partial(differences, known)
+    key = "<p>Where a bar crosses 0, these comments show no change.</p>"
+    return {
+        f"From {summary.period}, against before": html_plots(plots) + key,
+        "Figures": _table(_changes_in_words(rows, together=together)),
+    }
+
+
+def _plot_sections(summary: Summary, *, together: bool) -> dict[str, str]:
+    sections = {}
     wholes = sorted(summary.groups(by_period=False), key=lambda group: -group.comments)
     largest = [] if together else wholes[:_SUBREDDITS_DRAWN]
     which = f"the {len(largest)} largest subreddits" if wholes[len(largest) :] else "each subreddit"
 
     if dated := [group for group in summary.groups(by_subreddit=False) if group.period]:
         plots = _each_figure(lambda known, figure: Timeline(summary, known, figure).draw, dated)
-        sections[f"All comments, by {summary.period}"] = plots + _key(dated, summary)
+        sections[f"{_ALL}, by {summary.period}"] = plots + _key(dated, summary)
     if len(largest) > 1 or (largest and not dated):
         plots = _each_figure(lambda known, figure: partial(side_by_side, known, figure), largest)
         sections[which.capitalize()] = plots + _key(largest)
-    names = {whole.subreddit: name_of(whole) for whole in largest}
+    names = {whole.subreddit: name_of(whole.subreddit) for whole in largest}
     drawn = [group for group in summary.groups() if group.period and group.subreddit in names]
     if drawn and len(largest) > 1:
         timeline = Timeline(summary, drawn, "flag_rate")
         each = {name: partial(timeline.draw_one, subreddit) for subreddit, name in names.items()}
-        plots = html_plots(each)
-        sections[f"Flagged in {which}, by {summary.period}"] = plots + _key(drawn, summary)
-    sections["Figures"] = _table(summary, together=together)
-    return html_page(f"Sarcasm flags in {printable(source)}", sections)
+        key = _key(drawn, summary, ["flag_rate"])
+        sections[f"Flagged in {which}, by {summary.period}"] = html_plots(each) + key
+    return sections
 
 
 def _each_figure(plot: Callable[[Sequence[Group], str], Plot], groups: Sequence[Group]) -> str:
@@ -85,46 +172,46 @@ def _each_figure(plot: Callable[[Sequence[Group], str], Plot], groups: Sequence[
     return html_plots(plots)
 
 
-def _key(groups: Sequence[Group], over_time: Summary | None = None) -> str:
-    """What the unusual marks in these groups' plots mean, if there are any."""
-    enough, key = enough_comments(groups), ""
+def _key(
+    groups: Sequence[Group], over_time: Summary | None = None, figures: Sequence[str] = _LISTED
+) -> str:
+    """What the marks in these groups' plots mean."""
+    enough = enough_comments(groups)
+    corrections = {group.correction(figure) for group in groups for figure in figures}
+    key = ["A triangle at the edge means that the interval goes on beyond it."]
+    if "corrected" in corrections:
+        key.append("A green square is corrected with the random sample.")
+    if "partly corrected" in corrections:
+        key.append("A hollow diamond is corrected only in the part that the sample covers.")
+    if any(corrections):
+        key.append("A blue dot is not corrected, so a step between the two kinds is no trend.")
     if any(group.comments < enough for group in groups):
-        key += (
-            f"<p>A hollow point has fewer than {enough:,} comments. It doesn't set the scale, and "
-            "a triangle stands for one that lies beyond.</p>"
-        )
-    if over_time and len(set().union(*over_time.scorings.values())) > 1:
-        key += (
-            "<p>A dashed line marks any change of threshold or model. A step there is no trend.</p>"
-        )
-    return key
+        key.append(f"A grey ring has fewer than {enough:,} comments, and doesn't set the scale.")
+    if over_time and over_time.changes(lambda used: used, {name for name, _ in over_time.scorings}):
+        key.append("A dashed line marks a change of threshold or model. A step there is no trend.")
+    return f"<p>{' '.join(key)}</p>"
 
 
-def _table(summary: Summary, *, together: bool) -> str:
-    """The total, and then each subreddit's own, largest first, with its periods under it."""
-    thresholds: dict[tuple[str | None, str | None], set[float]] = defaultdict(set)
-    for (subreddit, period), scorings in summary.scorings.items():
-        used = {scoring.threshold for scoring in scorings if scoring.threshold is not None}
-        thresholds[None if together else subreddit, period] |= used
-
+def _with_totals(summary: Summary, *, together: bool) -> list[list[str]]:
+    """The total, and then each subreddit's, largest first, with its periods under it."""
     periods = defaultdict(list)
     for group in summary.groups(by_subreddit=not together):
-        label = [] if together else [name_of(group)]
-        label += [] if summary.period == Period.SUBREDDIT else [group.period or "no date"]
-        own = ", ".join(map(str, sorted(thresholds[group.subreddit, group.period])))
-        periods[group.subreddit].append([", ".join(label) or "All comments", *_cells(group), own])
+        label = _label(group, together, summary.period != Period.SUBREDDIT)
+        periods[group.subreddit].append((label, group))
 
     listed = []
     wholes = summary.groups(by_subreddit=not together, by_period=False)
     if wholes[1:]:
-        [total] = summary.groups(by_subreddit=False, by_period=False)
-        listed.append(["All comments", *_cells(total), ""])
+        listed.append((_ALL, summary.groups(by_subreddit=False, by_period=False)[0]))
     for whole in sorted(wholes, key=lambda group: -group.comments):
         if periods[whole.subreddit][1:]:
-            name = "All comments" if together else f"{name_of(whole)}, in all"
-            listed.append([name, *_cells(whole), ""])
+            listed.append((_ALL if together else f"{name_of(whole.subreddit)}, in all", whole))
         listed += periods[whole.subreddit]
-    table = html_table(["", *_HEADS, "Threshold"], listed[:_ROWS_LISTED])
-    if listed[_ROWS_LISTED:]:
-        table += f"<p>These are the first {_ROWS_LISTED:,} rows. --out writes every group.</p>"
-    return table
+    return _rows(listed)
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    heads, *listed = rows
+    cut = f"These are the first {_ROWS_LISTED:,} rows. " if listed[_ROWS_LISTED:] else ""
+    table = html_table(heads, listed[:_ROWS_LISTED])
+    return f"{table}<p>{cut}With --out, summary writes every row and column.</p>"

@@ -1,20 +1,22 @@
 """`summary`."""
 
+import io
 import logging
 import sys
+from collections.abc import Sequence
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, get_type_hints
+from typing import Annotated
 
-import msgspec
 import typer
-from msgspec.structs import replace
 from rich.table import Column, Table
+from rich.text import Text
 
 from deadpan.errors import UserError
 from deadpan.messages.fields import Columns
-from deadpan.worker.analysis.totals import Group, Period
+from deadpan.messages.times import SECONDS_A_DAY
+from deadpan.worker.analysis.periods import Period, Split
 from deadpan.worker.commands.options import (
     ColumnNames,
     Config,
@@ -28,19 +30,21 @@ from deadpan.worker.commands.options import (
     read_filters,
     read_policies,
     read_settings,
+    read_time,
 )
-from deadpan.worker.commands.output import cell, print_table, write_lines
-from deadpan.worker.files.writer import Layout, check_output, write_csv, write_page, write_records
+from deadpan.worker.commands.output import print_table, write_bytes, write_lines
+from deadpan.worker.files.writer import (
+    PAGE_SUFFIXES,
+    Layout,
+    Record,
+    check_output,
+    write_csv,
+    write_page,
+    write_records,
+)
 from deadpan.worker.service.logs import printable
 
-if TYPE_CHECKING:
-    pass
-
 log = logging.getLogger(__name__)
-_NULLABLE = {"subreddit": str, "period": str} | dict.fromkeys(
-    ("sarcasm_rate", "sarcasm_rate_low", "sarcasm_rate_high"), float
-)
-_SUMMARY_LAYOUT = Layout(get_type_hints(Group) | _NULLABLE)
 
 
 class SummaryFormat(StrEnum):
@@ -58,6 +62,10 @@ def summary(
     by: Annotated[
         Period, typer.Option(help="Split each subreddit by this, in UTC.")
     ] = Period.SUBREDDIT,
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="Compare comments before this UTC day with the rest."),
+    ] = None,
     together: Annotated[
         bool, typer.Option("--together", help="Count all subreddits as one.")
     ] = False,
@@ -81,9 +89,11 @@ def summary(
     threshold: Threshold = None,
     config: Config = None,
 ) -> None:
-    """Estimate the share of sarcasm, and count markers and flags, by subreddit and period."""
+    """Estimate the shares of sarcasm and hostility, and count flags, by subreddit and period."""
     from deadpan.worker.analysis.summary import summarize_file, summarize_store
+    from deadpan.worker.analysis.summary_page import render_summary, tabulate
 
+    period = _read_period(by, split)
     settings = read_settings(config, model=model, device=device)
     filters, rescore = read_filters(subreddit, since, until), bool(model) or threshold is not None
     if not file and (rescore or column or random_labels):
@@ -94,7 +104,7 @@ def summary(
     if out:
         check_output(out, [file])
     if report:
-        check_output(report, [file], [".html", ".htm"])
+        check_output(report, [file], PAGE_SUFFIXES)
 
     if file:
         from deadpan.worker.analysis.scored_file import open_file
@@ -102,42 +112,46 @@ def summary(
 
         load = partial(load_detector, settings, read_policies(config, threshold))
         with open_file(file, Columns.parse(column), filters, needs_dates=False) as opened:
+            size = settings.batch_size
             summarized = summarize_file(
-                opened, by, load, settings.batch_size, rescore=rescore, random_labels=random_labels
+                opened, period, load, size, rescore=rescore, random_labels=random_labels
             )
     else:
-        summarized = summarize_store(settings, filters, by)
+        summarized = summarize_store(settings, filters, period)
 
-    groups = summarized.summary.groups(by_subreddit=not together)
-    if not groups:
-        raise UserError(" ".join([f"Nothing in {summarized.source} matches.", *summarized.notes]))
-    if by != Period.SUBREDDIT and not any(group.period for group in groups):
-        raise UserError("No comment has a date: drop --by, or give --column created_utc=NAME.")
+    layout, records, words = tabulate(summarized, together=together)
     if out:
-        write_records(out, _SUMMARY_LAYOUT, map(msgspec.structs.asdict, groups))
+        write_records(out, layout, records)
         log.info("Wrote %s.", out)
     else:
-        _print_summary(groups, form, by, together)
+        _print_summary(layout, records, words, form)
     log.info("%s", " ".join([*summarized.notes, summarized.caveat]))
     if report:
-        from deadpan.worker.analysis.summary_page import render_summary
-
         write_page(report, render_summary(summarized, filters, together=together))
 
 
-def _print_summary(
-    groups: list[Group], form: SummaryFormat, period: Period, together: bool
-) -> None:
-    from deadpan.worker.analysis.summary_page import in_words
+def _read_period(by: Period, split: str | None) -> Period | Split:
+    if (moment := read_time("--split", split)) is None:
+        return by
+    if by != Period.SUBREDDIT:
+        raise UserError("--split makes two periods, before and after: leave out --by.")
+    if moment % SECONDS_A_DAY:
+        raise UserError("--split takes a day in UTC, with no time: write it as 2024-01-31.")
+    return Split(moment // SECONDS_A_DAY)
 
+
+def _print_summary(
+    layout: Layout, records: Sequence[Record], words: Sequence[Sequence[str]], form: SummaryFormat
+) -> None:
     if form == SummaryFormat.CSV:
-        shown = (replace(g, subreddit=g.subreddit and printable(g.subreddit)) for g in groups)
-        write_csv(sys.stdout.buffer, _SUMMARY_LAYOUT, map(msgspec.structs.asdict, shown))
+        shown = ({**r, "subreddit": r["subreddit"] and printable(r["subreddit"])} for r in records)
+        write_csv(file := io.BytesIO(), layout, shown)
+        write_bytes(file.getvalue())
     elif form == SummaryFormat.TABLE or (form == SummaryFormat.AUTO and sys.stdout.isatty()):
-        heads, *rows = in_words(groups, period, together=together)
+        heads, *rows = words
         table = Table(*(Column(head, overflow="fold") for head in heads), box=None, pad_edge=False)
         for row in rows:
-            table.add_row(*map(cell, row))
+            table.add_row(*(Text(text.replace("\n", " ")) for text in row))
         print_table(table)
     else:
-        write_lines([groups] if form == SummaryFormat.JSON else groups)
+        write_lines([records] if form == SummaryFormat.JSON else records)

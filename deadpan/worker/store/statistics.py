@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from sqlalchemy import Integer, and_, case, cast, func, literal, literal_column, select
+from sqlalchemy import Integer, case, cast, func, literal, literal_column, select
 
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.messages.verdict import SCORE_STEPS
@@ -19,9 +19,8 @@ def daily_totals(database: Database, filters: Filters) -> Iterator[Any]:
     c = comments.c
     day = c.created_utc // literal_column(str(SECONDS_A_DAY), Integer)
     groups = c.subreddit_key, day, func.coalesce(c.link_id, c.id), c.model, c.threshold
-    chance = case((c.probability.is_(None), 0.0), (c.marker, 1.0), else_=c.probability)
-    in_sample = and_(c.sampled, c.grade != UNSURE, c.probability.is_not(None))
-    error = case((in_sample, cast(c.grade > UNSURE, Integer) - chance))
+    chance = case((c.probability.is_(None), None), (c.marker, 1.0), else_=c.probability)
+    sarcastic = case((c.grade != UNSURE, c.grade > UNSURE))
     query = select(
         *groups,
         func.count(),
@@ -29,12 +28,8 @@ def daily_totals(database: Database, filters: Filters) -> Iterator[Any]:
         func.sum(cast(c.flagged, Integer)),
         func.sum(c.score),
         func.sum(c.score * c.score),
-        func.count(c.probability),
-        func.sum(chance),
-        func.sum(chance * (1 - chance)),
-        func.count(error),
-        func.coalesce(func.sum(error), 0),
-        func.coalesce(func.sum(error * error), 0),
+        *_sums(chance, sarcastic),
+        *_sums(c.hostility, c.hostile),
     )
     query = query.where(*matching(filters)).group_by(*groups)
     with database.reading(patient=True) as connection:
@@ -42,6 +37,15 @@ def daily_totals(database: Database, filters: Filters) -> Iterator[Any]:
         level = connection.default_isolation_level
         connection.execution_options(isolation_level=level or "SERIALIZABLE", yield_per=10_000)
         yield from connection.execute(query)
+
+
+def _sums(chance: Any, truth: Any) -> list[Any]:
+    """How many rows have a probability, its sum and variance, and the same for its errors."""
+    error = case((comments.c.sampled, cast(truth, Integer) - chance))
+    columns: list[Any] = []
+    for value, spread in ((chance, chance * (1 - chance)), (error, error * error)):
+        columns += [func.count(value), *(func.coalesce(func.sum(x), 0) for x in (value, spread))]
+    return columns
 
 
 def answered_verdicts(database: Database) -> list[Any]:

@@ -42,10 +42,7 @@ def is_post(fields: Mapping[str, Any]) -> bool:
 
 def read_own_id(fields: Mapping[str, Any], platform: str, ours: bool) -> str | None:
     if ours and platform in (REDDIT, UNKNOWN):
-        name = read_name(fields, "id")  # A number here is never Pushshift's base 10.
-        if platform == UNKNOWN or (name or "").startswith("row_"):  # `replay` made that one up.
-            return name
-        fields = {"id": name}
+        return read_name(fields, "id")
     if platform == REDDIT:
         return reddit_fullname(fields, "id", "t1_")
     return qualified_id(fields, "id", platform)

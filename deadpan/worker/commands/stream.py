@@ -174,7 +174,7 @@ def _pipeline(
     lifecycle.retry("database", lambda: ensure_schema(database))
     lifecycle.retry("database", lambda: apply_retention_setting(database, settings))
     log.info("Scoring with %s, into %s.", detector.scorer.id, database)
-    return Pipeline(database, detector, settings, lifecycle, unattended=True)
+    return Pipeline(database, detector, settings, lifecycle)
 
 
 def replay(
@@ -213,9 +213,7 @@ def replay(
 
     lifecycle = Lifecycle()
     with throwaway_store() if fresh else open_store(settings) as database:
-        backfill = Backfill(
-            database, settings, filters, lifecycle, columns=columns, throwaway=fresh
-        )
+        backfill = Backfill(database, settings, filters, lifecycle, columns=columns)
         lifecycle.stop_on_signals()
         if publish:
             backfill.publish(files)

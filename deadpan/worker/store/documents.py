@@ -13,7 +13,6 @@ from sqlalchemy import (
     Table,
     and_,
     bindparam,
-    delete,
     false,
     or_,
     select,
@@ -146,16 +145,6 @@ def keep_vectors_past_expiry(
         moved = update(vectors).where(among(connection, vectors, keys))
         connection.execute(moved.values(point=vectors.c.point - loss))
     return kept
-
-
-def void_vectors(connection: Connection, keys: Collection[Key]) -> None:
-    """For documents that have lost some text. Any that has no comment left is deleted."""
-    # A worker may be making a vector from that text right now. The new generation voids it.
-    connection.execute(update(installation).values(erasures=installation.c.erasures + 1))
-    touched = among(connection, documents, keys)
-    connection.execute(update(documents).where(touched).values(generation=erasures(connection)))
-    connection.execute(delete(documents).where(touched, documents.c.comments <= 0))
-    connection.execute(delete(vectors).where(among(connection, vectors, keys)))
 
 
 def erasures(connection: Connection) -> int:

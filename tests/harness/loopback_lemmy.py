@@ -218,6 +218,7 @@ class LoopbackLemmy:
                 else own["body"],
                 "published_at" if self.software == "lemmy-1.0" else "published": written,
                 **{name: own[name] for name in ("ap_id", "path", "deleted", "removed")},
+                "distinguished": own.get("distinguished", False),
             },
             "creator": {
                 "user_name" if piefed else "name": own["author"],

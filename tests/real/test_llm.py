@@ -49,7 +49,11 @@ def test_the_store_then_a_report_and_a_better_model(llama, services, sqlite_stor
     follower.stop()
 
     with invented.write("flags", flags.rows).open() as piped:
-        report = services.start("report", "-", "--confirm", stdin=piped)
+        report = services.start(
+            *("report", "-", "--confirm", "--daily-cap", 1000),
+            stdin=piped,
+            environment={"DEADPAN_SEND_EVERY_FLAG": "true"},
+        )
     assert report.wait() == 0
     assert {row["outcome"] for row in report.rows} <= {
         "would_report",

@@ -1,5 +1,6 @@
 """What `status` checks: the settings, the model, the servers and the credentials."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -32,6 +33,7 @@ def run_checks(config: Path | None, *, no_model: bool) -> list[dict[str, Any]]:
         "database": _check_database,
         "kafka": _check_kafka,
         "reddit": _check_reddit,
+        "deliveries": _check_deliveries,
     }
     if no_model:
         del checks["model"]
@@ -153,3 +155,25 @@ def _check_reddit(settings: Settings) -> Finding:
     except Unreadable as error:
         raise UserError("Reddit knows our app but forbids it the API: ask for access.") from error
     return "the credentials work", {}
+
+
+def _check_deliveries(settings: Settings) -> Finding:
+    from deadpan.worker.delivery.rules import PHRASES
+    from deadpan.worker.store.database import Database
+    from deadpan.worker.store.deliveries import State, backlog
+    from deadpan.worker.store.schema import REVISION, revision
+
+    groups = []
+    # The check of the database reports its faults.
+    with suppress(Outage, UserError), Database.from_settings(settings) as database:
+        groups = backlog(database, time.time()) if revision(database) == REVISION else []
+    notes = [
+        f"{group.destination}: {group.size:,} {PHRASES.get(State(group.state), 'waiting')}"
+        + (f" ({group.problem.rstrip('.')})" if group.problem else "")
+        for group in groups
+    ]
+    if any(group.problem and group.state != State.DAILY_CAP for group in groups):
+        raise UserError("; ".join(notes))
+    if not (notes or settings.notify_url or settings.lemmy_account or settings.reddit_username):
+        return None
+    return "; ".join(notes) or "none is waiting, or has failed in the last day", {}

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import tomllib
-from datetime import timedelta
+from datetime import time, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -31,15 +31,19 @@ def _duration(written: object) -> object:
     raise ValueError("write a duration such as 90s, 15m, 48h or 30d")
 
 
+def _unless_off(written: object) -> object:
+    return None if str(written).lower() == "off" else written
+
+
 def _duration_or_off(written: object) -> object:
-    return None if str(written).lower() == "off" else _duration(written)
+    return _duration(_unless_off(written))
 
 
 Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0))]
 DurationOrOff = Annotated[
     Annotated[timedelta, Field(gt=timedelta(0))] | None, BeforeValidator(_duration_or_off)
 ]
-Brokers = Annotated[str | None, BeforeValidator(lambda v: ",".join(v) if type(v) is list else v)]
+Listed = Annotated[str | None, BeforeValidator(lambda v: ",".join(v) if type(v) is list else v)]
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
 Upper = BeforeValidator(lambda written: str(written).upper())
 
@@ -54,6 +58,8 @@ class Settings(BaseSettings):
         use_attribute_docstrings=True,
     )
 
+    communities: Listed = None
+    """What `watch` reads if it is given no names: one name as for `-r`, or several with commas."""
     database_url: SecretStr | None = None
     """`postgresql://user:password@host/name` or `sqlite:///file`. Unset, it is a SQLite file in
     the user's data folder, except that `work` needs it set."""
@@ -82,7 +88,7 @@ class Settings(BaseSettings):
     batch_size: int = Field(5000, ge=1, le=5000)
     """The most comments in one transaction. Batches shrink by themselves when they are slow."""
 
-    kafka_brokers: Brokers = None
+    kafka_brokers: Listed = None
     """`host:port`, or several with commas."""
     kafka_security_protocol: Annotated[
         Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], Upper
@@ -147,7 +153,7 @@ class Settings(BaseSettings):
     reddit_oauth_url: str | None = None
     """Where to send API requests, likewise."""
     reddit_username: str | None = None
-    """The account with which `report` reports on Reddit."""
+    """The account with which we report on Reddit. Its own comments are never flagged."""
     reddit_password: SecretStr | None = None
     """Its password."""
 
@@ -161,12 +167,25 @@ class Settings(BaseSettings):
     """`HOST=URL`, or several with commas: where to ask about a host's communities, in place of
     `https://HOST`. For a proxy, a test, or reading through your own instance."""
     lemmy_account: Annotated[str, Field(pattern=r"^[^@\s]+@[A-Za-z0-9.:-]+$")] | None = None
-    """`NAME@HOST`, with which `report` reports on Lemmy and PieFed, and we read that host."""
+    """`NAME@HOST`, with which we report on Lemmy and PieFed, and read that host. Its own comments
+    are never flagged."""
     lemmy_password: SecretStr | None = None
     """Its password."""
 
     notify_url: SecretStr | None = None
-    """An Apprise URL, to which `report` sends a notice of each flag and pile-on."""
+    """An Apprise URL, or several with commas, for notices of alerts and for the daily digest."""
+    send_every_flag: bool = False
+    """Send a notice and a report for every flag. Otherwise a flag gets no notice, and is reported
+    only if it is hostile."""
+    daily_cap: int = Field(50, ge=0)
+    """The most notices or reports that one community gets at one destination in 24 hours. One
+    author can use a tenth of it."""
+    digest_time: Annotated[time | None, BeforeValidator(_unless_off)] = time(9)
+    """When a chat gets its daily digest, by the machine's time zone, or `off`."""
+    notice_excerpts: bool = False
+    """Quote comments in notices. `forget` can't erase what a chat has been sent."""
+    page_url: Annotated[str, Field(pattern=r"^https?://[^\s@#?]+$")] | None = None
+    """The review page's address as moderators reach it, for links in notices."""
 
     llm_url: Annotated[str, Field(pattern=r"^https?://[^\s/@?]+(/[^\s?]*)?$")] | None = None
     """An OpenAI-compatible endpoint for `grade`, such as `http://localhost:11434/v1`. Unset, no
@@ -187,8 +206,10 @@ class Settings(BaseSettings):
     metrics_port: int | None = Field(None, ge=0, le=65_535)
     """Their port. Unset: 9701 for `ingest`, 9702 for `work`, 9703 for `watch`, 9704 for
     `serve` and 9705 for `report`, or a free one if that is taken."""
+    page_port: int | None = Field(None, ge=0, le=65_535)
+    """With this set, `watch` also serves the review page, on this port of 127.0.0.1."""
     serve_token: SecretStr | None = Field(None, min_length=16)
-    """The shared token that `serve` asks for. Unset, it makes one each time that it starts."""
+    """The shared token that the page asks for. Unset, `serve` makes one each time it starts."""
 
     def metrics_ports(self, usual: int) -> list[int]:
         """The ports to try, in order. 0 stands for any free one."""

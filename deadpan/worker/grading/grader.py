@@ -10,10 +10,10 @@ from typing import TypeVar
 
 import msgspec
 
-from deadpan.errors import DeadpanError, UserError
+from deadpan.errors import DeadpanError, Outage, UserError
 from deadpan.messages.grade import Grade, Question
 from deadpan.worker.config.settings import Settings
-from deadpan.worker.grading.client import ChatClient
+from deadpan.worker.grading.client import ChatClient, TimedOut
 from deadpan.worker.service.lifecycle import Lifecycle, Stopped
 from deadpan.worker.store import grades
 from deadpan.worker.store.database import Database
@@ -23,6 +23,10 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 _MOST_FAILURES_IN_A_ROW = 20
 _MOST_UNANSWERED_IN_A_SAMPLE = 0.05
+
+
+class NoGrade(DeadpanError):
+    """There is none to be had until a limit passes, or a person steps in."""
 
 
 class Grader:
@@ -76,7 +80,8 @@ class Grader:
                     elif noted := self._retry(partial(grades.find_request, self.database, digest)):
                         yield from self._counted([item], noted.grade)
                     elif self._note(digest):
-                        running[threads.submit(self._ask, digest, question)] = digest, [item]
+                        ask = partial(self._client.ask, question)
+                        running[threads.submit(self._ask, digest, ask)] = digest, [item]
                     else:
                         self.counts["not asked"] += 1
                 yield from self._collect(running, 0)
@@ -84,16 +89,26 @@ class Grader:
                 self.lifecycle.stopping.set()  # Or the pool would wait out an outage before ending.
                 raise
 
-    def grade_one(self, question: Question) -> Grade | None:
-        """If another process is asking the same, this waits for its answer."""
-        find = partial(grades.find_request, self.database, self._digest(question))
-        patience = 2 * self._settings.llm_timeout.total_seconds()
-        while not (found := [pair for pair in self.grade([(None, question)]) if pair[1]]):
-            noted = self._retry(find)
-            if not noted or noted.finished or time.time() > noted.asked_at + patience:
-                return noted.grade if noted else None
-            self.lifecycle.wait(0.5)
-        return found[0][1]
+    def grade_now(self, question: Question) -> Grade:
+        """It waits for nothing but one reply. Raises `NoGrade`, or `Outage` if that may pass."""
+        digest = self._digest(question)
+        noted = grades.find_request(self.database, digest)
+        if noted and not noted.finished:
+            if time.time() < noted.asked_at + 2 * self._settings.llm_timeout.total_seconds():
+                raise Outage(f"{self.model} has not answered yet.")
+            grades.allow_retries(self.database, digest)  # It timed out, or its asker was killed.
+            noted = None
+        if noted:
+            grade = noted.grade
+        elif not self.requests_left():
+            raise NoGrade("DEADPAN_LLM_DAILY_REQUESTS is used up.")
+        elif self._note(digest):
+            grade = self._ask(digest, partial(self._client.ask_once, question))
+        else:
+            raise Outage(f"{self.model} has not answered yet.")
+        if not grade:
+            raise NoGrade(f"{self.model} gave no grade: review the flag, or run grade --retry.")
+        return grade
 
     def outcome_in_words(self) -> str:
         said = f"Graded {self.counts['graded']:,} comments, with {self.counts['made']:,} requests."
@@ -114,9 +129,11 @@ class Grader:
         self.counts["made"] += noted
         return noted
 
-    def _ask(self, digest: str, question: Question) -> Grade | None:
+    def _ask(self, digest: str, ask: Callable[[], Grade | None]) -> Grade | None:
         try:
-            grade = self._client.ask(question)
+            grade = ask()
+        except TimedOut:
+            raise
         except DeadpanError:  # It was refused, or we stopped during an outage: nothing was paid.
             grades.strike_request(self.database, digest)
             raise

@@ -1,4 +1,4 @@
-"""Grading stored comments: once, as they arrive, or to confirm a flag."""
+"""Grading stored comments: once, or as they arrive."""
 
 import logging
 from collections import Counter
@@ -8,12 +8,9 @@ from functools import partial
 from deadpan.messages.comment import Comment
 from deadpan.messages.grade import Grade, Question
 from deadpan.messages.times import SECONDS_A_DAY
-from deadpan.messages.verdict import Verdict
 from deadpan.model.progress import progress
-from deadpan.model.utterance import UNSURE
 from deadpan.worker.filters import Filters
 from deadpan.worker.grading.grader import Grader, random_sample
-from deadpan.worker.platforms.reports import ReportOutcome
 from deadpan.worker.service.lifecycle import Interval
 from deadpan.worker.store import grades
 
@@ -102,35 +99,11 @@ class _AuthorShare:
         return not comment.author_key or self._counts[comment.author_key] <= self._most
 
 
-def objection_to(
-    grader: Grader, flag: Verdict, *, confirm: bool, hostile: bool
-) -> ReportOutcome | None:
-    """Why the flag shouldn't be reported, if it shouldn't. People's answer beats the model's."""
-    find = partial(grades.find_comment, grader.database, flag.comment_id or "")
-    if not (found := grader.lifecycle.retry("database", find)):
-        return ReportOutcome.UNGRADED
-    comment, parent, answer = found
-    if answer is False:
-        return ReportOutcome.UNCONFIRMED
-    if answer and not hostile:
-        return None
-    if not (grade := grader.grade_one(Question.about(comment, parent))):
-        return ReportOutcome.UNGRADED
-    _save(grader, comment, grade)
-    if confirm and not answer and grade.grade <= UNSURE:
-        return ReportOutcome.UNCONFIRMED
-    return ReportOutcome.NOT_HOSTILE if hostile and not grade.hostile else None
-
-
 def _grade(
     grader: Grader, found: Iterable[grades.WithParent]
 ) -> Iterator[tuple[Comment, Grade | None]]:
     for comment, grade in grader.grade((c, Question.about(c, parent)) for c, parent in found):
         if grade:
-            _save(grader, comment, grade)
+            save = partial(grades.save_grade, grader.database, comment, grader.model, grade)
+            grader.lifecycle.retry("database", save)
         yield comment, grade
-
-
-def _save(grader: Grader, comment: Comment, grade: Grade) -> None:
-    save = partial(grades.save_grade, grader.database, comment, grader.model, grade)
-    grader.lifecycle.retry("database", save)

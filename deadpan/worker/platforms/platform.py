@@ -58,6 +58,9 @@ class Target(NamedTuple):
     body: str
     thread: str
     """The post's title and flair."""
+    gone: bool
+    exempt: bool
+    """It is official or our own, or moderators have approved it or set it to ignore reports."""
 
 
 class Reporter(Protocol):
@@ -65,6 +68,10 @@ class Reporter(Protocol):
 
     @property
     def server(self) -> str: ...
+
+    @property
+    def account(self) -> str:
+        """As in `u/my_bot` or `my_bot@lemmy.example`."""
 
     def sign_in(self) -> None:
         """Raises `UserError` if the account can't be used."""

@@ -50,11 +50,4 @@ def open_reporters(
         from deadpan.worker.platforms.lemmy.reporter import LemmyReporter
 
         reporters[LEMMY] = LemmyReporter(settings, lifecycle, sending=sending)
-    if sending and not (reporters or settings.notify_url):
-        raise UserError(
-            "Reporting needs --notify, or an account: set DEADPAN_LEMMY_ACCOUNT and "
-            "DEADPAN_LEMMY_PASSWORD, or DEADPAN_REDDIT_USERNAME and DEADPAN_REDDIT_PASSWORD."
-        )
-    for reporter in reporters.values() if sending else ():
-        lifecycle.retry(reporter.server, reporter.sign_in)
     return reporters

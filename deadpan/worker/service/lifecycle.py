@@ -6,7 +6,9 @@ import random
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from deadpan.errors import DeadpanError, Outage
@@ -110,6 +112,35 @@ class Lifecycle:
                 return result
             self.wait(seconds)
             pause = min(2 * pause, LONGEST_WAIT)
+
+    @contextmanager
+    def beside(self, parts: Sequence[Callable[[], None]], ended: threading.Event) -> Iterator[None]:
+        """Run each part in a thread while the block runs. Then set `ended`, and wait for them.
+
+        An error in a part, or in the block, stops the whole process, and is raised here.
+        """
+
+        def run(part: Callable[[], None]) -> None:
+            with self._stopping_on_error(), suppress(Stopped):
+                part()
+
+        with ThreadPoolExecutor(len(parts)) as threads:
+            running = [threads.submit(run, part) for part in parts]
+            try:
+                with self._stopping_on_error():
+                    yield
+            finally:
+                ended.set()
+                for future in running:
+                    future.result()
+
+    @contextmanager
+    def _stopping_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.stopping.set()
+            raise
 
     def stop_on_signals(self) -> None:
         """The first SIGINT or SIGTERM finishes the batch in hand; a second stops at once."""

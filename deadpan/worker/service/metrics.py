@@ -100,7 +100,15 @@ LEMMY_UNREADABLE = Gauge(
     "deadpan_lemmy_unreadable", "Communities that the instance won't show us.", ["host"]
 )
 REPORTS = Counter(
-    "deadpan_reports", "Flags that `report` has read, by what became of them.", ["outcome"]
+    "deadpan_reports",
+    "What became of each `flag`, `alert` and `digest`, once for each destination that it had.",
+    ["kind", "outcome"],
+)
+UNSENT = Gauge(
+    "deadpan_unsent_deliveries",
+    "Deliveries that are `waiting` for their destination or `ungraded`, and those of the last day "
+    "that were `refused`, `unanswered` or held back by the `daily_cap`.",
+    ["destination", "state"],
 )
 FEEDBACK = Gauge(
     "deadpan_feedback_flags",

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Select, delete, func, literal, or_, select, update
 
-from deadpan.messages.comment import Comment, spellings
+from deadpan.messages.comment import Comment, comment_ids
 from deadpan.messages.grade import Grade
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.worker.filters import Filters
@@ -71,10 +71,11 @@ def strike_request(database: Database, digest: str) -> None:
         connection.execute(delete(grade_requests).filter_by(digest=digest))
 
 
-def allow_retries(database: Database) -> None:
+def allow_retries(database: Database, digest: str | None = None) -> None:
     """Let requests that got no grade be made again. They still count toward the day's limit."""
     c = grade_requests.c
     spent = update(grade_requests).where(c.grade.is_(None), ~c.digest.contains(" "))
+    spent = spent.filter_by(digest=digest) if digest else spent
     with database.writing() as connection:
         connection.execute(spent.values(digest=c.digest + f" {uuid.uuid4().hex[:8]}"))
 
@@ -148,7 +149,7 @@ def find_comment(
 ) -> tuple[Comment, str | None, bool | None] | None:
     """The comment, its parent's text, and whether its reviewers found it sarcastic."""
     with database.reading() as connection:
-        query = with_parents().where(comments.c.id.in_(spellings(comment_id)))
+        query = with_parents().where(comments.c.id.in_(comment_ids(comment_id)))
         row = connection.execute(query).first()
     return (to_comment(row), row.parent_body, row.feedback) if row else None
 

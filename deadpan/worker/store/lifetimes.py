@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, MetaData, Table, delete, updat
 from deadpan.worker.store.bulk import one_of
 
 metadata = MetaData()
-TABLE_MODULES = ("tables", "alert_tables")
+TABLE_MODULES = ("tables", "alert_tables", "deliveries")
 """The modules of this package that declare tables."""
 
 

@@ -70,7 +70,7 @@ def test_status_can_leave_the_model_out(deadpan, environment):
     environment(model="nowhere")
     deadpan("status", status=1)
     checks = [row["check"] for row in deadpan("status", "--no-model").rows]
-    assert checks == ["settings", "database", "kafka", "reddit"]
+    assert checks == ["settings", "database", "kafka", "reddit", "deliveries"]
 
 
 def test_flags_beat_variables_which_beat_the_file(environment):
@@ -111,6 +111,7 @@ def test_without_a_gpu_cuda_is_an_error_and_auto_says_what_it_chose(deadpan, mon
 
 
 def test_status_checks_each_part_with_counts(deadpan, topics, postgres, reddit, environment):
+    environment(reddit_username="bot")
     dump = invented.write("dump", invented.stream(30))
     deadpan("replay", dump)
     deadpan("replay", dump, "--publish")

@@ -203,11 +203,13 @@ def test_a_sample_ends_at_a_comment_not_asked_about_or_where_many_got_no_answer(
 
 
 def test_report_sends_only_what_is_confirmed_and_a_person_beats_the_model(
-    deadpan, llm, sqlite_store, monkeypatch
+    deadpan, llm, sqlite_store, monkeypatch, environment
 ):
+    environment(send_every_flag=True)
     bodies = ["Lovely, you fool. /s", "Lovely. /s", "Hm. /s", "Ah. /s", "Wow, you star. /s"]
     rows = [invented.comment(n, body=b, created_utc=int(time.time())) for n, b in enumerate(bodies)]
-    flags = deadpan("replay", invented.write("rows", rows)).out
+    verdicts = deadpan("replay", invented.write("rows", rows)).rows
+    flags = invented.write("flags", [v | {"hostility": None} for v in verdicts]).read_text()
     record_feedback(sqlite_store, ["t1_c3"], right=True)
     record_feedback(sqlite_store, ["t1_c4"], right=False)
 

@@ -1,20 +1,16 @@
 """What every platform must do. To add one, give it a class here like the two at the top."""
 
 import time
-from contextlib import closing
 from datetime import UTC, datetime
 
-import msgspec
 import pytest
+from msgspec.structs import replace
 
-from deadpan.worker.config.settings import load_settings
-from deadpan.worker.platforms.registry import open_reporters
-from deadpan.worker.platforms.reports import FlagReporter, ReportOutcome
-from deadpan.worker.store.ledger import Ledger
 from tests.harness import invented, stored
+from tests.harness.delivering import Delivering
 from tests.harness.loopback_lemmy import SOFTWARE, LoopbackLemmy, settings_for
 from tests.harness.loopback_reddit import LoopbackReddit
-from tests.harness.watching import Hurried, Watching
+from tests.harness.watching import Watching
 
 pytestmark = pytest.mark.slow
 
@@ -46,6 +42,9 @@ class OnReddit:
     def edit(self, number, body):
         self.server.comments[number] |= {"body": body, "edited": time.time()}
 
+    def make_official(self, number):
+        self.server.comments[number]["distinguished"] = "moderator"
+
     def slow_down_and_fail(self):
         self.server.failures += [(429, {"retry-after": "1"}), (403, {"Content-Type": "text/html"})]
 
@@ -70,6 +69,9 @@ class OnLemmy:
         now = datetime.now(UTC).isoformat()
         self.server.comments[number] |= {"body": body, "edited": now, "unlisted": True}
 
+    def make_official(self, number):
+        self.server.comments[number]["distinguished"] = True
+
     def slow_down_and_fail(self):
         self.server.failures += [self.server.slow_down(), (503, {}, b"Busy")]
 
@@ -81,7 +83,7 @@ class OnLemmy:
 def site(request, environment):
     chosen = OnReddit() if request.param == "reddit" else OnLemmy(request.param)
     with chosen.server:
-        environment(**chosen.settings)
+        environment(**chosen.settings, send_every_flag=True)
         yield chosen
 
 
@@ -136,56 +138,63 @@ def test_what_is_deleted_there_is_erased_here(site, watch):
     assert "alder row" not in stored.everything_stored()
 
 
-def test_what_is_edited_there_is_replaced_here_and_reported_at_most_once(site, watch):
+def test_what_is_edited_there_is_replaced_here_and_reported_once(site, watch, sqlite_store):
     number = site.write("Call me on 555-0142. /s")
     with watch() as watching:
-        watching.until_scored(1)
+        [flag] = watching.until_scored(1)
         site.edit(number, "Lovely. /s")
-        before, after = watching.until_scored(2)
-    assert "555-0142" not in stored.everything_stored() and stored.count_comments() == 1
-    reporters = open_reporters(load_settings(), Hurried(), sending=True)
-    with closing(Ledger(None)) as ledger:
-        reporting = FlagReporter(reporters, ledger, Hurried(), sending=True)
-        outcomes = [reporting.handle(flag).outcome for flag in (before, after, after)]
-    assert outcomes == [
-        ReportOutcome.CHANGED,
-        ReportOutcome.REPORTED,
-        ReportOutcome.REPORTED_BEFORE,
-    ]
+        watching.until(lambda: "555-0142" not in stored.everything_stored(), "it is replaced")
+    delivering = Delivering(sqlite_store)
+    assert delivering.send(flag) + delivering.send(flag) == ["reported", "reported_before"]
+    assert stored.count_comments() == 1
 
 
-def test_a_flag_is_reported_once_with_its_words(site, watch):
-    number, gone = site.write(SARCASM), site.write("Lovely. /s")
+def test_a_flag_is_reported_once_with_its_words(site, watch, sqlite_store):
+    number, gone, _ = site.write(SARCASM), site.write("Lovely. /s"), site.write("Great. /s")
     with watch() as watching:
-        flag, deleted = watching.until_scored(2)
+        flag, deleted, other = watching.until_scored(3)
     site.delete(gone)
-    lifecycle = Hurried()
-    reporters = open_reporters(load_settings(), lifecycle, sending=True)
-    with closing(Ledger(None)) as ledger:
-        elsewhere = FlagReporter(reporters, ledger, lifecycle, sending=True, threads="[Meta]")
-        assert elsewhere.handle(flag).outcome == ReportOutcome.OTHER_THREAD
-        reporting = FlagReporter(reporters, ledger, lifecycle, sending=True, threads="[serious]")
-        site.slow_down_and_fail()
-        outcomes = [reporting.handle(one).outcome for one in (flag, flag, deleted)]
-    assert outcomes == [
-        ReportOutcome.REPORTED,
-        ReportOutcome.REPORTED_BEFORE,
-        ReportOutcome.REFUSED,
-    ]
+    assert Delivering(sqlite_store, threads="[Meta]").send(other) == ["other_thread"]
+    delivering = Delivering(sqlite_store, threads="[serious]")
+    site.slow_down_and_fail()
+    outcomes = delivering.settle(flag, flag, deleted)
+    assert sorted(outcomes) == ["reported", "reported_before", "withdrawn"]
     [(reported, reason)] = site.reports()
     span = flag.evidence.spans[0]
     assert reported == number and SARCASM[span.start : span.end] in reason and len(reason) <= 100
 
 
-def test_a_comment_whose_text_is_not_the_one_scored_is_not_reported(site, watch):
-    site.write(SARCASM)
-    other = site.write("A stranger's words. /s")
+def test_a_comment_whose_text_is_not_the_one_scored_is_not_reported(site, watch, sqlite_store):
+    number = site.write(SARCASM)
     with watch() as watching:
-        flag, strangers = watching.until_scored(2)
-    misnamed = msgspec.structs.replace(flag, comment_id=strangers.comment_id)
-    reporters = open_reporters(load_settings(), Hurried(), sending=True)
-    with closing(Ledger(None)) as ledger:
-        reporting = FlagReporter(reporters, ledger, Hurried(), sending=True)
-        assert reporting.handle(misnamed).outcome == ReportOutcome.CHANGED and not site.reports()
-        assert reporting.handle(strangers).outcome == ReportOutcome.REPORTED
-    assert [number for number, _ in site.reports()] == [other]
+        [flag] = watching.until_scored(1)
+    site.edit(number, "Other words.")
+    delivering = Delivering(sqlite_store)
+    assert delivering.send(flag) == ["changed"] and not site.reports()
+    site.edit(number, SARCASM)
+    assert delivering.send(flag) == ["reported"]
+
+
+def test_by_default_only_a_hostile_flag_is_reported_and_never_an_official_one(
+    site, watch, sqlite_store, environment
+):
+    environment(send_every_flag=False)
+    numbers = [site.write(f"Lovely, {n}. /s") for n in range(3)]
+    with watch() as watching:
+        found = watching.until_scored(3)
+    site.make_official(numbers[2])
+    flags = [replace(f, hostility=h) for f, h in zip(found, (0.49, 0.5, 0.9), strict=True)]
+    assert Delivering(sqlite_store).send(*flags) == ["not_hostile", "reported", "approved"]
+    assert [number for number, _ in site.reports()] == [numbers[1]]
+
+
+@pytest.mark.parametrize("site", ["reddit"], indirect=True)
+@pytest.mark.parametrize(
+    "change", [{"approved": True}, {"ignore_reports": True}, {"author": "Bot"}]
+)
+def test_what_is_approved_ignored_or_our_own_is_not_reported(site, watch, sqlite_store, change):
+    number = site.write("Lovely. /s")
+    with watch() as watching:
+        [flag] = watching.until_scored(1)
+    site.server.comments[number] |= change
+    assert Delivering(sqlite_store).send(flag) == ["approved"] and not site.reports()

@@ -4,7 +4,7 @@ import gzip
 import json
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 
 import pytest
@@ -16,12 +16,10 @@ from deadpan.worker.config.settings import load_settings
 from deadpan.worker.platforms.lemmy import feed, http
 from deadpan.worker.platforms.lemmy.client import LemmyClient
 from deadpan.worker.platforms.lemmy.feed import LemmyFeed
-from deadpan.worker.platforms.lemmy.reporter import LemmyReporter
 from deadpan.worker.platforms.lemmy.views import View
 from deadpan.worker.platforms.registry import open_reporters
-from deadpan.worker.platforms.reports import FlagReporter, ReportOutcome
-from deadpan.worker.store.ledger import Ledger
 from tests.harness import stored
+from tests.harness.delivering import Delivering
 from tests.harness.loopback_lemmy import SOFTWARE, LoopbackLemmy, settings_for
 from tests.harness.watching import Hurried, Watching
 
@@ -196,30 +194,26 @@ def test_replies_are_limited_in_size_and_time_and_no_redirect_is_followed(lemmy,
 
 
 @on_each
-def test_reporting_logs_in_again_and_never_repeats_what_may_have_arrived(
+def test_reporting_logs_in_again_and_repeats_only_once_what_may_have_arrived(
     lemmy, sqlite_store, scorer, environment
 ):
+    environment(send_every_flag=True)
     numbers = [lemmy.write(f"Lovely, {n}. /s") for n in range(3)]
     with Watching(sqlite_store, scorer, "games@lemmy.example") as watching:
         flags = watching.until_scored(3)
 
-    def reporting(ledger):
-        reporters = {"lemmy": LemmyReporter(load_settings(), Hurried(), sending=True)}
-        return FlagReporter(reporters, ledger, Hurried(), sending=True)
-
-    with closing(Ledger(None)) as ledger:
-        own = reporting(ledger)
-        lemmy.report_failures = [lemmy.slow_down(), (502, {}, b"Bad Gateway")]
-        assert own.handle(flags[0]).outcome == ReportOutcome.REPORTED
-        lemmy.token = "token-2"
-        assert own.handle(flags[1]).outcome == ReportOutcome.REPORTED
-        lemmy.report_failures = [lambda handler: handler.connection.close()]
-        assert [own.handle(flags[2]).outcome for _ in range(2)] == ["unanswered", "reported_before"]
+    delivering = Delivering(sqlite_store)
+    lemmy.report_failures = [lemmy.slow_down(), (502, {}, b"Bad Gateway")]
+    assert delivering.settle(flags[0]) == ["reported"]
+    lemmy.token = "token-2"
+    assert delivering.send(flags[1]) == ["reported"]
+    lemmy.report_failures = [lambda handler: handler.connection.close()] * 2
+    assert delivering.settle(flags[2]) == ["unanswered"]
     assert [report["comment_id"] for report in lemmy.reports] == numbers[:2]
 
     environment(lemmy_password="hunter2")
-    with closing(Ledger(None)) as ledger, pytest.raises(UserError, match="Can't log in"):
-        reporting(ledger).handle(flags[0])
+    with pytest.raises(UserError, match="Can't log in"):
+        Delivering(sqlite_store)
 
 
 @on_each
@@ -238,7 +232,7 @@ def test_a_failing_database_is_waited_out_and_not_taken_for_a_refusal(lemmy):
 def test_a_wrong_password_shows_at_the_start(lemmy, environment):
     environment(lemmy_password="hunter2")
     with pytest.raises(UserError, match="Can't log in"):
-        open_reporters(load_settings(), Hurried(), sending=True)
+        open_reporters(load_settings(), Hurried(), sending=True)["lemmy"].sign_in()
 
 
 @on_each

@@ -28,6 +28,11 @@ pytestmark = pytest.mark.slow
 GAMES = "games@lemmy.example"
 
 
+@pytest.fixture(autouse=True)
+def every_flag(environment):
+    environment(send_every_flag=True)
+
+
 def on_lemmy(number, **fields):
     return {
         "schema": 1,
@@ -138,7 +143,7 @@ def test_a_slow_feed_is_scored_line_by_line_and_a_dry_run_says_what_it_would_do(
     assert watch.wait() == 0 and "standard input, line 1: not JSON" in watch.log
     assert all(row["actionable"] for row in watch.rows)
 
-    old = [invented.comment(n, body="Sure. /s") for n in range(3)]
+    old = [invented.comment(n, body="Sure. /s", author=f"user_{n}") for n in range(3)]
     Path("flags").write_text(
         f"{watch.out}junk\n{deadpan('replay', invented.write('old', old)).out}"
     )
@@ -154,8 +159,9 @@ def test_a_slow_feed_is_scored_line_by_line_and_a_dry_run_says_what_it_would_do(
         "daily_cap",
     ]
     assert [row["outcome"] for row in report.rows] == outcomes
-    assert "had it been live" in report.rows[3]["detail"] and not list(Path().rglob("reported.db"))
-    assert "3 would be reported, 1 skipped as past the daily cap" in report.log
+    assert "had it been live" in report.rows[3]["detail"]
+    assert not stored.query("SELECT * FROM deliveries")
+    assert "3 would be reported, 1 held back by the daily cap" in report.log
 
 
 def test_a_bot_started_in_another_folder_reports_nothing_twice(
@@ -184,7 +190,7 @@ def test_a_comment_goes_through_kafka_and_postgres_to_one_report(
         def start_reporters():
             return [
                 services.start(
-                    *("report", "--send", "--ledger", f"{site.host}.db"),
+                    *("report", "--send"),
                     environment={
                         "DEADPAN_LEMMY_ACCOUNT": f"bot@{site.host}",
                         "DEADPAN_KAFKA_GROUP_ID": f"{topics.group}-{site.host}-{time.monotonic()}",
@@ -207,7 +213,7 @@ def test_a_comment_goes_through_kafka_and_postgres_to_one_report(
         for site in sites:
             site.down, site.failures = True, [(429, {"Retry-After": 1}, b"Slow down")] * 2
         second = [site.write("Just what we needed. /s") for site in sites]
-        # In new groups, so that they read every flag again and only their ledgers hold them back.
+        # In new groups, so they read every flag again and only stored deliveries hold them back.
         ingest, reporters = services.start("ingest", "-r", names), start_reporters()
         wait_until(lambda: ingest.metric("deadpan_outages_total") >= 6, "the outage is met")
         for site in sites:

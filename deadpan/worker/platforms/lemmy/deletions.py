@@ -64,7 +64,8 @@ class DeletionCheck:
         earlier = self._missing.pop(stored.id, None)
         try:
             view = self._client.comment(number)
-            if view.ap_id == stored.id and (view.gone or view.body != stored.body):
+            changed = view.gone or view.body != stored.body or view.official > stored.official
+            if view.ap_id == stored.id and changed:
                 return view.as_message(self._client.api.platform, self._client.link(number))
         except Declined as error:
             if error.not_found and self._shows_others(stored.subreddit or "", number):

@@ -36,7 +36,7 @@ class _Version(NamedTuple):
 
     @classmethod
     def of(cls, view: View) -> Self:
-        return cls(view.ap_id, None if view.gone else hash(view.body))
+        return cls(view.ap_id, None if view.gone else hash((view.body, view.official)))
 
 
 class LemmyFeed:

@@ -10,7 +10,8 @@ from deadpan.worker.service.lifecycle import Lifecycle
 
 class LemmyReporter:
     def __init__(self, settings: Settings, lifecycle: Lifecycle, *, sending: bool) -> None:
-        self.server = (settings.lemmy_account or "").partition("@")[2].lower()
+        self.account = (settings.lemmy_account or "").lower()
+        self.server = self.account.partition("@")[2]
         if sending and not settings.lemmy_password:
             raise UserError("Reporting on Lemmy or PieFed needs DEADPAN_LEMMY_PASSWORD too.")
         self._client = LemmyClient(self.server, settings, lifecycle, signed_in=sending)
@@ -22,9 +23,8 @@ class LemmyReporter:
         view = self._client.resolve(flag.comment_id or "")
         if view.ap_id != flag.comment_id:
             raise Refused(f"{self.server} took its id for another comment's")
-        if view.gone:
-            raise Refused("the comment is deleted")
-        return Target(str(view.number), view.body, f"{view.title}\n{view.flair}")
+        exempt = view.official or view.author.lower() == self.account
+        return Target(str(view.number), view.body, f"{view.title}\n{view.flair}", view.gone, exempt)
 
     def report(self, target: Target, reason: str) -> None:
         self._client.report(int(target.handle), reason)

@@ -24,6 +24,7 @@ class View(msgspec.Struct, frozen=True):
     parent_number: int | None
     author: str
     by_bot: bool
+    official: bool
     community: str
     post_id: str
     title: str
@@ -46,6 +47,7 @@ class View(msgspec.Struct, frozen=True):
                 "parent_number": int(ancestors[-1]) if ancestors else None,
                 "author": _handle(creator),
                 "by_bot": _either(creator, "bot_account", "bot"),
+                "official": bool(comment.get("distinguished")),
                 "community": _handle(view["community"]),
                 "post_id": post["ap_id"][:MAX_URL],
                 "title": _either(post, "name", "title"),
@@ -80,6 +82,7 @@ class View(msgspec.Struct, frozen=True):
                 "parent_id": parent_id,
                 "parent_text": parent_text,
                 "permalink": link,
+                "official": self.official,
             }
         )
 

@@ -6,9 +6,11 @@ from urllib.parse import quote
 
 import praw
 import prawcore
+from requests import ReadTimeout
 
 from deadpan.errors import DeadpanError, Outage, UserError
 from deadpan.worker.config.settings import Settings
+from deadpan.worker.platforms.platform import Unanswered
 
 PAGE = 100
 _CREDENTIALS = (
@@ -78,7 +80,12 @@ class RedditClient:
         return False
 
     def report(self, fullname: str, reason: str) -> None:
-        self._request("POST", "/api/report/", data={"id": fullname, "reason": reason})
+        try:
+            self._request("POST", "/api/report/", data={"id": fullname, "reason": reason})
+        except Outage as outage:
+            if isinstance(getattr(outage.__cause__, "original_exception", None), ReadTimeout):
+                raise Unanswered("Reddit didn't answer") from outage
+            raise
 
     @property
     def requests_left(self) -> int | None:

@@ -11,7 +11,7 @@ from deadpan.messages.parsing import parse_comment
 from deadpan.worker.platforms.reddit.client import PAGE, RedditClient, Unreadable
 from deadpan.worker.service import metrics
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.erasure import forget_author, forget_comments
+from deadpan.worker.store.erasure import forget_author
 from deadpan.worker.store.queries import newest_comments
 from deadpan.worker.store.schema import ensure_schema
 
@@ -35,7 +35,7 @@ class DeletionCheck:
         metrics.DELETION_CHECK_DUE.set(clock())
 
     def check_some(self) -> list[Comment]:
-        """Check one page, if the quota can spare it. Erases what is deleted, and returns edits.
+        """Check one page, if the quota can spare it. Returns its edits and deletions.
 
         A failure never holds up new comments.
         """
@@ -49,7 +49,7 @@ class DeletionCheck:
             if self._before is None:
                 ensure_schema(self._database)
             page, before = newest_comments(self._database, "t1_", self._before, PAGE)
-            edits = self._compare({ours.id or "": ours for ours in page}) if page else []
+            changes = self._compare({ours.id or "": ours for ours in page}) if page else []
         except (Outage, Unreadable) as error:
             log.warning("Putting off the check for deleted comments. %s", error)
             self._resting_until = rested_at
@@ -57,11 +57,11 @@ class DeletionCheck:
         self._before = before
         self._resting_until = rested_at if before is None else self._clock()
         metrics.DELETION_CHECK_DUE.set(self._resting_until)
-        return edits
+        return changes
 
     def _compare(self, stored: dict[str, Comment]) -> list[Comment]:
         """A comment missing from the answer may only be private now, so it stays."""
-        edits, deleted, nameless = [], [], set()
+        changes, nameless = [], set()
         for thing in self._client.look_up(list(stored)):
             try:
                 current = parse_comment(thing, escaped=False)
@@ -72,18 +72,22 @@ class DeletionCheck:
             if not ours or current.hidden:
                 continue
             if current.deleted:
-                deleted.append(name)
+                changes.append(Comment.deletion(name))
             elif thing.get("author") == "[deleted]" and ours.author_key:
                 # So it is when an account is deleted, but also under a notice that we don't know.
-                deleted.append(name)
+                changes.append(Comment.deletion(name))
                 nameless.add(ours.author_key)
-            elif current.body != ours.body and current.author_key == ours.author_key:
-                edits.append(current)
+            elif current.author_key == ours.author_key and _has_changed(ours, current):
+                changes.append(current)
         departed = [author for author in nameless if self._client.account_is_gone(author)]
         now = int(self._clock())
-        erased = forget_comments(self._database, deleted, now) if deleted else 0
-        erased += sum(forget_author(self._database, author, now) for author in departed)
-        if erased:
+        if erased := sum(forget_author(self._database, author, now) for author in departed):
             metrics.ERASED.labels("deleted").inc(erased)
-            log.info("Erased %d comments that were deleted on Reddit.", erased)
-        return edits
+            log.info("Erased %d comments of accounts that were deleted on Reddit.", erased)
+        return changes
+
+
+def _has_changed(ours: Comment, current: Comment) -> bool:
+    """Moderators approve a comment, or mark it as official, after it has been posted."""
+    newly_exempt = current.official > ours.official or current.approved > ours.approved
+    return current.body != ours.body or newly_exempt

@@ -3,6 +3,7 @@
 import time
 from datetime import timedelta
 
+import msgspec
 import pytest
 from prometheus_client import REGISTRY
 
@@ -117,6 +118,10 @@ def test_a_closed_subreddit_is_named_once_and_the_others_go_on(follow, reddit, c
         follow("secret")()
 
 
+def store_changes(changes, database, scorer):
+    Feeder(database, scorer).feed(msgspec.to_builtins(changes), "changes", "live")
+
+
 def test_what_was_deleted_on_reddit_is_erased(reddit, database, scorer):
     comments = invented.stream(150, authors=10**6)
     Feeder(database, scorer).feed(comments)
@@ -125,7 +130,7 @@ def test_what_was_deleted_on_reddit_is_erased(reddit, database, scorer):
 
     watch = DeletionCheck(RedditClient(load_settings()), database, timedelta(hours=1))
     for _ in range(5):
-        watch.check_some()
+        store_changes(watch.check_some(), database, scorer)
     left = {name[3:] for (name,) in stored.query("SELECT id FROM comments")}
     assert left == {comment["id"] for comment in (hidden, *others)}
     assert reddit.requests.count("api/info") == 2
@@ -149,7 +154,8 @@ def test_an_author_is_erased_only_if_the_account_is_gone(
     reddit.post([first | {"author": "[deleted]", "body": body}, *others])
     if account_deleted:
         reddit.deleted_accounts.add(first["author"])
-    DeletionCheck(RedditClient(load_settings()), database, timedelta(hours=1)).check_some()
+    check = DeletionCheck(RedditClient(load_settings()), database, timedelta(hours=1))
+    store_changes(check.check_some(), database, scorer)
     assert stored.count_comments() == left
 
 
@@ -161,8 +167,8 @@ def test_deletions_are_checked_while_the_stream_is_busy(reddit, database, scorer
     stream = CommentStream(client, ["all"], settings, lifecycle, watch)
     for _ in range(2):
         post(90)
-        stream.poll()
-    assert not lifecycle.waits and stored.count_comments() == 0
+        polled = stream.poll()
+    assert not lifecycle.waits and (polled[0].id, polled[0].type) == ("t1_c0", "deletion")
     due = REGISTRY.get_sample_value("deadpan_deletion_check_due_timestamp_seconds")
     assert due > time.time() + 3000
 

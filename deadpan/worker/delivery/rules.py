@@ -1,0 +1,112 @@
+"""Which flags are sent, how many, and what we say became of each."""
+
+import logging
+from dataclasses import dataclass
+from functools import cache
+
+import msgspec
+
+from deadpan.errors import DeadpanError
+from deadpan.messages.times import SECONDS_A_DAY
+from deadpan.messages.verdict import Verdict
+from deadpan.worker.config.settings import Settings
+from deadpan.worker.store.deliveries import Kind, State
+
+log = logging.getLogger(__name__)
+HOSTILE = 0.5
+"""A flag counts as hostile from this `hostility` up."""
+_AUTHORS_TO_FILL_A_CAP = 10
+
+PHRASES = {
+    State.REPORTED: "reported",
+    State.WOULD_REPORT: "would be reported",
+    State.UNANSWERED: "sent, with no answer",
+    State.REFUSED: "refused",
+    State.UNGRADED: "waiting for a grade",
+    State.DAILY_CAP: "held back by the daily cap",
+    State.WITHDRAWN: "skipped as deleted or dealt with",
+    State.APPROVED: "skipped as official or approved",
+    State.BACKFILL: "skipped as backfill",
+    State.SHADOW: "skipped as in shadow mode, or approved",
+    State.TOO_OLD: "skipped as over a day old",
+    State.REPORTED_BEFORE: "skipped as handled before",
+    State.OTHER_THREAD: "skipped as in another kind of thread",
+    State.CHANGED: "skipped as not the text that was scored",
+    State.UNCONFIRMED: "skipped as not confirmed",
+    State.NOT_HOSTILE: "skipped as not hostile",
+    State.NO_ACCOUNT: "not reported, as we have no account on its platform",
+    State.UNREADABLE: "skipped as not a verdict",
+}
+
+
+class Result(msgspec.Struct):
+    """A line of `report`'s output."""
+
+    comment_id: str | None
+    permalink: str | None
+    outcome: State
+    detail: str = ""
+    """The report's reason, or why there was none."""
+    destination: str | None = None
+    kind: Kind = "flag"
+
+    def in_words(self) -> str:
+        subject = self.permalink or self.comment_id
+        about = subject if self.kind == "flag" else f"{self.kind} {subject or ''}".strip()
+        outcome = PHRASES[self.outcome] + (f" ({self.destination})" if self.destination else "")
+        return ": ".join(filter(None, [about, outcome, self.detail]))
+
+
+class Skip(DeadpanError):
+    """This is not to be sent, for the reason that `state` gives."""
+
+    def __init__(self, state: State, detail: str = "") -> None:
+        super().__init__(detail)
+        self.state = state
+
+
+@dataclass(frozen=True)
+class Rules:
+    settings: Settings
+    threads: str | None = None
+    confirm: bool = False
+    hostile: bool = False
+
+    def check_live(self, flag: Verdict, now: float) -> None:
+        if not flag.actionable:
+            raise Skip(State.SHADOW if flag.source == "live" else State.BACKFILL)
+        if now - (flag.created_utc or 0) > SECONDS_A_DAY:
+            raise Skip(State.TOO_OLD)
+
+    def check_hostility(self, flag: Verdict) -> None:
+        if self.needs_hostile_grade(flag) or (self.settings.send_every_flag and not self.hostile):
+            return
+        if flag.hostility is None:
+            _warn_of_bundle(flag.model)
+        if (flag.hostility or 0) < HOSTILE:
+            raise Skip(State.NOT_HOSTILE)
+
+    def needs_hostile_grade(self, flag: Verdict) -> bool:
+        """For a bundle that gives no hostility, `--hostile` asks the language model."""
+        return self.hostile and flag.hostility is None and bool(self.settings.llm_url)
+
+    def check_thread(self, title_and_flair: str | None) -> None:
+        if self.threads and self.threads.lower() not in (title_and_flair or "").lower():
+            raise Skip(State.OTHER_THREAD)
+
+    def check_caps(self, in_community: int, by_author: int) -> None:
+        """The counts are those of the last 24 hours, at one destination."""
+        cap = self.settings.daily_cap
+        if in_community >= cap:
+            raise Skip(State.DAILY_CAP, "its community has had its cap")
+        if by_author >= max(1, cap // _AUTHORS_TO_FILL_A_CAP):
+            raise Skip(State.DAILY_CAP, "its author has had their share")
+
+
+@cache
+def _warn_of_bundle(model: str) -> None:
+    log.warning(
+        "%s gives no hostility, so none of its flags is sent. Use a newer bundle, or set "
+        "DEADPAN_SEND_EVERY_FLAG=true.",
+        model,
+    )

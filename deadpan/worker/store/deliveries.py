@@ -1,0 +1,264 @@
+"""A delivery is a row: one flag, alert or digest, on its way to one destination."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from enum import StrEnum
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    Table,
+    Text,
+    case,
+    column,
+    delete,
+    func,
+    or_,
+    select,
+    update,
+)
+
+from deadpan.messages.times import SECONDS_A_DAY
+from deadpan.worker.store.bulk import insert_if_absent, one_of
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.lifetimes import Lifetime, metadata
+
+Kind = Literal["alert", "digest", "flag"]
+"""In the order in which they are sent, which is also that of the alphabet."""
+ANYWHERE = "ledger"
+"""The destination of what an earlier release reported, which it didn't note."""
+CLAIM_SECONDS = 10
+"""How long a sender's claim lasts unless it is renewed. After a kill, the row waits this long."""
+_SECONDS_KEPT = 7 * SECONDS_A_DAY
+
+
+class State(StrEnum):
+    """What has become of a flag, an alert or a digest. The first three are not final."""
+
+    WAITING = "waiting"
+    SENDING = "sending"
+    UNGRADED = "ungraded"
+    REPORTED = "reported"
+    WOULD_REPORT = "would_report"
+    UNANSWERED = "unanswered"
+    REFUSED = "refused"
+    DAILY_CAP = "daily_cap"
+    WITHDRAWN = "withdrawn"
+    APPROVED = "approved"
+    BACKFILL = "backfill"
+    SHADOW = "shadow"
+    TOO_OLD = "too_old"
+    REPORTED_BEFORE = "reported_before"
+    OTHER_THREAD = "other_thread"
+    CHANGED = "changed"
+    UNCONFIRMED = "unconfirmed"
+    NOT_HOSTILE = "not_hostile"
+    NO_ACCOUNT = "no_account"
+    UNREADABLE = "unreadable"
+
+
+PENDING = (State.WAITING, State.SENDING, State.UNGRADED)
+SENT = (State.REPORTED, State.UNANSWERED)
+_GRADED = (State.UNGRADED, State.UNCONFIRMED, State.NOT_HOSTILE)
+_FINISHED = dict.fromkeys(("due_at", "content", "comment_id", "author_key"))
+_WITHDRAWN = case((column("due_at").is_(None), column("state")), else_=State.WITHDRAWN.value)
+
+deliveries: Table = Table(
+    "deliveries",
+    metadata,
+    # A keyed hash of what is sent. It outlives the comment, so that nothing is sent twice.
+    Column("digest", Text, primary_key=True),
+    Column("destination", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("subreddit_key", Text),
+    # A keyed hash of the author whose share of the cap it uses.
+    Column("author_digest", Text),
+    # These four are null once it is finished. `content` is a flag's JSON, or an alert's id.
+    Column("due_at", Double),
+    Column("content", Text),
+    Column("comment_id", Text),
+    Column("author_key", Text),
+    Column("state", Text, nullable=False),
+    # Why it is waiting, or has failed.
+    Column("problem", Text),
+    Column("attempts", Integer, nullable=False, server_default="0"),
+    Column("timeouts", Integer, nullable=False, server_default="0"),
+    Column("created_at", BigInteger, nullable=False),
+    Column("tried_at", Double),
+    Index("deliveries_due", "destination", "due_at"),
+    Index("deliveries_for_caps", "destination", "subreddit_key", "state", "tried_at"),
+    Index("deliveries_by_comment", "comment_id"),
+    info=Lifetime(
+        "Seven days. It names a comment and its author only until it is sent, or they are erased.",
+        comment_id="comment_id",
+        author_key="author_key",
+        cleared=_FINISHED | {"state": _WITHDRAWN},
+        lapsed=lambda now: deliveries.c.created_at < now - _SECONDS_KEPT,
+    ).info,
+)
+_c = deliveries.c
+
+
+class Delivery(NamedTuple):
+    kind: Kind
+    digest: str
+    destination: str
+    content: str = ""
+    subreddit_key: str | None = None
+    comment_id: str | None = None
+    author_key: str | None = None
+    due_at: float = 0
+    attempts: int = 0
+    timeouts: int = 0
+
+
+class Backlog(NamedTuple):
+    destination: str
+    state: str
+    problem: str | None
+    size: int
+
+
+def delivery_digest(database: Database, kind: str, name: str) -> str:
+    """Reddit's ids are the same with and without their prefix."""
+    named = f"delivery {kind} {name.removeprefix('t1_')}".encode(errors="replace")
+    return hashlib.blake2b(named, key=database.salt, digest_size=15).hexdigest()
+
+
+def add_deliveries(database: Database, wanted: Sequence[Delivery], now: float) -> list[bool]:
+    """In one transaction. Returns whether each was new."""
+    if not wanted:
+        return []
+    with database.writing() as connection:
+        these = one_of(connection, _c.digest, [delivery.digest for delivery in wanted])
+        # The comment's text had changed, so a flag for its new text gets another chance.
+        connection.execute(delete(deliveries).where(these, _c.state == State.CHANGED))
+        told = set(connection.scalars(select(_c.digest).where(these, _c.destination == ANYWHERE)))
+        return [
+            delivery.digest not in told
+            and insert_if_absent(
+                connection, deliveries, _new_row(database, delivery, now + n / 1e6)
+            )
+            for n, delivery in enumerate(wanted)
+        ]
+
+
+def add_sent(database: Database, digests: Collection[str], now: float) -> None:
+    """Note flags that an earlier release has reported."""
+    row = {"destination": ANYWHERE, "kind": "flag", "state": "reported", "created_at": int(now)}
+    with database.writing() as connection:
+        for digest in digests:
+            insert_if_absent(connection, deliveries, row | {"digest": digest})
+
+
+def known_digests(database: Database, destination: str, digests: Collection[str]) -> set[str]:
+    query = select(_c.digest).filter_by(destination=destination)
+    with database.reading() as connection:
+        return set(connection.scalars(query.where(one_of(connection, _c.digest, digests))))
+
+
+def claim_next(database: Database, destination: str, now: float) -> Delivery | None:
+    """The first that is due. No other sender takes it while its claim is renewed."""
+    due = select(_c[Delivery._fields]).where(_c.destination == destination, _c.due_at <= now)
+    while True:
+        with database.reading() as connection:
+            row = connection.execute(due.order_by(_c.kind, _c.due_at).limit(1)).first()
+        if not row:
+            return None
+        found = Delivery._make(row)
+        claim = {"state": State.SENDING.value, "due_at": now + CLAIM_SECONDS, "tried_at": now}
+        if _update(database, found, _c.due_at == found.due_at, attempts=row.attempts + 1, **claim):
+            return found._replace(attempts=row.attempts + 1)
+
+
+def renew_claim(database: Database, delivery: Delivery, now: float) -> None:
+    _update(database, delivery, _c.state == State.SENDING, due_at=now + CLAIM_SECONDS)
+
+
+def postpone(
+    database: Database, delivery: Delivery, state: State, problem: str | None, due_at: float
+) -> None:
+    values = {"state": state.value, "problem": problem, "timeouts": delivery.timeouts}
+    _update(database, delivery, due_at=due_at, **values)
+
+
+def finish(database: Database, delivery: Delivery, state: State, problem: str | None) -> None:
+    _update(database, delivery, state=state.value, problem=problem, **_FINISHED)
+
+
+def next_due(database: Database, destination: str) -> float | None:
+    with database.reading() as connection:
+        due: float | None = connection.scalar(
+            select(func.min(_c.due_at)).filter_by(destination=destination)
+        )
+    return due
+
+
+def counts_for_caps(database: Database, delivery: Delivery, now: float) -> tuple[int, int]:
+    """How much of its community's cap, and of its author's share, the last 24 hours have used.
+
+    Flags don't count against alerts. A flag that went to the language model uses up the share too.
+    """
+    author = delivery.author_key and delivery_digest(database, "author", delivery.author_key)
+    day = select(func.count()).where(
+        _c.destination == delivery.destination,
+        _c.subreddit_key == delivery.subreddit_key,
+        _c.tried_at > now - SECONDS_A_DAY,
+    )
+    sent = day.where(_c.state.in_(SENT), _c.kind.in_(("alert", delivery.kind)))
+    theirs = day.where(_c.state.in_(SENT + _GRADED), _c.kind == delivery.kind)
+    with database.reading() as connection:
+        by_author = author and connection.scalar(theirs.where(_c.author_digest == author))
+        return connection.scalar(sent) or 0, by_author or 0
+
+
+def last_digest_at(database: Database, destination: str) -> float | None:
+    sent = _c.destination == destination, _c.kind == "digest", _c.state.in_(SENT)
+    with database.reading() as connection:
+        moment: float | None = connection.scalar(select(func.max(_c.tried_at)).where(*sent))
+    return moment
+
+
+def held_back(database: Database, since: float) -> list[tuple[str | None, str, int]]:
+    """For each community and kind, how many a cap has held back from any destination."""
+    count = func.count(_c.digest.distinct())
+    query = select(_c.subreddit_key, _c.kind, count).group_by(_c.subreddit_key, _c.kind)
+    query = query.where(_c.state == State.DAILY_CAP, _c.tried_at >= since).order_by(count.desc())
+    with database.reading() as connection:
+        return [(key, kind, size) for key, kind, size in connection.execute(query)]
+
+
+def backlog(database: Database, now: float) -> list[Backlog]:
+    """What is waiting, and what has failed or been held back in the last 24 hours."""
+    waiting = _c.due_at.is_not(None) & or_(_c.kind != "digest", _c.attempts > 0, _c.due_at <= now)
+    unsent = _c.state.in_((State.REFUSED, State.UNANSWERED, State.DAILY_CAP))
+    groups = _c.destination, _c.state, _c.problem
+    query = select(*groups, func.count()).group_by(*groups).order_by(*groups)
+    query = query.where(or_(waiting, unsent & (_c.tried_at > now - SECONDS_A_DAY)))
+    with database.reading() as connection:
+        return list(map(Backlog._make, connection.execute(query)))
+
+
+def delete_old_deliveries(database: Database, now: float) -> int:
+    """Expiry does this too, but `report` may run alone. Returns how many were still waiting."""
+    old = delete(deliveries).where(_c.created_at < now - _SECONDS_KEPT).returning(_c.due_at)
+    with database.writing() as connection:
+        return sum(due_at is not None for due_at in connection.scalars(old))
+
+
+def _new_row(database: Database, delivery: Delivery, now: float) -> dict[str, Any]:
+    author = delivery.author_key and delivery_digest(database, "author", delivery.author_key)
+    times = {"due_at": delivery.due_at or now, "created_at": int(now)}
+    return delivery._asdict() | times | {"author_digest": author, "state": State.WAITING.value}
+
+
+def _update(database: Database, delivery: Delivery, *conditions: Any, **values: Any) -> bool:
+    """It leaves a row alone that is finished, as when its comment has just been erased."""
+    row = update(deliveries).filter_by(digest=delivery.digest, destination=delivery.destination)
+    statement = row.where(_c.due_at.is_not(None), *conditions).values(values)
+    with database.writing() as connection:
+        return bool(connection.execute(statement).rowcount)

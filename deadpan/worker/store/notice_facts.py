@@ -1,0 +1,77 @@
+"""What notices and the digest say about stored comments."""
+
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Row, func, select
+
+from deadpan.messages.comment import comment_ids
+from deadpan.messages.verdict import Verdict
+from deadpan.worker.store.alert_tables import alerts
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.retention import unexpired
+from deadpan.worker.store.rows import to_scored_comment
+from deadpan.worker.store.tables import comments
+
+_c = comments.c
+
+
+class StoredFlag(NamedTuple):
+    verdict: Verdict
+    body: str
+    title: str | None
+
+
+def find_live_comment(database: Database, comment_id: str) -> StoredFlag | None:
+    """With its verdict as it is now, after any edit."""
+    query = select(comments).where(_c.id.in_(comment_ids(comment_id)), _c.source == "live")
+    with database.reading() as connection:
+        row = connection.execute(query.where(unexpired())).first()
+    return _to_flag(database, row) if row else None
+
+
+def thread_title(database: Database, link_id: str | None) -> str | None:
+    """A feed may give the title with only one of a thread's comments."""
+    query = select(_c.link_title).where(_c.link_id == link_id, _c.link_title.is_not(None))
+    with database.reading() as connection:
+        return connection.scalar(query.where(unexpired()).limit(1)) if link_id else None
+
+
+def open_alert_ids(database: Database, since: float) -> list[str]:
+    """Of the actionable ones, oldest first."""
+    a = alerts.c
+    query = select(a.id).where(a.actionable, a.outcome.is_(None), a.raised_at >= int(since))
+    with database.reading() as connection:
+        return list(connection.scalars(query.order_by(a.raised_at)))
+
+
+def count_live_comments(database: Database, since: float) -> int:
+    with database.reading(patient=True) as connection:
+        return connection.scalar(select(func.count()).where(*_live_since(since))) or 0
+
+
+def most_hostile_flags(
+    database: Database, since: float, least: float, limit: int
+) -> list[StoredFlag]:
+    """One for each author, so that a flood doesn't fill the list."""
+    author = func.coalesce(_c.author_key, _c.id)
+    place = func.row_number().over(partition_by=author, order_by=_c.hostility.desc())
+    hostile = select(_c.seq, place.label("place")).where(*_live_since(since))
+    ranked = hostile.where(_c.actionable, _c.hostility >= least).subquery()
+    query = select(comments).where(_c.seq.in_(select(ranked.c.seq).where(ranked.c.place == 1)))
+    with database.reading(patient=True) as connection:
+        rows = connection.execute(query.order_by(_c.hostility.desc()).limit(limit)).all()
+    return [_to_flag(database, row) for row in rows]
+
+
+def _live_since(since: float) -> list[ColumnElement[bool]]:
+    """No index holds the times, so this walks back from the newest comment to find the first."""
+    older = comments.alias("older")
+    last = select(older.c.seq).where(older.c.scored_at < int(since)).order_by(older.c.seq.desc())
+    after = func.coalesce(last.limit(1).scalar_subquery(), 0)
+    return [_c.seq > after, _c.source == "live", unexpired()]
+
+
+def _to_flag(database: Database, row: Row[Any]) -> StoredFlag:
+    return StoredFlag(
+        *to_scored_comment(row), row.link_title or thread_title(database, row.link_id)
+    )

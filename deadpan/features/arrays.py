@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence, Sized
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,4 +24,10 @@ def split_at(values: Integers, edges: Integers) -> list[Integers]:
 
 def compiled(loop: _Loop) -> _Loop:
     """Compiled on first use and kept on disk. Other threads run while it does."""
+    import numba  # Here, so that code that only names these arrays starts quickly.
+
     return cast(_Loop, numba.njit(loop, cache=True, fastmath=True, nogil=True))
+
+
+def sigmoid(log_odds: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))

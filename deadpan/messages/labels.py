@@ -1,4 +1,4 @@
-"""What a data set's row says of its comment: a label, a grade and a weight."""
+"""What a data set's row says of its comment: a label, a grade, its hostility and a weight."""
 
 import math
 from collections.abc import Mapping
@@ -30,9 +30,15 @@ def parse_grade(fields: Mapping[str, Any]) -> int | None:
 def parse_sample_weight(fields: Mapping[str, Any]) -> float:
     """How many comments a row stands for, where some kinds were sampled more than others."""
     weight = _number(fields, "sample_weight")
-    if weight is not None and not 0 < weight < math.inf:
-        raise BadComment(f"sample_weight {weight:g} is not a number above 0")
-    return weight or 1.0
+    if weight is not None and not 0 <= weight < math.inf:
+        raise BadComment(f"sample_weight {weight:g} is not a number from 0 up")
+    return 1.0 if weight is None else weight
+
+
+def parse_hostile(fields: Mapping[str, Any]) -> bool | None:
+    """None when the row doesn't say."""
+    written = str(fields["hostile"]).strip() if is_given(fields.get("hostile")) else ""
+    return parse_yes_or_no(written, "hostile") if written else None
 
 
 def parse_yes_or_no(written: object, what: str) -> bool:

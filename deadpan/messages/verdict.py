@@ -22,9 +22,7 @@ class KnownContext(msgspec.Struct, frozen=True):
     subreddit_comments: Annotated[int, Meta(description="The subreddit's earlier comments.")]
     parent: Annotated[
         bool,
-        Meta(
-            description="Whether we had the parent comment or the title. `cascade` reads neither."
-        ),
+        Meta(description="Whether we had the parent comment or the title."),
     ]
 
 
@@ -37,7 +35,7 @@ class EvidenceSpan(msgspec.Struct, frozen=True):
 
 
 class Evidence(msgspec.Struct, frozen=True):
-    """Where a score came from. `text`, `author` and `subreddit` add up to its log-odds."""
+    """Where a score came from. The four numbers after `spans` add up to its log-odds."""
 
     body_sha256: Annotated[
         str, Meta(description="Of the body as scored, in UTF-8. After an edit, spans won't fit.")
@@ -46,6 +44,9 @@ class Evidence(msgspec.Struct, frozen=True):
     text: Annotated[float, Meta(description="The log-odds from the text alone.")]
     author: Annotated[float, Meta(description="Added by the author's past comments and markers.")]
     subreddit: Annotated[float, Meta(description="Added by the subreddit's past comments.")]
+    conversation: Annotated[
+        float, Meta(description="Added by what it answers, and by an exchange of replies.")
+    ] = 0.0
 
 
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):

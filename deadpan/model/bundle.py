@@ -1,10 +1,12 @@
 """A bundle is a trained model on disk: a manifest, safetensors and JSON. It holds no code."""
 
 import hashlib
+import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import safetensors.numpy
@@ -14,10 +16,17 @@ from deadpan.errors import UserError
 from deadpan.features.parts import Parts
 from deadpan.model.recipe import Recipe
 
-FORMAT = 3
+FORMAT = 4
 SHIPPED = Path(__file__).with_name("bundles")
 SCREEN_FOLDER = "screen"
 _MANIFEST, _WEIGHTS, _VOCABULARIES = "manifest.json", "weights.safetensors", "vocabularies.json"
+# Recipes of formats 1 to 3 have these. No score depends on them.
+_DROPPED_KEYS = (
+    ("fitting", "teacher"),
+    ("fitting", "teacher_weight"),
+    ("stream", "validation_rows"),
+    ("stream", "labelled_rows"),
+)
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -30,6 +39,10 @@ class Calibration(msgspec.Struct, frozen=True):
     """Scales log-odds above zero where a comment names a group of people."""
     probability: tuple[float, float] | None = None
     """The slope and offset from a score's log-odds to a probability's. Only grades give them."""
+    history: tuple[float, ...] = ()
+    """The weights for `history_features`."""
+    author_cap: float | None = None
+    """The most that the user's vector and the author's history may add together, or take."""
 
 
 class Screen(msgspec.Struct, frozen=True):
@@ -40,6 +53,8 @@ class Screen(msgspec.Struct, frozen=True):
     cutoff: float
     threshold: float
     """The pair's threshold, set by the same rule as this bundle's own."""
+    hostility_cutoff: float | None = None
+    """A comment passes if it reaches either cutoff."""
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -47,9 +62,22 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     content_hash: str = ""
     recipe: Recipe
     calibration: Calibration
+    """For sarcasm."""
+    hostility: Calibration | None = None
+    text_probability: tuple[tuple[float, float], ...] = ()
+    """For each output, Platt scaling of the linear term alone. Empty if history isn't used."""
     screen: Screen | None = None
     training_data: list[dict[str, Any]] = []
     figures: dict[str, Any] = {}
+
+    @property
+    def calibrations(self) -> list[Calibration]:
+        """One for each output."""
+        return [self.calibration, self.hostility] if self.hostility else [self.calibration]
+
+    def with_calibrations(self, calibrations: Sequence[Calibration]) -> Self:
+        named = dict(zip(("calibration", "hostility"), calibrations, strict=False))
+        return msgspec.structs.replace(self, **named)
 
 
 @dataclass(frozen=True)
@@ -80,6 +108,7 @@ def save_bundle(folder: Path, manifest: Manifest, parts: Parts) -> Bundle:
         _WEIGHTS: safetensors.numpy.save({k: a.copy(order="C") for k, a in parts.arrays.items()}),
         _VOCABULARIES: msgspec.json.encode(parts.values, order="sorted"),
     }
+    manifest = msgspec.structs.replace(manifest, format=FORMAT)
     content_hash = _content_hash(msgspec.to_builtins(manifest), files)
     manifest = msgspec.structs.replace(manifest, content_hash=content_hash)
     files[_MANIFEST] = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
@@ -95,7 +124,7 @@ def load_bundle(name_or_folder: str | Path) -> Bundle:
     folder = SHIPPED / name_or_folder if name_or_folder in shipped else Path(name_or_folder)
     if not (folder / _MANIFEST).is_file():
         raise UserError(
-            f"There is no model {str(name_or_folder)!r}: give cascade, accurate or large, or a "
+            f"There is no model {str(name_or_folder)!r}: give cascade or accurate, or a "
             "folder made by deadpan train."
         )
     try:
@@ -105,13 +134,23 @@ def load_bundle(name_or_folder: str | Path) -> Bundle:
         files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, _VOCABULARIES)}
         if _content_hash(written, files) != written["content_hash"]:
             raise ValueError("its files don't match its hash")
-        for key in ("teacher", "teacher_weight"):  # Formats 1 and 2 have these; no score uses them.
-            written["recipe"]["fitting"].pop(key, None)
+        for table, key in _DROPPED_KEYS:
+            written["recipe"].get(table, {}).pop(key, None)
         manifest = msgspec.convert(written, Manifest)
         arrays = safetensors.numpy.load(files[_WEIGHTS])
         return Bundle(manifest, Parts(arrays, msgspec.json.decode(files[_VOCABULARIES])), folder)
     except (OSError, KeyError, TypeError, ValueError, SafetensorError) as error:
         raise UserError(f"The bundle {folder} is damaged ({error}): copy it again.") from error
+
+
+def copy_screen(screen: Bundle, folder: Path) -> None:
+    """A bundle carries a copy of its screen, so that no later release can take that away."""
+    assert screen.folder
+    copy = folder / SCREEN_FOLDER
+    copy.mkdir(exist_ok=True)
+    if not copy.samefile(screen.folder):
+        for name in (_MANIFEST, _WEIGHTS, _VOCABULARIES):
+            shutil.copyfile(screen.folder / name, copy / name)
 
 
 def load_screen(bundle: Bundle) -> Bundle | None:
@@ -138,10 +177,14 @@ def _shipped_names() -> list[str]:
 
 def _content_hash(manifest: dict[str, Any], files: dict[str, bytes]) -> str:
     """Covers all that decides a score. It reads the manifest as written, not as today's type."""
-    digest = hashlib.sha256()
-    digest.update(
-        msgspec.json.encode([manifest["recipe"], manifest["calibration"]], order="sorted")
-    )
+    recipe = manifest["recipe"]
+    deciding = [recipe, manifest["calibration"]]  # Up to format 3.
+    if manifest["format"] >= 4:
+        deciding = [recipe[key] for key in ("content", "documents", "reading", "language")]
+        deciding += [
+            manifest[k] for k in ("calibration", "hostility", "text_probability", "screen")
+        ]
+    digest = hashlib.sha256(msgspec.json.encode(deciding, order="sorted"))
     for name in (_WEIGHTS, _VOCABULARIES):
         digest.update(files[name])
     return digest.hexdigest()

@@ -11,10 +11,13 @@ from itertools import chain
 import numpy as np
 
 from deadpan.features.arrays import Floats
-from deadpan.features.users.documents import Counts, Key, Kind, Window, record
+from deadpan.features.users.documents import Counts, Key, Kind, record
+from deadpan.features.users.window import Window
 from deadpan.model.documents import Document, Documents, Snapshot
 from deadpan.model.embedder import Embedder
 from deadpan.model.utterance import Utterance
+
+_EMPTY = Counts()
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,9 @@ class Context:
     record: Floats
     author_comments: list[int]
     subreddit_comments: list[int]
+    author_sums: Floats
+    """`[comments, 3]`, like `subreddit_sums`: the last three of the document's `Counts`."""
+    subreddit_sums: Floats
     snapshots: dict[Key, Snapshot]
     """The newest vector made for each document, worth keeping for the next batch."""
 
@@ -34,69 +40,73 @@ class Context:
 class _PendingDocument:
     """A document's counts as the batch's comments join it, and those comments' texts."""
 
-    comments: int = 0
-    judged: int = 0
-    marked: int = 0
+    counts: Counts = _EMPTY
     arrived: list[str] = field(default_factory=list)
-
-    @property
-    def counts(self) -> Counts:
-        return Counts(self.comments, self.judged, self.marked)
-
-    def add(self, text: str, counts: Counts) -> None:
-        self.comments += counts.comments
-        self.judged += counts.judged
-        self.marked += counts.marked
-        self.arrived.append(text)
 
 
 def build_context(
-    batch: Sequence[Utterance], documents: Documents, embedders: Mapping[Kind, Embedder]
+    batch: Sequence[Utterance],
+    documents: Documents,
+    embedders: Mapping[Kind, Embedder],
+    most_overdue: int | None = None,
 ) -> Context:
-    """Give what scoring one comment at a time would give. Changes nothing in `documents`."""
+    """Give what scoring one comment at a time would give. Changes nothing in `documents`.
+
+    A vector is overdue if an earlier comment should have left it, as after a change of model or
+    an erasure. Past `most_overdue` of those, a comment makes do with an older vector or with none.
+    """
     keys = [utterance.keys for utterance in batch]
-    stored = defaultdict(Document, documents.read({key for own in keys for key in own}))
+    stored = defaultdict(Document, documents.read({key for some in keys for key in some}))
     pending = defaultdict(
-        _PendingDocument, {key: _PendingDocument(*d.counts) for key, d in stored.items()}
+        _PendingDocument, {key: _PendingDocument(d.counts) for key, d in stored.items()}
     )
     readers: dict[Kind, dict[tuple[Key, int], list[int]]] = defaultdict(lambda: defaultdict(list))
-    lengths: dict[Kind, list[int]] = defaultdict(lambda: [0] * len(batch))
-    records = np.zeros(len(batch), np.float32)
+    seen: dict[Kind, list[Counts]] = defaultdict(lambda: [_EMPTY] * len(batch))
 
-    for row, (utterance, own_keys) in enumerate(zip(batch, keys, strict=True)):
-        own = [pending[key] for key in own_keys]
-        for key, document in zip(own_keys, own, strict=True):
-            if not (length := document.comments):
-                continue
-            lengths[key.kind][row] = length
-            if key.kind in embedders:
-                readers[key.kind][key, embedders[key.kind].window.refresh_point(length)].append(row)
-            if key.kind == "user":
-                records[row] = record(document.counts, own[0].counts)
-        if utterance.joins:
-            text, added = utterance.cleaned.text, utterance.counts
-            for document in own:
-                document.add(text, added)
+    for row, utterance in enumerate(batch):
+        added = utterance.counts
+        for key in keys[row]:
+            document = pending[key]
+            seen[key.kind][row] = counts = document.counts
+            if counts.comments and key.kind in embedders:
+                point = embedders[key.kind].window.refresh_point(counts.comments)
+                readers[key.kind][key, point].append(row)
+            if utterance.joins:
+                document.counts = counts.plus(added)
+                document.arrived.append(utterance.cleaned.text)
 
     vectors: dict[Kind, Floats] = defaultdict(lambda: np.zeros((len(batch), 0), np.float32))
     snapshots: dict[Key, Snapshot] = {}
     for kind, embedder in embedders.items():
         vectors[kind] = np.zeros((len(batch), embedder.width), np.float32)
-        points = []
+        due: list[tuple[Key, int]] = []
+        overdue: list[tuple[Key, int]] = []
         for (key, point), rows in readers[kind].items():
-            kept = stored[key].snapshot
-            # Its point is a later one only if the document's oldest comments have since expired.
-            if kept and point <= kept.point <= stored[key].counts.comments:
+            kept, length = stored[key].snapshot, stored[key].counts.comments
+            if kept:
                 vectors[kind][rows] = kept.vector
-            else:
-                points.append((key, point))
-        if points:
+            # Its point is a later one only if the document's oldest comments have since expired.
+            if not kept or not point <= kept.point <= length:
+                (overdue if point < length else due).append((key, point))
+        if points := overdue[:most_overdue] + due:
             texts = _windows_at(points, embedder.window, documents, stored, pending)
             for (key, point), vector in zip(points, embedder.embed(texts), strict=True):
                 vectors[kind][readers[kind][key, point]] = vector
                 snapshots[key] = Snapshot(point, vector.copy())
-    user, subreddit = vectors["user"], vectors["subreddit"]
-    return Context(user, subreddit, records, lengths["user"], lengths["subreddit"], snapshots)
+
+    authors, subreddits = (
+        np.array(seen[kind], np.int64).reshape(-1, len(_EMPTY)) for kind in ("user", "subreddit")
+    )
+    return Context(
+        vectors["user"],
+        vectors["subreddit"],
+        np.array(list(map(record, seen["user"], seen["all"])), np.float32),
+        authors[:, 0].tolist(),
+        subreddits[:, 0].tolist(),
+        authors[:, -3:].astype(float),
+        subreddits[:, -3:].astype(float),
+        snapshots,
+    )
 
 
 def _windows_at(

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from deadpan.features.arrays import Floats
 from deadpan.features.users.documents import Counts, Key, Kind
-from deadpan.model.embedder import Embedder
 from deadpan.model.utterance import Utterance
+
+if TYPE_CHECKING:  # The store imports this module, and must not need torch.
+    from deadpan.model.embedder import Embedder
 
 
 class Snapshot(NamedTuple):
@@ -38,7 +40,7 @@ class Documents(Protocol):
 class MemoryDocuments:
     """Holds of each document only the comments that `embedders` could still ask for."""
 
-    def __init__(self, embedders: Mapping[Kind, Embedder]) -> None:
+    def __init__(self, embedders: Mapping[Kind, "Embedder"]) -> None:
         self._reach = {k: e.window.reach for k, e in embedders.items()}
         self._counts: dict[Key, Counts] = defaultdict(Counts)
         self._texts: dict[Key, list[str]] = defaultdict(list)

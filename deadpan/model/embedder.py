@@ -9,8 +9,9 @@ from deadpan.features.arrays import Floats
 from deadpan.features.parts import Parts
 from deadpan.features.users.cca import Projection
 from deadpan.features.users.doc2vec import ParagraphModel
-from deadpan.features.users.documents import Kind, Window
+from deadpan.features.users.documents import Kind
 from deadpan.features.users.personality import PersonalityNetwork
+from deadpan.features.users.window import Window
 from deadpan.model.recipe import DocumentSettings
 
 

@@ -13,19 +13,21 @@ from deadpan.features.networks.encoder import Encoder, EncoderSettings
 from deadpan.features.networks.pretrained import PretrainedEncoder
 from deadpan.features.networks.text_cnn import CnnSettings, TextCnn
 from deadpan.features.parts import Parts
-from deadpan.features.text.cleaning import plain_text
+from deadpan.features.text.names import with_one_name
 from deadpan.features.text.ngrams import NgramModel
+from deadpan.features.text.spelling import calm_text, plain_text
 from deadpan.model.recipe import ContentSettings, ReadingSettings
 
-SIGNALS = ("text", "user", "subreddit", "record")
+SARCASM, HOSTILITY = 0, 1
+"""The outputs' columns. A bundle that saw no grades for hostility has only the first."""
 _FIRST_RECORD_WEIGHT = 1.5  # The record is already a shift in log-odds, if a cautious one.
 
 
 class Classifier(nn.Module):
     """CASCADE's softmax over `[c, u, t]`, with the author's record beside them.
 
-    With two classes that softmax is the sigmoid of a sum, one term for each of `SIGNALS`. The
-    terms stay apart, so that they can be calibrated, and shown, one by one.
+    With two classes that softmax is the sigmoid of a sum, with a term for the text, the user, the
+    subreddit and the record. They stay apart, so that each can be calibrated and shown.
     """
 
     def __init__(
@@ -34,6 +36,7 @@ class Classifier(nn.Module):
         user_width: int,
         subreddit_width: int,
         reading: ReadingSettings | None = None,
+        outputs: int = 1,
     ) -> None:
         super().__init__()
         self.content = content
@@ -41,7 +44,7 @@ class Classifier(nn.Module):
         self.ngrams: NgramModel | None = None
         if self.reading.skip_unknown_words:
             content.skip_unknown_words()
-        self.text = nn.Linear(content.width, 1)
+        self.text = nn.Linear(content.width, outputs)
         self.context = nn.ParameterDict(
             {
                 "user": torch.zeros(user_width),
@@ -58,50 +61,35 @@ class Classifier(nn.Module):
         base: str | None = None,
         reading: ReadingSettings | None = None,
     ) -> Self:
-        user_width = len(parts.arrays["context.user"])
-        subreddit_width = len(parts.arrays["context.subreddit"])
+        """The weights for context are left out. A `Head` applies them."""
         content = build_content(settings, parts.values, base)
-        network = cls(content, user_width, subreddit_width, reading)
-        parts.load_into(network)
+        network = cls(content, 0, 0, reading, len(parts.arrays["text.bias"]))
+        parts.child("content").load_into(network.content)
+        parts.child("text").load_into(network.text)
         if "ngrams.keys" in parts.arrays:
             network.ngrams = NgramModel(parts.child("ngrams"))
         return network.eval()
 
-    def spelt(self, texts: Sequence[str]) -> Sequence[str]:
-        """The texts, as this classifier's recipe has them spelt before they are read."""
-        return list(map(plain_text, texts)) if self.reading.plain_text else texts
-
     def encode_all(self, texts: Sequence[str], parents: Sequence[str | None]) -> Sequence[Numbers]:
         """What `text_logits` takes."""
-        return self.encode_spelt(self.spelt(texts), parents)
-
-    def encode_spelt(
-        self, texts: Sequence[str], parents: Sequence[str | None]
-    ) -> Sequence[Numbers]:
-        """`encode_all`, for texts that have been through `spelt`. The parents have not."""
-        if self.reading.plain_text and self.content.reads_parent:
-            parents = [parent and plain_text(parent) for parent in parents]
+        texts = normalised(texts, self.reading)
+        if self.content.reads_parent:
+            parents = normalised([parent or "" for parent in parents], self.reading)
+            if self.reading.ignore_names:
+                texts, parents = (list(map(with_one_name, some)) for some in (texts, parents))
         return self.content.encode_all(texts, parents)
 
     def text_logits(self, texts: Sequence[Numbers], *, reduced: bool = False) -> Tensor:
-        """`[texts]`. With `reduced`, the content network runs in 16 bits."""
+        """`[texts, outputs]`. With `reduced`, the content network runs in 16 bits."""
         with torch.autocast(self.content.device.type, self._half, enabled=reduced):
             content = self.content(texts)
-        return self.text.forward(content.float())[:, 0]
-
-    @property
-    def weighed_vectors(self) -> list[str]:
-        """The kinds of document whose vectors add anything to a score."""
-        return [kind for kind in ("user", "subreddit") if self.context[kind].any()]
+        return self.text.forward(content.float())
 
     def context_logits(self, user: Tensor, subreddit: Tensor, record: Tensor) -> Tensor:
-        """`[comments, 3]`: the terms of `SIGNALS` after the text's.
-
-        A kind of vector that wasn't inferred comes with no columns, and its term is zero.
-        """
-        vectors = {"user": user, "subreddit": subreddit}
-        terms = [own @ self.context[kind][: own.shape[1]] for kind, own in vectors.items()]
-        return torch.stack([*terms, record * self.context["record"]], dim=1)
+        """`[comments, 3]`: the terms for sarcasm that a fit learns beside the text's."""
+        weights = self.context
+        terms = user @ weights["user"], subreddit @ weights["subreddit"], record * weights["record"]
+        return torch.stack(terms, dim=1)
 
     def for_scoring(self, *, reduced: bool, int8: bool = False) -> None:
         """Trade the ability to train for speed. `reduced` means half precision."""
@@ -124,6 +112,15 @@ class Classifier(nn.Module):
         """float16 is the more exact, but too narrow for gradients and slow on most CPUs."""
         scoring_on_gpu = self.text.weight.is_cuda and not self.text.weight.requires_grad
         return torch.float16 if scoring_on_gpu else torch.bfloat16
+
+
+def normalised(texts: Sequence[str], settings: ReadingSettings) -> Sequence[str]:
+    """The texts, spelt as the recipe has them spelt before they are read."""
+    if settings.plain_text:
+        texts = list(map(plain_text, texts))
+    if settings.calm_text:
+        texts = list(map(calm_text, texts))
+    return texts
 
 
 def build_content(

@@ -1,18 +1,20 @@
 """The text's share of a score: a classifier run over the passages of many comments."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from deadpan.features.arrays import Floats, Integers
+from deadpan.features.arrays import Floats, Integers, edges_of
 from deadpan.features.networks.content import Numbers
 from deadpan.features.networks.text_cnn import TextCnn
+from deadpan.features.text.ngrams import NgramModel
 from deadpan.features.text.passages import Passage, split_passages
 from deadpan.features.text.tokens import token_codes
 from deadpan.features.threads import side_by_side
-from deadpan.model.network import Classifier
+from deadpan.model.network import SARCASM, Classifier, normalised
 from deadpan.model.recipe import ReadingSettings
 from deadpan.model.utterance import Utterance
 
@@ -21,26 +23,32 @@ _TOKENS_AT_ONCE = {"cpu": (65_536, 512), "cuda": (524_288, 65_536)}
 
 
 class Readings(NamedTuple):
-    """Both have one entry for each comment."""
-
     logits: Floats
+    """`[comments, outputs]`."""
     strongest: list[Passage]
-    """The passage with the highest logit."""
+    """Each comment's passage with the highest logit for the output that was asked for."""
 
 
-def read_by_passage(network: Classifier, batch: Sequence[Utterance], *, reduced: bool) -> Readings:
+def read_by_passage(
+    network: Classifier, batch: Sequence[Utterance], *, reduced: bool, output: int = SARCASM
+) -> Readings:
     """Read each comment's passages, and join their logits as the network's settings say."""
     if not batch:
-        return Readings(np.zeros(0), [])
+        return Readings(np.zeros((0, network.text.out_features)), [])
     by_comment = passages_of(batch, network.reading)
-    passages = [passage for own in by_comment for passage in own]
-    parents = [said.parent for said, own in zip(batch, by_comment, strict=True) for _ in own]
-    counts = np.array([len(own) for own in by_comment])
+    passages = [passage for some in by_comment for passage in some]
+    parents = [said.parent for said, some in zip(batch, by_comment, strict=True) for _ in some]
+    counts = np.array(list(map(len, by_comment)))
     texts = [passage.text for passage in passages]
     logits = read_passages(network, texts, parents, counts, reduced=reduced)
-    strongest = [passages[row] for row in np.flatnonzero(_ranks(logits, counts) == 0).tolist()]
+    strongest = np.flatnonzero(_ranks(logits[:, output], counts) == 0).tolist()
     joined = join_passages(torch.from_numpy(logits), counts, network.reading)
-    return Readings(joined.numpy(), strongest)
+    return Readings(joined.numpy(), [passages[row] for row in strongest])
+
+
+def linear_logits(ngrams: NgramModel, texts: Sequence[str], settings: ReadingSettings) -> Floats:
+    """`[texts, outputs]`, from the linear term alone."""
+    return ngrams.logits(token_codes(normalised(texts, settings)))
 
 
 def passages_of(batch: Sequence[Utterance], settings: ReadingSettings) -> list[list[Passage]]:
@@ -51,14 +59,16 @@ def passages_of(batch: Sequence[Utterance], settings: ReadingSettings) -> list[l
 def join_passages(
     logits: torch.Tensor, counts: Integers, settings: ReadingSettings
 ) -> torch.Tensor:
-    """From `[passages]` logits to `[comments]`. `counts` says how many each comment has."""
+    """From `[passages, outputs]` to `[comments, outputs]`. `counts` is each one's passages."""
     lengths = torch.as_tensor(counts, device=logits.device)
-    real = torch.arange(counts.max(), device=logits.device) < lengths[:, None]
-    table = logits.new_full(real.shape, -torch.inf).masked_scatter(real, logits)
-    totals = (settings.passage_power * table).logsumexp(1)
-    discounts = settings.length_discount * lengths.to(logits).log()
+    comments = torch.repeat_interleave(lengths)
+    powered = settings.passage_power * logits
+    peaks = torch.segment_reduce(powered.detach(), "max", lengths=lengths)
+    sums = torch.zeros_like(peaks).index_add(0, comments, (powered - peaks[comments]).exp())
+    totals = peaks + sums.log()
+    discounts = settings.length_discount * lengths.to(logits).log()[:, None]
     if settings.discount_fades_at is not None:
-        discounts *= torch.sigmoid(
+        discounts = discounts * torch.sigmoid(
             2 * (settings.discount_fades_at - totals / settings.passage_power)
         )
     return (totals - discounts) / settings.passage_power
@@ -66,15 +76,15 @@ def join_passages(
 
 def passages_to_read(network: Classifier, batch: Sequence[Utterance]) -> list[list[str]]:
     """For each comment, the passages that a fit gives the content network, best first."""
-    passages = passages_of(batch, network.reading)
-    by_comment = [[passage.text for passage in own] for own in passages]
+    by_comment = passages_of(batch, network.reading)
+    texts = [passage.text for passages in by_comment for passage in passages]
+    edges = edges_of(by_comment)
     most = network.reading.passages_read
     if most and network.ngrams:
-        for texts in by_comment:
-            if len(texts) > 1:
-                logits = network.ngrams.logits(token_codes(network.spelt(texts)))
-                texts[:] = [texts[row] for row in np.argsort(-logits)]
-    return [texts[:most] for texts in by_comment]
+        logits = linear_logits(network.ngrams, texts, network.reading).max(axis=1)
+        comments = np.repeat(np.arange(len(batch)), np.diff(edges))
+        texts = [texts[row] for row in np.lexsort((-logits, comments)).tolist()]
+    return [texts[first:last][:most] for first, last in pairwise(edges)]
 
 
 def read_passages(
@@ -85,15 +95,14 @@ def read_passages(
     *,
     reduced: bool,
 ) -> Floats:
-    """`[passages]` logits. `counts` says how many of them each comment has."""
+    """`[passages, outputs]` logits. `counts` says how many of them each comment has."""
     if not network.ngrams:
         return read_texts(network, network.encode_all(texts, parents), reduced=reduced)
-    texts = network.spelt(texts)
-    codes = token_codes(texts)
+    codes = token_codes(normalised(texts, network.reading))
     logits = network.ngrams.logits(codes)
     chosen = np.arange(len(texts))
     if most := network.reading.passages_read:
-        ranks = _ranks(logits, counts)
+        ranks = _ranks(logits.max(axis=1), counts)
         chosen = chosen[ranks < most]
         texts = [texts[row] for row in chosen.tolist()]
         parents = [None if ranks[row] else parents[row] for row in chosen.tolist()]
@@ -101,7 +110,7 @@ def read_passages(
     if isinstance(network.content, TextCnn):  # It reads the same tokens.
         numbers = network.content.encode_codes([codes[row] for row in chosen.tolist()])
     else:
-        numbers = network.encode_spelt(texts, parents)
+        numbers = network.encode_all(texts, parents)
     found = read_texts(network, numbers, reduced=reduced)
     share = network.reading.ngram_share
     logits[chosen] = (1 - share) * found + share * logits[chosen]
@@ -116,7 +125,7 @@ def _ranks(logits: Floats, counts: Integers) -> Integers:
 
 
 def read_texts(network: Classifier, texts: Sequence[Numbers], *, reduced: bool) -> Floats:
-    """`[texts]` logits, worked out in groups of like length."""
+    """`[texts, outputs]` logits, worked out in groups of like length."""
     budget = _TOKENS_AT_ONCE[network.content.device.type][network.content.slow]
     groups = list(_groups(texts, budget))
 
@@ -125,7 +134,7 @@ def read_texts(network: Classifier, texts: Sequence[Numbers], *, reduced: bool) 
 
     together = network.content.one_core_a_pass
     found = side_by_side(read, groups) if together else list(map(read, groups))
-    logits = np.empty(len(texts))
+    logits = np.empty((len(texts), network.text.out_features))
     logits[np.concatenate(groups)] = torch.cat(found).cpu().numpy()  # The one wait for a GPU.
     return logits
 

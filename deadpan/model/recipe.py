@@ -10,7 +10,7 @@ from deadpan.errors import UserError
 from deadpan.features.networks.encoder import EncoderSettings
 from deadpan.features.networks.pretrained import PretrainedSettings
 from deadpan.features.networks.text_cnn import CnnSettings
-from deadpan.features.users.documents import Window
+from deadpan.features.users.window import Window
 
 Count = Annotated[int, Meta(ge=1)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -40,6 +40,11 @@ class ReadingSettings(_Table, frozen=True):
     """Whether scoring keeps paragraphs apart, so that a short one is read alone."""
     plain_text: bool = False
     """Straighten quotes, drop emoji and undo alternating case, which SARC doesn't have."""
+    calm_text: bool = False
+    """Drop emoticons, and read a passage that is all capitals in sentence case."""
+    ignore_names: bool = False
+    """Keep proper nouns out of the CNN and the linear model, and give a pretrained network one
+    name in place of any common first name."""
     skip_unknown_words: bool = False
     """Whether the CNN passes over a word that it doesn't know, or reads it as "unknown"."""
     ngram_share: Annotated[float, Meta(ge=0, lt=1)] = 0.0
@@ -58,16 +63,12 @@ class ReadingSettings(_Table, frozen=True):
 class StreamSettings(_Table, frozen=True):
     """What is done with the raw dump that `train --stream` names."""
 
-    validation_rows: Count = 20_000
-    """How many unmarked comments are held out, beside all the marked ones."""
     teacher: str | None = None
     """A bundle, by name or folder, that scores passages of the dump for this one to learn from."""
     top_passages: Count = 20_000
     """How many of them are those that the teacher's linear term ranks highest."""
     other_passages: Annotated[int, Meta(ge=0)] = 20_000
     """How many more are drawn at random."""
-    labelled_rows: Annotated[int, Meta(ge=0)] = 0
-    """How many labelled rows the teacher scores too. They hold far more sarcasm than a dump."""
     batch_size: Count = 128
     """How many are added to each step of the fit."""
     weight: Positive = 1.0
@@ -105,8 +106,7 @@ class ContextSettings(_Table, frozen=True):
 
 
 class FittingSettings(_Table, frozen=True):
-    epochs: NotNegative = 3.0
-    """With `--from`, 0 keeps that bundle's network as it is."""
+    epochs: Positive = 3.0
     new_network: bool = False
     """With `--from`, trains a new text network, and keeps that bundle's document models."""
     batch_size: Count = 128
@@ -122,6 +122,8 @@ class FittingSettings(_Table, frozen=True):
     weights of a pretrained network on an x86 CPU, and means `bfloat16` elsewhere."""
     parent_dropout: Share = 0.3
     swap_identity_terms: bool = False
+    vary_last_mark: Share = 0.0
+    """How often a training text's last full stop or exclamation mark is drawn again at random."""
 
 
 class GradeSettings(_Table, frozen=True):
@@ -129,8 +131,10 @@ class GradeSettings(_Table, frozen=True):
 
     validation_share: Annotated[float, Meta(gt=0, lt=1)] = 0.1
     """The share of their threads that is held out."""
+    held_out_subreddits: tuple[str, ...] = ()
+    """Communities to hold out whole, in place of that share. Their names are in lower case."""
     literal_share: Annotated[float, Meta(gt=0, le=1)] = 1.0
-    """The share of the rows graded 0 that each epoch reads. They are many, and teach least."""
+    """The share that each epoch reads of the rows graded 0 or 1 and not hostile, which are many."""
     labelled_share: Annotated[float, Meta(gt=0, le=1)] = 1.0
     """The share of the labelled rows (those with a label, not a grade) that each epoch reads."""
     length_discount: float | None = None
@@ -148,7 +152,7 @@ class Recipe(_Table, frozen=True):
     screen: str | None = None
     """A bundle, by name or folder, that may choose what this one reads."""
     screen_pass_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.1
-    """The share of sincere validation rows that the screen lets through."""
+    """For each output, the share of its negative held-out rows that the screen lets through."""
     content: ContentSettings = CnnSettings()
     documents: DocumentSettings = DocumentSettings()
     context: ContextSettings = ContextSettings()
@@ -167,40 +171,7 @@ def read_recipe(path: Path) -> Recipe:
         raise UserError(f"Can't use the recipe {path}: {error}. See docs/training.md.") from error
 
 
-def fine_tuning_recipe(original: Recipe, wanted: Recipe | None) -> Recipe:
-    """`wanted`, or else a short and gentle fit, with the shape and the guards of `original`."""
-    replace = msgspec.structs.replace
-    if wanted is None:
-        slow = isinstance(original.content, PretrainedSettings)
-        fitting = replace(
-            original.fitting,
-            epochs=1.0 if slow else 3.0,
-            learning_rate=original.fitting.learning_rate / 4,
-            patience=FittingSettings().patience,
-            new_network=False,
-        )
-        wanted = Recipe(
-            name=f"{original.name[:34]}-tuned",
-            false_positive_rate=original.false_positive_rate,
-            fitting=fitting,
-            stream=StreamSettings(validation_rows=6000 if slow else 20_000),
-        )
-    screened = wanted if wanted.screen else original
-    swap = wanted.fitting.swap_identity_terms or original.fitting.swap_identity_terms
-    content = wanted.content if wanted.fitting.new_network else original.content
-    if isinstance(content, PretrainedSettings) and isinstance(wanted.content, PretrainedSettings):
-        lengths = wanted.content
-        content = replace(content, tokens=lengths.tokens, parent_tokens=lengths.parent_tokens)
-    return replace(
-        wanted,
-        content=content,
-        documents=original.documents,
-        context=replace(
-            original.context, authors_of_dated_rows=wanted.context.authors_of_dated_rows
-        ),
-        fitting=replace(wanted.fitting, swap_identity_terms=swap),
-        reading=original.reading if wanted.reading == ReadingSettings() else wanted.reading,
-        language=wanted.language or original.language,
-        screen=screened.screen,
-        screen_pass_rate=screened.screen_pass_rate,
-    )
+def shape(recipe: Recipe) -> dict[str, object]:
+    """The settings of the content network that its weights depend on."""
+    free = "tokens", "parent_tokens", "dropout", "word_dropout", "word_epochs", "word_bases"
+    return {k: v for k, v in msgspec.structs.asdict(recipe.content).items() if k not in free}

@@ -1,10 +1,10 @@
 """A bundle, ready to score."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from itertools import compress
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -12,8 +12,7 @@ import numpy as np
 import torch
 
 from deadpan.errors import UserError
-from deadpan.features.arrays import Booleans, Floats
-from deadpan.features.text.identity import names_a_group
+from deadpan.features.arrays import Booleans, Floats, Integers, sigmoid
 from deadpan.features.text.language import load_identifier
 from deadpan.features.text.passages import Passage
 from deadpan.features.text.tokens import token_codes
@@ -24,28 +23,35 @@ from deadpan.model.context import Context, build_context
 from deadpan.model.devices import choose_device, supports_int8
 from deadpan.model.documents import Documents, MemoryDocuments
 from deadpan.model.embedder import load_embedders
-from deadpan.model.network import Classifier
+from deadpan.model.head import TERMS, Signals, load_heads
+from deadpan.model.history import load_skimmer
+from deadpan.model.network import HOSTILITY, SARCASM, Classifier, normalised
 from deadpan.model.reading import Readings, read_by_passage, read_passages
 from deadpan.model.utterance import Utterance
 
 log = logging.getLogger(__name__)
 Precision = Literal["auto", "float32", "half", "int8"]
+_HISTORY_AT_ONCE = 5000
 
 
 @dataclass(frozen=True)
 class Scores:
     scores: Floats
     terms: Floats
-    """`[comments, signals]`: what each signal added to the log-odds."""
-    context: Context
+    """`[comments, TERMS]`: what each added to the log-odds of the score."""
     probabilities: Floats
     """NaN where the bundle has no calibration at the natural rate."""
-    strongest: Mapping[int, Passage] = field(default_factory=dict)
+    hostilities: Floats
+    """NaN where the bundle has no output for hostility."""
+    context: Context
+    utterances: Sequence[Utterance]
+    """The batch, as it is to join the documents."""
+    strongest: Mapping[int, Passage]
     """By row, the passage that the scorer's `first_reader` found the most sarcastic."""
 
 
 class Scorer:
-    """With `screened`, the bundle reads only the comments that pass its screen's cutoff."""
+    """With `screened`, the bundle reads only the comments that pass one of its screen's cutoffs."""
 
     def __init__(
         self,
@@ -76,15 +82,17 @@ class Scorer:
             bundle.parts.child("network"), recipe.content, base_model, recipe.reading
         ).to(self.device)
         self._network.for_scoring(reduced=reduced, int8=int8)
-        self._network.context.cpu()  # Three dot products aren't worth sending the vectors over.
+        self.heads = load_heads(bundle)
         self.slow = self._network.content.slow
         self.reads_parent = self._network.content.reads_parent
-        self._readings: dict[tuple[str, str | None], tuple[float, Passage]] | None = None
+        self._readings: dict[tuple[str, str | None], tuple[Floats, Passage]] | None = None
         self._screen: Scorer | None = None
         if screened:
             self._use_screen()
-        weighed = {*self._network.weighed_vectors, *self.first_reader._network.weighed_vectors}
-        self.embedders = load_embedders(bundle.parts.child("context"), recipe.documents, weighed)
+        self._skimmer = load_skimmer(bundle) or load_skimmer(self.first_reader.bundle)
+        heads = [*self.heads, *self.first_reader.heads]
+        kinds = [k for k in ("user", "subreddit") if any(getattr(h, k).any() for h in heads)]
+        self.embedders = load_embedders(bundle.parts.child("context"), recipe.documents, kinds)
         """Only those whose vectors can change a score, since inferring one is slow."""
 
     @property
@@ -111,7 +119,8 @@ class Scorer:
                 self.id,
             )
             return
-        self._screen, self._cutoff = Scorer(cheap, self.device), screen.cutoff
+        self._screen = Scorer(cheap, self.device)
+        self._cutoffs = screen.cutoff, screen.hostility_cutoff or np.inf
         self.id, self.threshold = f"{self.id}+{screen.name}", screen.threshold
 
     @property
@@ -120,81 +129,105 @@ class Scorer:
         return self._screen or self
 
     def score(
-        self, batch: Sequence[Utterance], documents: Documents, only: Booleans | None = None
+        self,
+        batch: Sequence[Utterance],
+        documents: Documents,
+        only: Booleans | None = None,
+        most_overdue: int | None = None,
     ) -> Scores:
         """Score in order, each comment with those before it as context. Changes nothing.
 
-        Rows outside `only` still give context, but their own scores mean nothing.
+        Rows outside `only` still give context, but their own scores mean nothing. `most_overdue`
+        is as for `build_context`.
         """
-        only = np.ones(len(batch), bool) if only is None else only
+        rows = np.arange(len(batch)) if only is None else np.flatnonzero(only)
+        first = self.first_reader
         # Text and context need nothing of each other, so one is read while the other is fetched.
-        reading = thread_pool("text").submit(self.first_reader._read, list(compress(batch, only)))
+        reading = thread_pool("text").submit(first._read, [batch[row] for row in rows.tolist()])
         try:
-            context = build_context(batch, documents, self.embedders)
+            batch = self.skim(batch)
+            context = build_context(batch, documents, self.embedders, most_overdue)
         finally:  # After an outage too, or a retry would share the tokenizer with this reading.
             logits, strongest = reading.result()
-        scores = self.first_reader._join(batch, context, only, logits)
-        if self._screen:
-            passed = only & (scores.scores >= self._cutoff)
-            readings = self._read(list(compress(batch, passed))).logits
-            ours = self._join(batch, scores.context, passed, readings)
-            scores.scores[passed], scores.terms[passed] = ours.scores[passed], ours.terms[passed]
-            scores.probabilities[passed] = ours.probabilities[passed]
-        rows = np.flatnonzero(only).tolist()
-        return replace(scores, strongest=dict(zip(rows, strongest, strict=True)))
 
-    def score_and_remember(
-        self, batch: Sequence[Utterance], documents: MemoryDocuments, only: Booleans | None = None
-    ) -> Scores:
-        scores = self.score(batch, documents, only)
-        documents.add(batch)
+        signals = Signals.of(batch, context)
+        terms = np.zeros((len(batch), len(TERMS)))
+        probabilities = np.full((2, len(batch)), np.nan)
+
+        def judge(scorer: Scorer, rows: Integers, logits: Floats) -> list[Floats]:
+            """Fill in these rows, and return their scores for each output."""
+            scores, of_rows = [], signals.take(rows)
+            for output, head in enumerate(scorer.heads[: len(self.heads)]):
+                found = self._finite(head.guarded_terms(logits[:, output], of_rows))
+                if output == SARCASM:
+                    terms[rows] = found
+                probabilities[output, rows] = head.probabilities(found.sum(axis=1))
+                scores.append(sigmoid(found.sum(axis=1)))
+            return scores
+
+        first_scores = judge(first, rows, logits)
+        if self._screen:
+            passed = rows[np.any(list(map(np.greater_equal, first_scores, self._cutoffs)), axis=0)]
+            judge(self, passed, self._read([batch[row] for row in passed.tolist()]).logits)
+        return Scores(
+            sigmoid(terms.sum(axis=1)),
+            terms,
+            probabilities[SARCASM],
+            probabilities[HOSTILITY],
+            context,
+            batch,
+            dict(zip(rows.tolist(), strongest, strict=True)),
+        )
+
+    def skim(self, batch: Sequence[Utterance]) -> Sequence[Utterance]:
+        """The utterances as they are to join the documents. It is far quicker than scoring."""
+        return self._skimmer.skim(batch) if self._skimmer else batch
+
+    def remember(self, history: Iterable[Utterance]) -> MemoryDocuments:
+        """New documents that hold `history`."""
+        documents, remaining = MemoryDocuments(self.embedders), iter(history)
+        while batch := list(islice(remaining, _HISTORY_AT_ONCE)):
+            documents.add(self.skim(batch))
+        return documents
+
+    def score_and_remember(self, batch: Sequence[Utterance], documents: MemoryDocuments) -> Scores:
+        scores = self.score(batch, documents)
+        documents.add(scores.utterances)
         documents.keep(scores.context.snapshots)
         return scores
 
-    def _join(
-        self, batch: Sequence[Utterance], context: Context, only: Booleans, readings: Floats
-    ) -> Scores:
-        """Join the context with the text logits of the rows in `only`."""
-        terms = np.column_stack([np.zeros(len(batch)), self._context_terms(context)])
-        terms[only, 0] = readings
+    def _finite(self, terms: Floats) -> Floats:
         if not np.isfinite(terms).all():
             raise UserError(
                 f"{self.id} gave a score that is not a number, so the batch was left untouched: "
                 "try --device cpu and DEADPAN_PRECISION=float32, or train the bundle again."
             )
-        calibration = self.bundle.manifest.calibration
-        for row in np.flatnonzero(only & (terms.sum(axis=1) > 0)).tolist():
-            if names_a_group(batch[row].cleaned.text):
-                terms[row] *= calibration.group_damping
-        odds = terms.sum(axis=1)
-        probabilities = np.full(len(batch), np.nan)
-        if calibration.probability:
-            slope, offset = calibration.probability
-            probabilities = _sigmoid(slope * odds + offset)
-        return Scores(_sigmoid(odds), terms, context, probabilities)
+        return terms
 
     def read_passages(self, texts: Sequence[str], parents: Sequence[str | None]) -> Floats:
-        """The log-odds, with no context, of one or more cleaned texts that each fit a passage."""
-        counts = np.ones(len(texts), int)
+        """The log-odds of sarcasm, with no context, of cleaned texts that each fit a passage."""
+        counts, calibration = np.ones(len(texts), int), self.bundle.manifest.calibration
         logits = read_passages(self._network, texts, parents, counts, reduced=self._reduced)
-        return self._calibrated(logits)
+        return logits[:, SARCASM] * calibration.weights[0] + calibration.bias
 
     def strongest_passage(self, utterance: Utterance) -> Passage:
         return self._read([utterance]).strongest[0]
 
-    def linear_features(self, batch: Sequence[Utterance]) -> tuple[Floats, Any]:
+    def linear_features(self, batch: Sequence[Utterance], output: int) -> tuple[Floats, Any]:
         """For each strongest passage: the last layer's inputs, and a sparse row of its n-grams."""
         from scipy.sparse import csr_array
 
         network = self._network
-        texts = network.spelt([passage.text for passage in self._read(batch).strongest])
-        encoded = network.encode_spelt(texts, [utterance.parent for utterance in batch])
+        readings = read_by_passage(network, batch, reduced=self._reduced, output=output)
+        texts = [passage.text for passage in readings.strongest]
+        encoded = network.encode_all(texts, [utterance.parent for utterance in batch])
         with torch.inference_mode():
             parts = [network.content(encoded[n : n + 32]) for n in range(0, len(encoded), 32)]
         layer = torch.cat(parts).float().cpu().numpy()
         if not network.ngrams:
             return layer, csr_array((len(batch), 0))
-        rows, columns, values = network.ngrams.features(token_codes(texts))
+        codes = token_codes(normalised(texts, network.reading))
+        rows, columns, values = network.ngrams.features(codes)
         return layer, csr_array((values, (rows, columns)), (len(batch), len(network.ngrams.keys)))
 
     def remember_readings(self) -> None:
@@ -202,30 +235,13 @@ class Scorer:
         self._readings = self._readings or {}
 
     def _read(self, batch: Sequence[Utterance]) -> Readings:
-        if (known := self._readings) is None:
-            logits, strongest = read_by_passage(self._network, batch, reduced=self._reduced)
-            return Readings(self._calibrated(logits), strongest)
+        if (known := self._readings) is None or not batch:
+            return read_by_passage(self._network, batch, reduced=self._reduced)
         keys = [(utterance.cleaned.masked, utterance.parent) for utterance in batch]
         unread = {key: u for key, u in zip(keys, batch, strict=True) if key not in known}
         fresh = read_by_passage(self._network, list(unread.values()), reduced=self._reduced)
-        for key, logit, passage in zip(unread, fresh.logits.tolist(), fresh.strongest, strict=True):
-            known[key] = logit, passage
-        logits = np.array([known[key][0] for key in keys])
-        return Readings(self._calibrated(logits), [known[key][1] for key in keys])
-
-    def _calibrated(self, logits: Floats) -> Floats:
-        calibration = self.bundle.manifest.calibration
-        return logits * calibration.weights[0] + calibration.bias
-
-    @torch.inference_mode()
-    def _context_terms(self, context: Context) -> Floats:
-        columns = context.user, context.subreddit, context.record
-        logits = self._network.context_logits(*map(torch.from_numpy, columns))
-        return np.asarray(logits.numpy() * self.bundle.manifest.calibration.weights[1:])
-
-
-def _sigmoid(odds: Floats) -> Floats:
-    return np.asarray(np.exp(-np.logaddexp(0, -odds)))
+        known |= zip(unread, zip(fresh.logits, fresh.strongest, strict=True), strict=True)
+        return Readings(np.array([known[key][0] for key in keys]), [known[key][1] for key in keys])
 
 
 def open_scorer(

@@ -22,9 +22,19 @@ def threshold_for(scores: Floats, rate: float, weights: Floats | None = None) ->
 
 
 def threshold_for_precision(
-    scores: Floats, labels: Booleans, weights: Floats, precision: float
+    scores: Floats,
+    probabilities: Floats,
+    truths: Floats | Booleans,
+    weights: Floats,
+    precision: float,
 ) -> float | None:
-    """The lowest threshold, to four places, at which `precision` of the flags are right, if any."""
+    """The lowest threshold, to four places, at which `precision` of the flags are right, if any.
+
+    `truths` are labels, or chances of being right. No row whose probability is under half of
+    `precision` is flagged, or many sure flags would make room for some that are surely wrong.
+    """
+    likely = probabilities >= precision / 2
+    scores, labels, weights = scores[likely], truths[likely], weights[likely]
     levels, places = np.unique(-np.floor(scores * 10_000), return_inverse=True)
     rows, flags, right = (
         np.bincount(places, x).cumsum() for x in (None, weights, weights * labels)

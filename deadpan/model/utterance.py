@@ -2,16 +2,23 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache
+from typing import NamedTuple
 
 from deadpan.features.text.cleaning import Cleaned
-from deadpan.features.users.documents import EVERYONE, Counts, Key
+from deadpan.features.users.documents import EVERYONE, Counts, Key, TextProbabilities
 
 UNSURE = 2
 """The grade of a comment that could as well be sarcastic as not. No figure counts such a one."""
 
-Mark = tuple[str | None, str | None, bool | None, str]
-"""A comment's author, its subreddit, whether it is marked, and its network."""
+
+class Mark(NamedTuple):
+    """What a stored comment adds to its documents' counts, and to which documents."""
+
+    author: str | None
+    subreddit: str | None
+    marked: bool | None
+    network: str
+    text_probabilities: TextProbabilities | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +35,13 @@ class Utterance:
     """Whether it joins the documents at all. A deleted or repeated comment doesn't."""
     network: str = ""
     """Whose base rate of markers applies. It is empty for Reddit."""
+    is_reply: bool = False
+    """Whether it answers a comment, and not the post."""
+    trades_replies: bool = False
+    """Whether it answers someone else's answer to its own author."""
+    text_probabilities: TextProbabilities | None = None
+    """A scorer fills in these two, if its bundle makes use of history."""
+    parent_probabilities: TextProbabilities | None = None
 
     @property
     def keys(self) -> list[Key]:
@@ -35,7 +49,7 @@ class Utterance:
 
     @property
     def counts(self) -> Counts:
-        return comment_counts(self.marked)
+        return comment_counts(self.marked, self.text_probabilities)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +62,11 @@ class Example:
     grade: int | None = None
     """From 0 to 4. The label is true above `UNSURE`."""
     weight: float = 1.0
-    """How many comments this one stands for."""
+    """How many comments this one stands for. With 0 it teaches, and counts in no figure."""
     id: str | None = None
     thread: str | None = None
+    hostile: bool | None = None
+    """Whether it mocks, belittles or insults someone in the conversation. None if unknown."""
 
     def as_history(self) -> Utterance:
         """With its label counting as a marker would. A grade is a reader's, so it doesn't count."""
@@ -67,16 +83,18 @@ def document_keys(author: str | None, subreddit: str | None, network: str) -> li
     return keys
 
 
-@cache
-def comment_counts(marked: bool | None) -> Counts:
-    return Counts(comments=1, judged=int(marked is not None), marked=int(bool(marked)))
+def comment_counts(
+    marked: bool | None, text_probabilities: TextProbabilities | None = None
+) -> Counts:
+    sums = (1, *text_probabilities) if text_probabilities else (0, 0, 0)
+    return Counts(1, int(marked is not None), int(bool(marked)), *sums)
 
 
 def tally(comments: Iterable[Mark]) -> dict[Key, Counts]:
     """What comments add to each document's counts."""
     totals: dict[Key, Counts] = {}
-    for author, subreddit, marked, network in comments:
-        counts = comment_counts(marked)
+    for author, subreddit, marked, network, *probabilities in comments:
+        counts = comment_counts(marked, *probabilities)
         for key in document_keys(author, subreddit, network):
             totals[key] = totals[key].plus(counts) if key in totals else counts
     return totals

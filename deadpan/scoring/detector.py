@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from deadpan.errors import UserError
 from deadpan.features.users.documents import Key
 from deadpan.messages.comment import Comment
 from deadpan.messages.verdict import ScoredComment, Source, Verdict
-from deadpan.model.documents import Documents, MemoryDocuments, Snapshot
+from deadpan.model.documents import Documents, Snapshot
 from deadpan.model.explanation import Span, all_driving_spans
 from deadpan.model.scorer import Precision, Scorer, Scores, open_scorer
 from deadpan.model.utterance import Utterance
@@ -25,6 +25,8 @@ from deadpan.scoring.policy import OnePolicy, Policy, PolicySource
 from deadpan.scoring.utterances import Threads
 from deadpan.scoring.verdicts import make_verdict, threshold_of
 
+MOST_OVERDUE_VECTORS = 8
+"""How many missing or stale vectors of each kind a batch with a live comment may wait for."""
 Labelled = tuple[Comment, bool | None]
 """A comment, and whether it is known to be sarcastic. A label counts as a marker would."""
 
@@ -33,7 +35,7 @@ class ScoredBatch(NamedTuple):
     """All that scoring one batch gave."""
 
     verdicts: list[Verdict]
-    utterances: list[Utterance]
+    utterances: Sequence[Utterance]
     snapshots: dict[Key, Snapshot]
     """Documents' vectors that were made on the way, worth keeping for the next batch."""
 
@@ -81,9 +83,8 @@ class Detector:
         apart: bool = False,
     ) -> Iterator[list[ScoredComment]]:
         """Like `score`, for comments that are already checked, and `size` of them at a time."""
-        documents, threads = MemoryDocuments(self.scorer.embedders), Threads()
-        for comment, label in history:
-            documents.add([threads.follow_labelled(comment, label)])
+        threads = Threads()
+        documents = self.scorer.remember(starmap(threads.follow_labelled, history))
         remaining = iter(comments)
         while batch := list(islice(remaining, size)):
             scored = self.score_with_context(batch, documents, threads, apart=apart)
@@ -116,11 +117,12 @@ class Detector:
             utterances = [replace(utterance, joins=False) for utterance in utterances]
         chosen = np.ones(len(comments), bool) if wanted is None else np.array(wanted, bool)
         if not chosen.any():
-            return ScoredBatch([], utterances, {})
+            return ScoredBatch([], self.scorer.skim(utterances), {})
         sources = sources or ["adhoc"] * len(comments)
+        most_overdue = MOST_OVERDUE_VECTORS if "live" in sources else None
         # One pass at a time is quicker, bounds memory, and keeps a tokenizer to one thread.
         with _turn(os.getpid()):
-            scores = self.scorer.score(utterances, documents, chosen)
+            scores = self.scorer.score(utterances, documents, chosen, most_overdue)
             rows = np.flatnonzero(chosen).tolist()
             spans = self._likely_spans(utterances, scores)
             verdicts = [
@@ -129,7 +131,7 @@ class Detector:
                 )
                 for row in rows
             ]
-        return ScoredBatch(verdicts, utterances, scores.context.snapshots)
+        return ScoredBatch(verdicts, scores.utterances, scores.context.snapshots)
 
     def _likely_spans(
         self, utterances: Sequence[Utterance], scores: Scores

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from deadpan.features.text.cleaning import clean
 from deadpan.messages.comment import Comment
@@ -15,21 +16,42 @@ def to_utterance(comment: Comment, parent_body: str | None = None) -> Utterance:
     return _utterance(comment, None if parent_body is None else _as_parent(parent_body), joins=True)
 
 
+class Turn(NamedTuple):
+    """Who wrote a comment, and what it answered."""
+
+    author: str | None
+    parent_id: str | None
+
+
+_UNKNOWN = Turn(None, None)
+
+
 class Threads:
     """Remembers the comments it has been shown, so that a later one finds its parent."""
 
-    def __init__(self, bodies: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, bodies: Mapping[str, str] | None = None, turns: Mapping[str, Turn] | None = None
+    ) -> None:
+        """Both are by id: the `bodies` of earlier parents, and their `turns` and their parents'."""
         self._texts = {name: _as_parent(body) for name, body in (bodies or {}).items()}
+        self._turns = dict(turns or {})
 
     def follow(self, comments: Sequence[Comment]) -> list[Utterance]:
         """A comment whose id was seen before doesn't join the documents again."""
         utterances = []
         for comment in comments:
-            parent = self._texts.get(comment.parent_id or "")
-            said = _utterance(comment, parent, joins=comment.id not in self._texts)
+            answered = self._turns.get(comment.parent_id or "", _UNKNOWN)
+            before_that = self._turns.get(answered.parent_id or "", _UNKNOWN)
+            said = _utterance(
+                comment,
+                self._texts.get(comment.parent_id or ""),
+                joins=comment.id not in self._texts,
+                earlier_authors=(before_that.author, answered.author),
+            )
             if comment.id and said.joins:
                 whole = len(comment.body) <= MAX_PARENT_TEXT
                 self._texts[comment.id] = said.cleaned.text if whole else _as_parent(comment.body)
+                self._turns[comment.id] = Turn(said.author, comment.parent_id)
             utterances.append(said)
         return utterances
 
@@ -39,18 +61,28 @@ class Threads:
         return utterance if label is None else replace(utterance, marked=label)
 
 
-def _utterance(comment: Comment, parent: str | None, *, joins: bool) -> Utterance:
-    cleaned = clean(comment.body)
+def _utterance(
+    comment: Comment,
+    parent: str | None,
+    *,
+    joins: bool,
+    earlier_authors: tuple[str | None, str | None] = (None, None),
+) -> Utterance:
+    """`earlier_authors` wrote the comment's grandparent and its parent."""
+    cleaned, author, parent_id = clean(comment.body), comment.author_key, comment.parent_id
+    first, second = earlier_authors
     if parent is None and comment.parent_text is not None:
         parent = _as_parent(comment.parent_text)
     return Utterance(
         cleaned,
-        comment.author_key,
+        author,
         comment.subreddit_key,
         parent,
         marked=None if comment.marker_cut else cleaned.marker,
         joins=joins and not comment.textless,
         network=network_of(comment.platform),
+        is_reply=parent_id not in (None, comment.link_id) and not str(parent_id).startswith("t3_"),
+        trades_replies=author is not None and author == first and second not in (None, author),
     )
 
 

@@ -16,6 +16,8 @@ from deadpan.model.utterance import Utterance
 from deadpan.scoring.policy import Policy
 
 MAX_REASON = 100
+UNREAD_HOSTILITY = 0.1
+"""The most hostility that a comment gets if it has no words in the model's language."""
 _WORDS_AT_AN_EDGE = 1  # A phrase with no more words before it opens the comment.
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\s*")
 # The first kind that fits is the one named.
@@ -62,9 +64,13 @@ def make_verdict(
     marked = cleaned.marker and policy.flag_marked
     mocking = tone == "mocking" and policy.flag_mocking
     high = score >= threshold
-    wordless = high and not any(map(str.isalnum, cleaned.text))
-    foreign = high and language is not None and is_clearly_not(language, cleaned.text)
-    left_alone = exempt or comment.textless or policy.mode == "off"
+    hostility = round(float(scores.hostilities[row]), 6)
+    notable = high or hostility > UNREAD_HOSTILITY  # Telling a language is too slow to do for all.
+    wordless = notable and not any(map(str.isalnum, cleaned.text))
+    foreign = notable and language is not None and is_clearly_not(language, cleaned.text)
+    if wordless or foreign or comment.textless:
+        hostility = min(hostility, UNREAD_HOSTILITY)
+    left_alone = exempt or comment.official or comment.textless or policy.mode == "off"
     flagged = not left_alone and (marked or mocking or (high and not foreign and not wordless))
     evidence = None
     if flagged or explain:
@@ -73,6 +79,8 @@ def make_verdict(
 
     if policy.mode == "off":
         reason = "Not flagged: the subreddit is switched off"
+    elif comment.official:
+        reason = "Not flagged: an official comment of a moderator or an admin"
     elif exempt:
         reason = "Not flagged: the author is exempt"
     elif comment.textless:
@@ -81,9 +89,9 @@ def make_verdict(
         reason = f"Marked as sarcasm by its author with /s (score {score:.2f})"
     elif mocking:
         reason = f"Mocking, written in alternating case (score {score:.2f})"
-    elif wordless:
+    elif high and wordless:
         reason = "Not flagged: the comment has no words of its author's"
-    elif foreign:
+    elif high and foreign:
         reason = "Not flagged: the comment is not in the model's language"
     elif flagged and evidence:
         terms = scores.terms[row].tolist()
@@ -104,11 +112,12 @@ def make_verdict(
         model=scorer.id,
         score=score,
         probability=None if math.isnan(probability) else probability,
+        hostility=None if math.isnan(hostility) else hostility,
         threshold=threshold,
         marker=cleaned.marker,
         tone=tone,
         flagged=flagged,
-        actionable=flagged and source == "live" and policy.mode == "on",
+        actionable=flagged and source == "live" and policy.mode == "on" and not comment.approved,
         reason=reason,
         context=KnownContext(
             scores.context.author_comments[row],
@@ -124,13 +133,14 @@ def threshold_of(policy: Policy, scorer: Scorer) -> float:
 
 
 def _evidence(comment: Comment, spans: Sequence[Span], terms: Floats) -> Evidence:
-    text, user, subreddit, record = terms.tolist()
+    text, user, subreddit, record, conversation = terms.tolist()
     return Evidence(
         body_sha256=hashlib.sha256(comment.body.encode()).hexdigest(),
         spans=[EvidenceSpan(s.start, s.end, round(s.weight, 3)) for s in spans],
         text=round(text, 3),
         author=round(user + record, 3),
         subreddit=round(subreddit, 3),
+        conversation=round(conversation, 3),
     )
 
 
@@ -141,15 +151,16 @@ def reason_for_score(
     spans: Sequence[EvidenceSpan],
     terms: Sequence[float],
 ) -> str:
-    """`terms` is what the text, the user's vector, the subreddit and the record each added.
+    """`terms` is what each of the model's `TERMS` added.
 
     Context is named only where the flag depends on it: its largest terms, until they are enough.
     """
-    text, user, subreddit, record = terms
+    text, user, subreddit, record, conversation = terms
     context = {
         "the author's habit of /s": record,
         "the author's usual style": user,
         "the subreddit's usual tone": subreddit,
+        "the exchange that it is part of": conversation,
     }
     grounds, odds = {_wording(masked, spans): text}, text
     for ground in sorted(context, key=lambda ground: -context[ground]):

@@ -76,10 +76,11 @@ def _measure(job, dump):
 
 
 if __name__ == "__main__":
-    from deadpan.messages.parsing import parse_comment
-    from deadpan.worker.files.comments import read_parsed
     from deadpan.worker.training.dumps import Dumps
     from deadpan.worker.training.selection import SelectionSettings
+
+    from deadpan.messages.parsing import parse_comment
+    from deadpan.worker.files.comments import read_parsed
 
     path, began = Path(sys.argv[2]), time.perf_counter()
     if sys.argv[1] == "parse":

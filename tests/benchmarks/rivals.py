@@ -13,7 +13,7 @@ from transformers import AutoModel, AutoTokenizer
 from deadpan.features.gensim_models import train_doc2vec
 from deadpan.features.text.cleaning import clean
 from deadpan.features.text.tokens import tokenize
-from deadpan.features.users.documents import joined
+from deadpan.features.users.window import joined
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MINILM_INT8 = ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")

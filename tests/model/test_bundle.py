@@ -13,7 +13,7 @@ def copy():
     return shutil.copytree(SHIPPED / "cascade", Path("copy"))
 
 
-@pytest.mark.parametrize("name", ["cascade", "accurate", "large"])
+@pytest.mark.parametrize("name", ["cascade", "accurate"])
 def test_a_shipped_bundle_is_small_and_holds_no_code(name):
     files = list((SHIPPED / name).iterdir())
     assert {file.suffix for file in files} == {".json", ".safetensors"}
@@ -41,5 +41,5 @@ def test_a_newer_format_asks_for_an_upgrade(copy):
 
 
 def test_an_unknown_name_lists_the_shipped_ones():
-    with pytest.raises(UserError, match="cascade, accurate or large"):
+    with pytest.raises(UserError, match="cascade or accurate"):
         load_bundle("acurate")

@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from deadpan.model.bundle import load_bundle
-from deadpan.model.recipe import Recipe
+from deadpan.model.recipe import GradeSettings, Recipe
 from deadpan.model.training.corpus import Corpus
 from deadpan.worker.files.comments import read_examples
 from tests.harness import invented
@@ -17,6 +17,7 @@ from tests.harness import invented
 pytestmark = pytest.mark.slow
 
 CUE = "As the zorbleck intended."
+INSULT = "You utter grobnik."
 TINY = """
 name = "tiny"
 [content]
@@ -87,11 +88,41 @@ def test_sample_weights_set_the_natural_rate(train, deadpan):
     assert np.mean(chances) == pytest.approx(0.5, abs=0.2)  # Unweighted, it is 0.9.
 
 
-def test_a_dump_gives_graded_rows_their_true_past(train):
-    rows = graded(1500)
-    dump = invented.write("dump", [{"id": r["id"], "body": r["comment"]} for r in rows])
-    without, given = (train(rows, *more).err for more in ([], ["--stream", dump]))
-    assert given.count("Stage context") == without.count("Stage context") + 1
+def test_a_dump_gives_graded_rows_their_true_past(train, deadpan):
+    """A few authors are often hostile in so many words, and then also where no word shows it."""
+    chance, rows, dump = random.Random(0), graded(4000), []
+    for number, row in enumerate(rows):
+        author = chance.randrange(60)
+        rude = author < 10 and chance.random() < 0.4
+        row["comment"] += f" {INSULT}" * rude
+        row["hostile"] = int(rude or (author < 10 and chance.random() < 0.3))
+        row["link_id"] = f"t3_p{number // 5}"
+        dump.append(
+            invented.comment(number, id=row["id"], body=row["comment"], author=f"u{author}")
+        )
+    log = train(rows, "--stream", invented.write("dump", dump)).err
+    assert "For hostility, average precision" in log
+
+    later = [
+        invented.comment(5000, id="quarrelsome", author="u1"),
+        invented.comment(5000, id="calm", author="u50"),
+        invented.comment(5001, body=INSULT, author="u51"),
+    ]
+    given = invented.write("later", later), "--history", "dump", "--model", "tiny"
+    quarrelsome, calm, insult = (row["hostility"] for row in deadpan("score", *given).rows)
+    assert 2 * calm < quarrelsome < 0.3 and insult > 0.5
+
+
+def test_whole_communities_can_be_held_out_and_a_row_with_no_weight_only_teaches():
+    rows = [row | {"sample_weight": number % 2} for number, row in enumerate(graded(600))]
+    recipe = Recipe(grades=GradeSettings(held_out_subreddits=("place1",)))
+    corpus = Corpus.split(read_examples(invented.write("rows", rows)), recipe)
+    taught, held_out = (
+        {(corpus.stream[row].subreddit, corpus.examples[row].weight) for row in side}
+        for side in (corpus.training, corpus.validation)
+    )
+    assert taught == {("place0", 0), ("place0", 1), ("place2", 0), ("place2", 1)}
+    assert held_out == {("place1", 1)}
 
 
 def test_rows_held_out_as_a_test_file_keep_their_grades(train):
@@ -101,7 +132,7 @@ def test_rows_held_out_as_a_test_file_keep_their_grades(train):
     assert written == [row["grade"] for row in rows[-60:]]
 
 
-def test_fine_tuning_on_grades_beats_the_start_and_compare_says_so(deadpan):
+def test_tuning_on_a_file_of_grades_beats_the_start_and_compare_says_so(deadpan):
     deadpan("train", invented.write("graded", graded(1500)), "--from", "cascade", "--out", "mine")
     test = invented.write("test", graded(500, seed=1))
     [found] = deadpan("compare", test, "--model", "cascade", "--model", "mine").rows
@@ -110,9 +141,14 @@ def test_fine_tuning_on_grades_beats_the_start_and_compare_says_so(deadpan):
     assert load_bundle("mine").manifest.calibration.probability
 
 
-def test_a_bundle_that_saw_no_grade_gives_no_probability(deadpan):
+def test_a_bundle_that_saw_no_grade_gives_no_probability_and_no_verdict_on_its_rows(
+    deadpan,
+):
     deadpan("train", invented.write("rows", invented.labelled(300)), "--out", "mine")
-    assert deadpan("score", "--text", CUE, "--model", "mine").rows[0]["probability"] is None
+    [verdict] = deadpan("score", "--text", CUE, "--model", "mine").rows
+    assert verdict["probability"] is None and verdict["hostility"] is None
+    [found] = deadpan("compare", "rows", "--model", "cascade", "--model", "mine").rows
+    assert "trained on this file" in found["notes"][0] and found["conclusion"] == "can't tell"
 
 
 def test_evaluate_leaves_out_grade_2_and_counts_weights(deadpan):
@@ -149,7 +185,8 @@ def test_grades_are_read_as_spreadsheets_save_them_and_a_label_comes_first(deadp
     [
         ({"grade": 5}, "grade 5 is not a whole number from 0 to 4"),
         ({"grade": "high"}, "grade 'high' is not a number"),
-        ({"grade": 1, "sample_weight": 0}, "sample_weight 0 is not a number above 0"),
+        ({"grade": 1, "sample_weight": -1}, "sample_weight -1 is not a number from 0 up"),
+        ({"grade": 1, "hostile": "very"}, "hostile 'very' is neither 1 nor 0"),
         ({"grade": 2}, "counts in no figure"),
     ],
 )

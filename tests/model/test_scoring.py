@@ -20,7 +20,6 @@ from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Utterance
 from deadpan.worker.files.comments import read_examples
 from tests.harness import invented
-from tests.harness.released import FOLDER
 
 COMMENTS = invented.stream(700, authors=12, subreddits=2)
 
@@ -115,7 +114,7 @@ def test_a_nan_never_becomes_a_verdict(deadpan, monkeypatch):
         broken.setattr(
             Classifier,
             "text_logits",
-            lambda _, texts, **options: torch.full((len(texts),), math.nan),
+            lambda _, texts, **options: torch.full((len(texts), 2), math.nan),
         )
         failed = deadpan("replay", dump, "--all", status=1)
     assert "not a number" in failed.err and not failed.rows
@@ -166,15 +165,12 @@ def test_a_gpu_that_torch_has_no_kernels_for_is_passed_over(monkeypatch, caplog)
 
 def test_length_counts_against_a_doubtful_passage_and_not_against_a_sure_one():
     settings = ReadingSettings(passage_power=3, length_discount=1.5, discount_fades_at=1.5)
-    logits = torch.tensor([-1.0, -9, -9, -9, 4, -9, -9, -9])
-    doubtful, sure = join_passages(logits, np.array([4, 4]), settings).tolist()
+    logits = torch.tensor([-1.0, -9, -9, -9, 4, -9, -9, -9])[:, None]
+    [doubtful], [sure] = join_passages(logits, np.array([4, 4]), settings).tolist()
     assert (doubtful, sure) == pytest.approx((-1 - math.log(4) / 2, 4), abs=0.01)
 
 
-def test_a_vector_with_no_weight_is_not_inferred_and_no_score_changes(scorer):
-    sparing = Scorer(scorer.bundle)
-    assert "user" in scorer.embedders and "user" not in sparing.embedders
-    assert "user" in Scorer(load_bundle(FOLDER / "bundle")).embedders
-    rows = [Utterance(clean(c["body"]), author=c["author"], subreddit="soup") for c in COMMENTS]
-    one, other = (s.score(rows, MemoryDocuments(s.embedders)).scores for s in (scorer, sparing))
-    assert one.tolist() == other.tolist()
+def test_the_default_bundle_infers_both_vectors_and_projects_the_users():
+    embedders = Scorer(load_bundle("cascade")).embedders
+    assert embedders.keys() == {"user", "subreddit"}
+    assert embedders["user"].personality and embedders["user"].projection

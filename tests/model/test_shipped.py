@@ -22,11 +22,24 @@ from deadpan.model.utterance import Utterance
 from deadpan.scoring.policy import OnePolicy, Policy
 from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.comments import read_examples, read_history
-from experiments.pile_ons import JABS
 from tests.harness import invented
 
 JIBE = "Yeah, because that obviously worked so well last time!"
 PLAIN = "The council met on Tuesday and agreed to repair the old bridge before the frost comes."
+JABS = """\
+Oh no, what a tragedy. However will you cope?
+Wow, thanks for sharing, we all really needed to know that.
+Yeah, because posting about it here will definitely fix everything.
+Truly the hardest life anyone has ever lived.
+Sure, it's everyone's fault but yours.
+Great job, you really handled that like an adult.
+I'm sure the whole world is weeping for you right now.
+Oh good, another one of these posts. Just what this place was missing.
+Because obviously nobody else has ever had a bad day.
+So brave of you to tell strangers on the internet.
+Well, that plan worked out brilliantly, didn't it?
+Poor you. Shall we hold a parade?
+""".splitlines()
 SYMPATHY = """\
 Oh no, I am so sorry. How are you coping?
 Thanks for sharing this, it can't have been easy to write.

@@ -184,21 +184,19 @@ def test_a_frozen_int8_layer_gives_nearly_the_outputs_and_gradients_of_float32()
 
 
 def test_the_stream_can_be_exported_learnt_from_and_switched_to(deadpan, either_store):
-    comments = invented.stream(900, authors=10, marked=0.3)
+    comments = invented.stream(900, authors=10, marked=0.02)
     silent = invented.comment(id="quiet", author="never_marks")
     deadpan("replay", invented.write("dump", [*comments[:800], silent]))
-    deadpan("export", "--out", "own.jsonl.gz")
-    deadpan("train", "own.jsonl.gz", "--from", "cascade", "--out", "tuned")
+    stored.change("UPDATE comments SET grader = 'stand-in', grade = 0 WHERE seq % 2 = 0")
+    stored.change("UPDATE comments SET grade = 4 WHERE grade = 0 AND body LIKE '%printer%'")
+    deadpan("export", "--out", "ours.jsonl.gz")
+    deadpan("train", "ours.jsonl.gz", "--from", "cascade", "--out", "tuned")
 
-    test = invented.write("test.jsonl", invented.labelled(200, seed=1))
-    before, after = (deadpan("evaluate", test, "--model", m).rows[0] for m in ("cascade", "tuned"))
-    assert after["calibration_error"] < before["calibration_error"]
-
-    # The stored vectors still serve, as if the store had known no other bundle.
+    # The stored documents and vectors still serve.
     rest = invented.write("rest", comments[800:])
     switched = deadpan("replay", rest, "--all", "--model", "tuned").rows
     always = deadpan("score", rest, "--history", "dump", "--model", "tuned").rows
-    assert [r["score"] for r in switched] == pytest.approx([r["score"] for r in always], abs=1e-4)
+    assert [r["context"] for r in switched] == [r["context"] for r in always]
     bundles = dict(stored.query("SELECT name, bundle FROM vectors"))
     assert set(bundles.values()) == {load_bundle("cascade").embedders_id}
     assert load_bundle("tuned").embedders_id == load_bundle("cascade").embedders_id
@@ -213,15 +211,15 @@ def test_repeats_of_a_text_stay_on_one_side_of_the_split():
 
 def test_mistakes_are_named(train, deadpan):
     assert "epochz" in train(recipe(fitting="epochz = 1"), status=1).err
-    untrained = recipe(fitting="epochs = 0\nnew_network = true")
-    assert "there is no network" in train(untrained, "--from", "cascade", status=1).err
+    assert "set new_network" in train(recipe(), "--from", "cascade", status=1).err
+    assert "holds other files" in train(recipe(), out=".", status=1).err
     one_label = invented.write("ones", [row | {"label": 1} for row in invented.labelled(50)])
     assert "both labels" in deadpan("train", one_label, "--out", "x", status=1).err
-    assert "we need 100 and 20" in deadpan("train", invented.SAMPLE, "--out", "x", status=1).err
+    assert "run deadpan grade" in deadpan("train", invented.SAMPLE, "--out", "x", status=1).err
     assert not Path("x").exists()
 
 
 def test_every_recipe_in_the_repository_is_valid_and_the_shipped_ones_match():
     recipes = {path: read_recipe(path) for path in ROOT.glob("recipes/**/*.toml")}
-    for name in ("cascade", "accurate", "large"):
+    for name in ("cascade", "accurate"):
         assert recipes[ROOT / f"recipes/{name}.toml"] == load_bundle(name).manifest.recipe

@@ -15,6 +15,11 @@ _MARKUP = r"""
     | \n[ ]{0,3}~~~[^~\n]*+\n.*?(?:~~~|\Z)               # the same, with tildes
     | !\[[^\[\]\n]*+\]\([^()\n]*+\)                     # an image, an emote or a GIF
     | \n[ ]{0,3}>(?!!)[^\n]*                            # a quoted line; >! opens a spoiler
+    | \n[ \t]*+(?:(?:[-*+]|\d{1,3}[.)])[ \t]++)++>(?!!)[^\n]*  # the same, in a list
+    | \n(?:On|At)[ ][^\n]{1,200}?wrote:(?=\s{0,9}>)     # the line above an email's quotation
+    | \n[-_ ]*+(?i:original|(?:begin[ ])?forwarded)[ ][Mm]essage[-_: \r]*+\n.*  # a quoted email
+    | \nFrom:[^\n]*+\n(?:Sent|Date):.*                  # the same, known by its headers
+    | \n[ ]{0,3}(?:(?:MENTION|\[MENTION\]\([^()\s]*+\))[,:]?(?:[ ]++|(?=\n)))++  # who is addressed
     | \n(?:[ ]{4}|\t)(?![ \t]*+(?:[-*+]|\d{1,3}\.)[ ])[^\n]*  # indented code, not a nested list
     | \n[ ]{0,3}(?:\#{1,6}|[-+][ ]|-{3,})               # a heading's, bullet's or rule's sign
     | `[^`\n]*+`                                        # inline code
@@ -22,7 +27,7 @@ _MARKUP = r"""
     | _(?<!\w_)_*+ | _(?<!__)_*+(?!\w)                  # emphasis, but not snake_case
     | &(?:nbsp|\#x200[bB]); | >! | !< | ~~ | \\(?=[^\w\s])
     | \*SIGNS | \^SIGNS | \[SIGNS | \]SIGNS | \u200bSIGNS
-    """.replace("SIGNS", r"[*^\[\]\u200b]*+")
+    """.replace("SIGNS", r"[*^\[\]\u200b]*+").replace("MENTION", r"(?:@|/?u/)\w[\w.@\\-]*+")
 _BARE_LINK = r"http(?<!\whttp)s?://\S* | www(?<!\wwww)\.\S*"
 _NOT_PROSE = re.compile(f"{_MARKUP} | {_BARE_LINK}", re.DOTALL | re.VERBOSE)
 # Quicker, since the engine need not stop at every h and w to see whether a link starts there.
@@ -37,22 +42,27 @@ _HTML = re.compile(
 )
 _STRUCK = re.compile(r"<s>([^<]*+)</s>", re.IGNORECASE)  # With no opening tag, </s> is a marker.
 _LONE_RETURN = re.compile(r"\r(?!\n)")
-# Characters that don't show, and curly quotes of which a tool has kept only the low byte.
-_LOOKALIKES = str.maketrans("\x18\x19\x1c\x1d", "''\"\"", "\xad\u200b\u200c\u2060\ufeff")
-_NO_MORE_WORDS = re.compile(r"\W*+\Z")
-_PLAIN_MARKS = str.maketrans(
-    {
-        "\N{LEFT SINGLE QUOTATION MARK}": "'",
-        "\N{RIGHT SINGLE QUOTATION MARK}": "'",
-        "\N{LEFT DOUBLE QUOTATION MARK}": '"',
-        "\N{RIGHT DOUBLE QUOTATION MARK}": '"',
-        "\N{HORIZONTAL ELLIPSIS}": "...",
-        "\N{EN DASH}": "-",
-        "\N{EM DASH}": " - ",
-    }
+_BBCODE_QUOTE = re.compile(r"\[(/?)quote(?:[= ][^\[\]]{0,300})?\](?!\()", re.IGNORECASE)
+# A closing note such as "Edit: fixed a typo", which says nothing of its own.
+_EDIT_NOTE = re.compile(
+    r"""
+    \b (?: edit(?:ed|s)? | eta ) \d? [\0 ]{0,9} [:,-]?
+    (?: [\0 ,.&]{1,9} (?: an? | and | for | some | to | fix(?:ed)? | added | corrected ) \b ){0,3}
+    (?: [\0 ,.&]{0,9} (?: typos? | spelling | grammar | format(?:ting)? | words? | wording | links?
+                        | clarity | punctuation | autocorrect | and | fixed ) \b ){1,4}
+    (?= \W{0,9} \Z )
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
-# Pictographs and dingbats, with the characters that join them and choose their colour.
-_EMOJI = re.compile(r"[\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\u200d\u20e3\ufe0e\ufe0f]+")
+_LONGEST_EDIT_NOTE = 80
+_ENDS_A_SENTENCE = re.compile(r"[^\w ,\0][\0 ]*\Z")
+_INVISIBLE = re.compile(
+    r"[\xad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
+    r"\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef]"
+)
+# Curly quotes of which a tool has kept only the low byte.
+_LOOKALIKES = str.maketrans("\x18\x19\x1c\x1d", "''\"\"")
+_NO_MORE_WORDS = re.compile(r"\W*+\Z")
 
 
 class Cleaned(NamedTuple):
@@ -94,17 +104,11 @@ def tone_of(body: str, cleaned: Cleaned) -> Tone | None:
     return "mocking" if any(mocking_spans(cleaned.text)) else None
 
 
-def hints_at_tone(body: str) -> bool:
-    """Whether `body` holds a tone tag, talk of one, or mocking. If so, it is no plain example."""
-    prose = _prose(body)
-    return bool(find_tags(prose, body)) or any(mocking_spans(prose))
-
-
 def unmask(masked: str) -> str:
     """Drop what is masked, spell what looks alike alike, and leave one space between words."""
     text = masked.replace(MASK, "").strip()
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
+        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
     if "  " not in text and text.isprintable():  # The space is the only blank that is printable.
         return text.strip()
     words = text.replace("\n", " ")
@@ -119,8 +123,34 @@ def _prose(body: str) -> str:
         body = _HTML.sub(
             lambda tag: ("\n\n" if tag["block"] else "").ljust(len(tag[0]), MASK), body
         )
+    if "[/" in body:
+        body = _mask_bbcode_quotes(body)
     pattern = _NOT_PROSE if "://" in body or "www." in body else _NOT_PROSE_IF_NO_LINK
-    return pattern.sub(_mask, f"\n{body}")[1:]
+    prose = pattern.sub(_mask, f"\n{body}")[1:]
+    ending = prose[-_LONGEST_EDIT_NOTE:].lower()
+    if "edit" in ending or "eta" in ending:
+        note = _EDIT_NOTE.search(prose, len(prose) - _LONGEST_EDIT_NOTE)
+        if note and _ENDS_A_SENTENCE.search(prose, max(0, note.start() - 9), note.start()):
+            return prose[: note.start()].ljust(len(prose), MASK)
+    return prose
+
+
+def _mask_bbcode_quotes(body: str) -> str:
+    """Mask from each `[quote]` to its `[/quote]`. They may nest. One left open is text."""
+    opened: list[int] = []
+    quotes: list[tuple[int, int]] = []
+    for tag in _BBCODE_QUOTE.finditer(body):
+        if not tag[1]:
+            opened.append(tag.start())
+        elif opened:
+            start = opened.pop()
+            while quotes and quotes[-1][0] > start:
+                quotes.pop()
+            quotes.append((start, tag.end()))
+    characters = list(body)
+    for start, end in quotes:
+        characters[start:end] = "\n\n".rjust(end - start, MASK)
+    return "".join(characters)
 
 
 def _mask_tags(prose: str, tags: list[Tag]) -> str:
@@ -133,12 +163,3 @@ def _mask_tags(prose: str, tags: list[Tag]) -> str:
 def _mask(match: re.Match[str]) -> str:
     found = match[0]
     return ("\n" if found[0] == "\n" else "").ljust(len(found), MASK)
-
-
-def plain_text(text: str) -> str:
-    """Straighten quotes and dashes, drop emoji, and put alternating case in small letters."""
-    if not text.isascii():
-        text = " ".join(_EMOJI.sub(" ", text).translate(_PLAIN_MARKS).split())
-    for start, end in list(mocking_spans(text)):
-        text = text[:start] + text[start:end].lower() + text[end:]
-    return text

@@ -66,19 +66,20 @@ def _known_places(keys: Integers, rows: Integers, known: Integers) -> tuple[Inte
 
 
 class NgramModel:
-    """`parts` holds sorted `keys`, a `rarities` and a `weights` entry for each, and a `bias`."""
+    """`parts` holds sorted `keys`, their `rarities`, `[keys, outputs]` `weights`, and a `bias`."""
 
     def __init__(self, parts: Parts) -> None:
         self.keys = parts.arrays["keys"]
         self._rarities = parts.arrays["rarities"].astype(np.float32)
-        self._weights = parts.arrays["weights"].astype(np.float32)
-        self._bias = float(parts.arrays["bias"][0])
+        self._weights = parts.arrays["weights"].reshape(len(self.keys), -1).astype(np.float32)
+        self._bias = parts.arrays["bias"]
 
     def features(self, texts: Sequence[Integers]) -> tuple[Integers, Integers, Floats]:
         return tf_idf(texts, self.keys, self._rarities)
 
     def logits(self, texts: Sequence[Integers]) -> Floats:
-        """`[texts]`."""
+        """`[texts, outputs]`."""
         rows, columns, values = self.features(texts)
-        sums = np.bincount(rows, values * self._weights[columns], len(texts))
-        return np.asarray(sums + self._bias, np.float64)
+        weights = self._weights.take(columns, axis=0)
+        sums = [np.bincount(rows, values * column, len(texts)) for column in weights.T]
+        return np.asarray(np.column_stack(sums) + self._bias, np.float64)

@@ -9,7 +9,6 @@ import numpy as np
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats
-from deadpan.model.documents import MemoryDocuments
 from deadpan.model.evaluation.figures import bootstrap, headline_figures
 from deadpan.model.progress import in_batches
 from deadpan.model.scorer import Scorer
@@ -25,9 +24,10 @@ class Run:
     scores: Floats
     user_vectors: Floats
     probabilities: Floats
+    hostilities: Floats
 
     def of(self, rows: Booleans) -> "Run":
-        return Run(self.scores[rows], self.user_vectors[rows], self.probabilities[rows])
+        return Run(*(column[rows] for column in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -74,25 +74,22 @@ def evaluate_bundle(
 
 def truths(examples: Sequence[Example]) -> tuple[Booleans, Floats, Booleans]:
     """Each example's label, its weight, and whether it is sure enough to count in a figure."""
-    sure = np.array([example.grade != UNSURE for example in examples], bool)
+    sure = np.array([e.grade != UNSURE and e.weight > 0 for e in examples], bool)
     if not sure.any():
         raise UserError(
-            f"Every row has the grade {UNSURE}, which counts in no figure: give others."
+            f"Every row has the grade {UNSURE} or no weight, and counts in no figure: give others."
         )
     labels = np.array([example.label for example in examples])
     return labels, np.array([example.weight for example in examples]), sure
 
 
 def score_after(scorer: Scorer, history: Sequence[Utterance], rows: Sequence[Utterance]) -> Run:
-    documents = MemoryDocuments(scorer.embedders)
-    documents.add(history)
-    scores, vectors, probabilities = [], [], []
+    documents, batches = scorer.remember(history), []
     for batch in in_batches(rows, "Scoring"):
         scored = scorer.score_and_remember(batch, documents)
-        scores.append(scored.scores)
-        vectors.append(scored.context.user.astype(np.float16))
-        probabilities.append(scored.probabilities)
-    return Run(np.concatenate(scores), np.concatenate(vectors), np.concatenate(probabilities))
+        vectors = scored.context.user.astype(np.float16)
+        batches.append((scored.scores, vectors, scored.probabilities, scored.hostilities))
+    return Run(*map(np.concatenate, zip(*batches, strict=True)))
 
 
 def thin(history: Sequence[Utterance], rate: float = THINNED_TO) -> list[Utterance]:

@@ -12,12 +12,13 @@ from torch import Tensor
 
 from deadpan.features.arrays import Booleans, Floats, Integers
 from deadpan.features.networks.content import Numbers
-from deadpan.features.text.identity import swap_identity_terms
 from deadpan.model.network import Classifier
 from deadpan.model.reading import passages_to_read
 from deadpan.model.recipe import Recipe
+from deadpan.model.training.augmentation import augmented
 from deadpan.model.training.corpus import Corpus
-from deadpan.model.training.stream import TeacherLabels
+from deadpan.model.training.teacher import TeacherLabels
+from deadpan.model.utterance import UNSURE
 
 _BATCHES_SORTED_TOGETHER = 50
 _GRADE_SLOPE, _GRADE_OFFSET = 1.5, -3.2
@@ -110,11 +111,12 @@ class Batches:
         """Of a kind that is read only in part, each epoch goes on where the last one stopped."""
         training = self.corpus.training
         grades = self.corpus.grades[training]
+        notable = (grades >= UNSURE) | (self.corpus.hostile[training] == 1)
         rows: list[int] = []
         for kind, share in (
             (training[grades < 0], self.recipe.grades.labelled_share),
-            (training[grades == 0], self.recipe.grades.literal_share),
-            (training[grades > 0], 1),
+            (training[(grades >= 0) & ~notable], self.recipe.grades.literal_share),
+            (training[notable], 1),
         ):
             rows += kind[self._turn(len(kind), math.ceil(share * len(kind)), epoch)].tolist()
         return rows
@@ -131,8 +133,8 @@ class Batches:
         size = self.recipe.stream.batch_size
         places = self._turn(len(teacher.texts), size * len(batches), epoch).tolist()
         chance.shuffle(places)
-        texts = [self._swapped(teacher.texts[place], chance) for place in places]
-        encoded = self.network.encode_all(texts, [teacher.parents[place] for place in places])
+        texts = [augmented(teacher.texts[place], self.recipe.fitting, chance) for place in places]
+        encoded = self.network.encode_all(texts, [None] * len(texts))
         dealt = np.arange(len(places)).reshape(len(batches), size)
         if self.network.content.slow:  # Long texts go to long rows, so that little is padding.
             by_length = np.argsort(list(map(len, encoded)), kind="stable").reshape(dealt.shape)
@@ -144,20 +146,16 @@ class Batches:
         ]
 
     def _encode(self, rows: Sequence[int], chance: random.Random | None) -> list[list[Numbers]]:
-        """With `chance`, some parents are dropped, and words that name a group may be swapped."""
+        """With `chance`, some parents are dropped, and the texts are augmented."""
         texts: list[str] = []
         parents: list[str | None] = []
         for row in rows:
             passages, parent = self._passages[row], self.corpus.stream[row].parent
             if chance:
-                passages = [self._swapped(text, chance) for text in passages]
+                passages = [augmented(text, self.recipe.fitting, chance) for text in passages]
                 parent = None if chance.random() < self.recipe.fitting.parent_dropout else parent
             later_parent = None if self.network.reading.passages_read else parent
             texts += passages
             parents += [parent] + [later_parent] * (len(passages) - 1)
         encoded = iter(self.network.encode_all(texts, parents))
         return [list(islice(encoded, len(self._passages[row]))) for row in rows]
-
-    def _swapped(self, text: str, chance: random.Random) -> str:
-        swap = self.recipe.fitting.swap_identity_terms
-        return swap_identity_terms(text, chance) if swap else text

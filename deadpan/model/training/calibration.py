@@ -1,96 +1,104 @@
-"""Turning a classifier's logits into scores and probabilities, on held-out rows."""
+"""Fitting one output's head on held-out rows: its weights, its guard and its probability."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
+from msgspec.structs import replace
 
-from deadpan.features.arrays import Booleans, Floats, Integers
+from deadpan.features.arrays import Booleans, Floats
+from deadpan.features.text.identity import names_a_group
 from deadpan.model.bundle import Calibration
+from deadpan.model.head import Head, Signals
+from deadpan.model.training.logistic import fit_logistic, fit_platt
 
+AUTHOR_CAP = 1.2
+"""The most that an author's past adds to the log-odds of a probability, or takes from them."""
 _FEWEST_NAMING = 100
-_FOLDS = 5
-_PENALTIES = 1e5, 3e4, 1e4, 3e3, 1e3, 300, 100
+# Each vector has a hundred columns, and all of them together tell little.
+_HISTORY_PENALTY, _USER_PENALTY, _SUBREDDIT_PENALTY = 3.0, 5e3, 5e4
 
 
-def fit_scores(
-    logits: Floats, labels: Booleans, weights: Floats, earlier: Calibration | None
-) -> Calibration:
-    """Weigh `[rows, signals]` logits as if the classes were balanced. It sets no threshold.
+@dataclass(frozen=True)
+class HeldOut:
+    """Rows that no fit has seen, with the network's logits and the truth for one output."""
 
-    A context signal that these rows lack, or find backwards, keeps its `earlier` weight, or else
-    gets none.
+    logits: Floats
+    signals: Signals
+    labels: Booleans
+    weights: Floats
+
+    def log_odds(self, head: Head) -> Floats:
+        return head.log_odds(self.logits, self.signals)
+
+
+def with_scale(head: Head, rows: HeldOut, earlier: Calibration | None) -> Head:
+    """Weigh the text, the vectors and the record as if the classes were balanced.
+
+    A signal that these rows lack keeps its `earlier` weight. One that is backwards gets none.
     """
+    labels, weights = rows.labels, rows.weights
     totals = np.where(labels, weights[labels].sum(), weights[~labels].sum())
     balanced = weights / totals * len(labels) / 2
-    used = np.append(True, logits[:, 1:].any(axis=0))
-    while True:
-        fit = LogisticRegression().fit(logits * used, labels, balanced)
-        backwards = np.flatnonzero(fit.coef_[0][1:] < 0) + 1
-        if not backwards.size:
-            break
-        used[backwards] = False
-    found = np.where(used, fit.coef_[0], earlier.weights if earlier else 0.0)
-    text, user, subreddit, record = found.tolist()
-    return Calibration((text, user, subreddit, record), float(fit.intercept_[0]), threshold=1.0)
+    terms = head.terms(rows.logits, rows.signals)[:, :4]
+    features = np.column_stack([terms, np.ones(len(labels))])
+    penalties, not_negative = np.array([1, 1, 1, 1, 0.0]), np.array([0, 1, 1, 1, 0], bool)
+    found = fit_logistic(features, labels, balanced, penalties, not_negative=not_negative)
+    weighed = np.where(terms.any(axis=0), found[:4], earlier.weights if earlier else 0.0)
+    return recalibrated(head, weights=tuple(weighed.tolist()), bias=float(found[4]))
 
 
-def fit_damping(odds: Floats, naming: Booleans, weights: Floats, rate: float) -> float:
-    """The factor at which sincere rows that name a group are flagged as seldom as the others.
-
-    `odds` are the log-odds of sincere rows. It is 1 if they are too few to tell.
-    """
-    if min(naming.sum(), (~naming).sum()) < _FEWEST_NAMING:
-        return 1.0
-    theirs, usual = (
-        np.quantile(odds[rows], 1 - rate, weights=weights[rows], method="inverted_cdf")
-        for rows in (naming, ~naming)
+def with_context(head: Head, rows: HeldOut) -> Head:
+    """Weigh the vectors and the history together, at the natural rate, beside the other terms."""
+    signals = rows.signals
+    odds = head.terms(rows.logits, rows.signals).sum(axis=1)
+    blocks = (
+        np.ones((len(odds), 1)),
+        odds[:, None],
+        signals.history,
+        signals.user,
+        signals.subreddit,
     )
-    return float(usual / theirs) if 0 < usual < theirs else 1.0
+    widths = [block.shape[1] for block in blocks]
+    penalties = np.repeat([0, 1, _HISTORY_PENALTY, _USER_PENALTY, _SUBREDDIT_PENALTY], widths)
+    not_negative = np.repeat([False, False, True, False, False], widths)
+    weights = rows.weights / rows.weights.mean()
+    found = fit_logistic(np.hstack(blocks), rows.labels, weights, penalties, 0, not_negative)
+    slope = max(float(found[1]), 0.1)
+    _, _, history, user, subreddit = np.split(found / slope, np.cumsum(widths[:-1]))
+    text, _, _, record = head.calibration.weights
+    calibration = replace(
+        head.calibration,
+        weights=(text, 1.0, 1.0, record),
+        history=tuple(history.tolist()),
+        author_cap=AUTHOR_CAP / slope,
+    )
+    return Head(calibration, user.astype(np.float32), subreddit.astype(np.float32), head.record)
 
 
-def fit_probability(odds: Floats, labels: Booleans, weights: Floats) -> tuple[float, float]:
-    """Platt scaling: the slope and offset from a score's log-odds to those at the natural rate."""
-    fit = LogisticRegression().fit(odds[:, None], labels, weights)
-    return float(fit.coef_[0, 0]), float(fit.intercept_[0])
+def with_damping(head: Head, kinds: Sequence[HeldOut], rate: float, earlier: float) -> Head:
+    """Damp until negative rows that name a group are flagged as seldom as the others.
 
-
-def fit_vector_weights(
-    odds: Floats, vectors: Floats, labels: Booleans, weights: Floats, threads: Integers
-) -> Floats:
-    """What each column of `vectors` should add to a score's log-odds, beside `odds`.
-
-    It is a ridge regression, whose penalty is chosen by cross-validation over `threads`. The result
-    is all zeros unless the vectors predict other threads' labels better than `odds` alone does.
+    It takes the strongest damping that any kind of row calls for, and none weaker than `earlier`.
     """
-    slope, offset = fit_probability(odds, labels, weights)
-    without = slope * odds + offset
-    weights = weights / weights.mean()
-    vectors = vectors - np.average(vectors, axis=0, weights=weights)
+    factors = [earlier]
+    for rows in kinds:
+        odds = rows.log_odds(head)
+        naming = np.array(list(map(names_a_group, rows.signals.texts)))
+        groups = naming & ~rows.labels, ~naming & ~rows.labels
+        if min(group.sum() for group in groups) >= _FEWEST_NAMING:
+            theirs, usual = (
+                np.quantile(odds[g], 1 - rate, weights=rows.weights[g], method="inverted_cdf")
+                for g in groups
+            )
+            factors.append(float(usual / theirs) if 0 < usual < theirs else 1.0)
+    return recalibrated(head, group_damping=min(factors))
 
-    def loss(logits: Floats, rows: Booleans) -> float:
-        return float(weights[rows] @ (np.logaddexp(0, logits) - labels[rows] * logits))
 
-    def fit(rows: Booleans, penalty: float) -> Floats:
-        own = vectors[rows]
+def with_probability(head: Head, rows: HeldOut) -> Head:
+    return recalibrated(head, probability=fit_platt(rows.log_odds(head), rows.labels, rows.weights))
 
-        def loss_and_gradient(found: Floats) -> tuple[float, Floats]:
-            logits = without[rows] + own @ found
-            errors = weights[rows] * (expit(logits) - labels[rows])
-            return loss(logits, rows) + penalty * float(
-                found @ found
-            ) / 2, errors @ own + penalty * found
 
-        start = np.zeros(vectors.shape[1])
-        return np.asarray(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B").x)
-
-    def held_out_loss(penalty: float) -> float:
-        folds = [threads % _FOLDS == fold for fold in range(_FOLDS)]
-        return sum(loss(without[f] + vectors[f] @ fit(~f, penalty), f) for f in folds)
-
-    everything = np.ones(len(labels), bool)
-    if vectors.any() and slope > 0:
-        least, penalty = min((held_out_loss(penalty), penalty) for penalty in _PENALTIES)
-        if least < loss(without, everything):
-            return fit(everything, penalty) / slope
-    return np.zeros(vectors.shape[1])
+def recalibrated(head: Head, **changes: object) -> Head:
+    return dataclasses.replace(head, calibration=replace(head.calibration, **changes))

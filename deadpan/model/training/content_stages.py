@@ -1,6 +1,6 @@
 """The content network before fitting: its vocabulary and its first word vectors."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -29,7 +29,7 @@ def with_word_width(recipe: Recipe, corpus: Corpus, stages: Stages, published: P
             "--word-vectors is for a new CNN whose recipe has no word_bases: leave it out, or use "
             "another recipe."
         )
-    width = _words(corpus, recipe.content, recipe.seed, stages, published).arrays["table"].shape[1]
+    width = _words(corpus, recipe, recipe.content, stages, published).arrays["table"].shape[1]
     content = msgspec.structs.replace(recipe.content, word_width=width)
     return msgspec.structs.replace(recipe, content=content)
 
@@ -39,9 +39,9 @@ def start_content(
 ) -> ContentNetwork:
     settings = recipe.content
     if isinstance(settings, CnnSettings) and settings.word_bases:
-        return _guided_cnn(corpus, settings)
+        return _guided_cnn(corpus, recipe, settings)
     if isinstance(settings, CnnSettings):
-        words = _words(corpus, settings, recipe.seed, stages, published)
+        words = _words(corpus, recipe, settings, stages, published)
         return _cnn(settings, words.values["words"], torch.tensor(words.arrays["table"]))
     if isinstance(settings, EncoderSettings):
         subwords = learn_subwords(corpus.training_texts(), settings.subwords)
@@ -57,9 +57,9 @@ def _cnn(settings: CnnSettings, words: Sequence[str], vectors: Tensor) -> TextCn
     return cnn
 
 
-def _guided_cnn(corpus: Corpus, settings: CnnSettings) -> TextCnn:
+def _guided_cnn(corpus: Corpus, recipe: Recipe, settings: CnnSettings) -> TextCnn:
     """A CNN whose word vectors start as the principal components of those of `word_bases`."""
-    words = _vocabulary(map(tokenize, corpus.training_texts()), settings)
+    words = _vocabulary(corpus, recipe, settings)
     try:
         meanings = torch.hstack([word_meanings(base, words) for base in settings.word_bases])
     except (ImportError, OSError, ValueError) as error:
@@ -75,24 +75,28 @@ def _guided_cnn(corpus: Corpus, settings: CnnSettings) -> TextCnn:
     return cnn
 
 
-def _vocabulary(texts: Iterable[Sequence[str]], settings: CnnSettings) -> list[str]:
-    words = commonest(texts, settings.words)
+def _vocabulary(corpus: Corpus, recipe: Recipe, settings: CnnSettings) -> list[str]:
+    names = corpus.proper_nouns if recipe.reading.ignore_names else set()
+    texts = map(tokenize, corpus.training_texts())
+    words = commonest(
+        ([word for word in text if word not in names] for text in texts), settings.words
+    )
     if not words:
         raise UserError("No word occurs twice in the training rows: give more text.")
     return words
 
 
 def _words(
-    corpus: Corpus, settings: CnnSettings, seed: int, stages: Stages, published: Path | None
+    corpus: Corpus, recipe: Recipe, settings: CnnSettings, stages: Stages, published: Path | None
 ) -> Parts:
     def learn() -> Parts:
         from deadpan.features.gensim_models import read_word_vectors, train_word_vectors
 
-        texts = [tokenize(text) for text in corpus.training_texts()]
-        words = _vocabulary(texts, settings)
+        words = _vocabulary(corpus, recipe, settings)
         if not published:
+            texts = [tokenize(text) for text in corpus.training_texts()]
             width, epochs = settings.word_width, settings.word_epochs
-            table = train_word_vectors(texts, words, width=width, epochs=epochs, seed=seed)
+            table = train_word_vectors(texts, words, width=width, epochs=epochs, seed=recipe.seed)
             return Parts({"table": table}, {"words": words})
         try:
             return Parts({"table": read_word_vectors(published, words)}, {"words": words})
@@ -101,8 +105,9 @@ def _words(
                 f"Can't read {published} as fastText's .vec or .bin: download it again."
             ) from error
 
-    origin = file_stamp(published) or (settings.word_width, settings.word_epochs, seed)
-    return stages.run("word-vectors", (corpus.fingerprint, settings.words, origin), learn)
+    origin = file_stamp(published) or (settings.word_width, settings.word_epochs, recipe.seed)
+    inputs = corpus.fingerprint, settings.words, recipe.reading.ignore_names, origin
+    return stages.run("word-vectors", inputs, learn)
 
 
 def file_stamp(path: Path | None) -> tuple[str, int, int] | None:

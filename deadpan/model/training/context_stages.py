@@ -12,7 +12,8 @@ from deadpan.features.arrays import Floats
 from deadpan.features.parts import Parts
 from deadpan.features.text.tokens import tokenize
 from deadpan.features.users.cca import Projection, fit_cca, standardise
-from deadpan.features.users.documents import Kind, joined
+from deadpan.features.users.documents import Kind
+from deadpan.features.users.window import joined
 from deadpan.model.context import build_context
 from deadpan.model.documents import MemoryDocuments
 from deadpan.model.embedder import load_embedders, project

@@ -13,6 +13,7 @@ import numpy as np
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats, Integers
+from deadpan.features.text.names import proper_nouns
 from deadpan.model.recipe import Recipe
 from deadpan.model.utterance import UNSURE, Example, Utterance
 
@@ -32,10 +33,12 @@ class Corpus:
 
     @classmethod
     def split(cls, examples: Sequence[Example], recipe: Recipe) -> Self:
-        """Hold out graded rows by thread, and the others by text, so that repeats stay together."""
+        """Hold out graded rows by community or thread, and the others by text, with its repeats."""
 
         def is_held_out(example: Example) -> bool:
             group, share = example.utterance.cleaned.text.lower(), recipe.validation_share
+            if example.grade is not None and recipe.grades.held_out_subreddits:
+                return example.utterance.subreddit in recipe.grades.held_out_subreddits
             if example.grade is not None:
                 group, share = example.thread or group, recipe.grades.validation_share
             return zlib.crc32(f"{recipe.seed} {group}".encode()) < share * 2**32
@@ -43,7 +46,9 @@ class Corpus:
         ordered = by_time(examples)
         stream = [example.as_history() for example in ordered]
         held_out = list(map(is_held_out, ordered))
-        return cls(_post_stratified(ordered, held_out), stream, np.array(held_out, bool))
+        if not recipe.grades.held_out_subreddits:
+            ordered = _post_stratified(ordered, held_out)
+        return cls(ordered, stream, np.array(held_out, bool))
 
     @classmethod
     def with_validation(cls, examples: Sequence[Example], validation: Sequence[Example]) -> Self:
@@ -77,8 +82,21 @@ class Corpus:
         return self.grades >= 0
 
     @cached_property
+    def hostile(self) -> Floats:
+        """1 or 0 for a graded row that says, and otherwise NaN."""
+        return np.where(self.graded, np.array([e.hostile for e in self.examples], float), np.nan)
+
+    @cached_property
+    def outputs(self) -> int:
+        """2 if hostility can be learnt and calibrated beside sarcasm, and otherwise 1."""
+        parts = self.training, self.validation
+        return 2 if all({0, 1} <= set(self.hostile[rows].tolist()) for rows in parts) else 1
+
+    @cached_property
     def targets(self) -> Floats:
-        return np.where(self.graded, np.take(GRADE_TARGETS, self.grades), self.labels)
+        """`[rows, outputs]`. An unknown one is 0, and has no loss weight."""
+        sarcastic = np.where(self.graded, np.take(GRADE_TARGETS, self.grades), self.labels)
+        return np.column_stack([sarcastic, self.hostile == 1])[:, : self.outputs]
 
     @cached_property
     def dated(self) -> Booleans:
@@ -90,14 +108,20 @@ class Corpus:
 
     @cached_property
     def validation(self) -> Integers:
-        return np.flatnonzero(self.held_out & (self.grades != UNSURE))
+        weighted = np.array([example.weight > 0 for example in self.examples], bool)
+        return np.flatnonzero(self.held_out & weighted & (self.grades != UNSURE))
 
     @cached_property
     def loss_weights(self) -> Floats:
-        """Labels are balanced, as scores assume that half of all rows are sarcastic."""
+        """`[rows, outputs]`. Labels are balanced, as scores assume that half are sarcastic."""
         labels = self.labels[~self.graded & ~self.held_out]
         rate = float(labels.mean()) if len(set(labels)) == 2 else 0.5
-        return np.where(self.graded, 1.0, np.where(self.labels, 0.5 / rate, 0.5 / (1 - rate)))
+        balanced = np.where(self.graded, 1.0, np.where(self.labels, 0.5 / rate, 0.5 / (1 - rate)))
+        return np.column_stack([balanced, ~np.isnan(self.hostile)])[:, : self.outputs]
+
+    @cached_property
+    def proper_nouns(self) -> set[str]:
+        return proper_nouns(self.training_texts())
 
     def training_texts(self) -> list[str]:
         return [self.stream[row].cleaned.text for row in self.training]
@@ -117,7 +141,8 @@ def _post_stratified(examples: Sequence[Example], held_out: Sequence[bool]) -> l
     """
 
     def stratum(example: Example) -> tuple[float, bool] | None:
-        return None if example.grade in (None, UNSURE) else (example.weight, example.label)
+        counts = example.grade not in (None, UNSURE) and example.weight
+        return (example.weight, example.label) if counts else None
 
     of_all = Counter(filter(None, map(stratum, examples)))
     of_held_out = Counter(filter(None, map(stratum, compress(examples, held_out))))

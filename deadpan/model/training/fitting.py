@@ -123,9 +123,10 @@ class Fitting:
         terms = self.network.context_logits(*(self._tensor(column[rows]) for column in columns))
         # Hiding an author hides both their vector and their record.
         known = self._tensor(batch.known[:, [0, 1, 0]])
+        labelled = text + (terms * known).sum(1, keepdim=True)
         graded = at_natural_rate(text) - math.log(self.recipe.grades.literal_share)
-        is_graded = self._tensor(self.corpus.graded[rows]).bool()
-        logits = torch.where(is_graded, graded, text + (terms * known).sum(1))
+        is_graded = self._tensor(self.corpus.graded[rows, None]).bool()
+        logits = torch.where(is_graded, graded, labelled)
         targets, weights = self.corpus.targets[rows], self.corpus.loss_weights[rows]
         return log_loss(logits, self._tensor(targets), self._tensor(weights))
 

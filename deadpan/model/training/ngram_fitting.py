@@ -1,7 +1,7 @@
 """Fitting the linear n-gram term."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import torch
@@ -10,101 +10,92 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
-from deadpan.features.arrays import Floats, Integers
+from deadpan.features.arrays import Floats, Integers, edges_of, split_at
 from deadpan.features.parts import Parts
-from deadpan.features.text.cleaning import plain_text
-from deadpan.features.text.identity import swap_identity_terms
 from deadpan.features.text.ngrams import ngram_keys, tf_idf
-from deadpan.features.text.tokens import token_codes
+from deadpan.features.text.tokens import code_of, token_codes
+from deadpan.model.network import normalised
 from deadpan.model.reading import join_passages, passages_of
 from deadpan.model.recipe import ReadingSettings, Recipe
+from deadpan.model.training.augmentation import augmented
 from deadpan.model.training.batches import at_natural_rate
 from deadpan.model.training.corpus import Corpus
-from deadpan.model.training.stream import TeacherLabels
+from deadpan.model.training.teacher import TeacherLabels
 
 _FEWEST_TEXTS = 2  # An n-gram that is in fewer texts is left out.
 _MOST_NGRAMS = 300_000
 _PENALTY = 0.67  # On the squared weights, beside the sum of the texts' losses.
+_LABEL_WEIGHT = 0.5  # Beside a grade. Markers are many, and tell less.
 # Fitted to a sum or a maximum, a linear model would learn that a long comment's words are sincere.
 _MEAN_OF_ODDS = ReadingSettings(passage_power=1)
 
 
-def fit_ngrams(
-    corpus: Corpus, recipe: Recipe, teacher: TeacherLabels | None, earlier: Parts | None
-) -> Parts:
-    """Learn from what the network does: labelled rows, graded ones by passage, and a teacher.
-
-    Given an `earlier` fit, the penalty pulls the weights toward that one's and not toward zero.
-    """
+def fit_ngrams(corpus: Corpus, recipe: Recipe, teacher: TeacherLabels | None) -> Parts:
+    """Learn from what the network does: labelled rows, graded ones by passage, and a teacher."""
     rows = corpus.training
     labelled, graded = rows[~corpus.graded[rows]], rows[corpus.graded[rows]]
-    teacher = teacher or TeacherLabels([], [], np.zeros(0))
+    teacher = teacher or TeacherLabels([], np.zeros((0, corpus.outputs)))
     by_comment = passages_of([corpus.stream[row] for row in graded], recipe.reading)
     counts = np.array(list(map(len, by_comment)))
 
     texts = [corpus.stream[row].cleaned.text for row in labelled]
-    texts += [passage.text for own in by_comment for passage in own]
+    texts += [passage.text for passages in by_comment for passage in passages]
     texts += teacher.texts
-    if recipe.fitting.swap_identity_terms:
-        chance = random.Random(recipe.seed)
-        texts = [swap_identity_terms(text, chance) for text in texts]
-    if recipe.reading.plain_text:
-        texts = list(map(plain_text, texts))
+    chance = random.Random(recipe.seed)
+    texts = [augmented(text, recipe.fitting, chance) for text in texts]
+    codes = token_codes(normalised(texts, recipe.reading))
+    if recipe.reading.ignore_names:
+        codes = _without(corpus.proper_nouns, codes)
 
-    targets = torch.tensor(corpus.targets)
-    weights = torch.tensor(corpus.loss_weights[labelled] * recipe.grades.labelled_share)
+    targets, weights = torch.tensor(corpus.targets), torch.tensor(corpus.loss_weights)
+    if len(graded):
+        weights[labelled] *= _LABEL_WEIGHT
     teacher_targets = at_natural_rate(torch.tensor(teacher.logits)).sigmoid()
     sizes = [len(labelled), int(counts.sum()), len(teacher.texts)]
 
     def loss(logits: Tensor) -> Tensor:
         whole, passages, taught = torch.split(logits, sizes)
-        total = log_loss(whole, targets[labelled], weights, reduction="sum")
+        total = log_loss(whole, targets[labelled], weights[labelled], reduction="sum")
         if len(graded):
             joined = at_natural_rate(join_passages(passages, counts, _MEAN_OF_ODDS))
-            total += log_loss(joined, targets[graded], reduction="sum")
+            total += log_loss(joined, targets[graded], weights[graded], reduction="sum")
         from_teacher = log_loss(at_natural_rate(taught), teacher_targets, reduction="sum")
         return total + recipe.stream.weight * from_teacher
 
-    return _minimize(texts, loss, earlier)
+    return _minimize(codes, loss, corpus.outputs)
+
+
+def _without(words: Collection[str], texts: Sequence[Integers]) -> list[Integers]:
+    """Give each use of these words a code that is used nowhere else, and so is too rare to keep."""
+    codes = np.concatenate(texts)
+    found = np.flatnonzero(np.isin(codes, [code_of(word) for word in words]))
+    codes[found] = np.random.default_rng(0).integers(2**62, size=len(found))
+    return split_at(codes, edges_of(texts))
 
 
 def _minimize(
-    texts: Sequence[str], loss_of: Callable[[Tensor], Tensor], earlier: Parts | None
+    texts: Sequence[Integers], loss_of: Callable[[Tensor], Tensor], outputs: int
 ) -> Parts:
-    """The n-grams of `texts`, with the weights whose `[texts]` logits have the least loss."""
-    codes = token_codes(texts)
-    keys, counts = np.unique(ngram_keys(codes)[0], return_counts=True)
+    """The n-grams of `texts`, with the weights whose `[texts, outputs]` logits lose the least."""
+    keys, counts = np.unique(ngram_keys(texts)[0], return_counts=True)
     too_rare = np.sort(counts)[::-1][_MOST_NGRAMS:].max(initial=0)
     common = counts >= min(max(_FEWEST_TEXTS, too_rare + 1), counts.max())
     keys = keys[common]
     rarities = (1 + np.log(len(texts) / counts[common])).astype(np.float16)
-    start: Floats = np.zeros(len(keys) + 1)
-    if earlier:
-        keys, rarities, start = _extended(earlier, keys)
-    rows, columns, values = tf_idf(codes, keys, rarities.astype(np.float32))
+    rows, columns, values = tf_idf(texts, keys, rarities.astype(np.float32))
     features = csr_array((values.astype(float), (rows, columns)), (len(texts), len(keys)))
 
     def loss_and_gradient(unknowns: Floats) -> tuple[float, Floats]:
-        weights, bias = unknowns[:-1], unknowns[-1]
+        weights, bias = np.split(unknowns.reshape(-1, outputs), [-1])
         logits = torch.tensor(features @ weights + bias, requires_grad=True)
         loss = loss_of(logits)
         errors = torch.autograd.grad(loss, logits)[0].numpy()
-        moved = weights - start[:-1]
-        penalized = loss.item() + _PENALTY * (moved @ moved) / 2
-        return float(penalized), np.append(errors @ features + _PENALTY * moved, errors.sum())
+        penalized = loss.item() + _PENALTY * np.sum(weights**2) / 2
+        gradient = np.vstack([features.T @ errors + _PENALTY * weights, errors.sum(0)])
+        return float(penalized), gradient.ravel()
 
-    found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-5).x
-    weights, bias = found[:-1].astype(np.float16), found[-1:].astype(np.float32)
+    start = np.zeros((len(keys) + 1) * outputs)
+    found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-4).x
+    found = found.reshape(-1, outputs)
+    weights, bias = found[:-1].astype(np.float16), found[-1].astype(np.float32)
     return Parts({"keys": keys, "rarities": rarities, "weights": weights, "bias": bias})
-
-
-def _extended(earlier: Parts, new_keys: Integers) -> tuple[Integers, Floats, Floats]:
-    """The keys, rarities and weights of both, then the bias. A new n-gram is as rare as any."""
-    old = earlier.arrays
-    keys = np.union1d(old["keys"], new_keys)
-    places = keys.searchsorted(old["keys"])
-    rarities = np.full(len(keys), old["rarities"].max(), np.float16)
-    rarities[places] = old["rarities"]
-    weights = np.zeros(len(keys))
-    weights[places] = old["weights"]
-    return keys, rarities, np.append(weights, old["bias"])

@@ -1,6 +1,6 @@
 """Training, stage by stage."""
 
-import logging
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -8,22 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from msgspec.structs import replace
-from sklearn.metrics import roc_auc_score
 
 from deadpan.errors import UserError
-from deadpan.features.arrays import Floats, Integers
-from deadpan.features.networks.pretrained import PretrainedSettings
+from deadpan.features.arrays import Floats
 from deadpan.features.parts import Parts
-from deadpan.features.text.cleaning import plain_text
 from deadpan.features.text.ngrams import NgramModel
-from deadpan.features.text.tokens import token_codes
 from deadpan.model.bundle import Bundle, load_bundle
 from deadpan.model.devices import supports_int8
-from deadpan.model.network import Classifier
+from deadpan.model.network import Classifier, build_content
 from deadpan.model.progress import in_batches
-from deadpan.model.reading import read_by_passage, read_texts
-from deadpan.model.recipe import Recipe
+from deadpan.model.reading import linear_logits, read_by_passage, read_texts
+from deadpan.model.recipe import Recipe, shape
 from deadpan.model.training.batches import Batches
 from deadpan.model.training.content_stages import file_stamp, start_content, with_word_width
 from deadpan.model.training.context_stages import TrainedContext, replay_context, train_context
@@ -32,11 +27,9 @@ from deadpan.model.training.essays import Essay, train_personality
 from deadpan.model.training.fitting import Fitting
 from deadpan.model.training.ngram_fitting import fit_ngrams
 from deadpan.model.training.stages import Stages, fingerprint
-from deadpan.model.training.stream import Stream, TeacherLabels, label_passages
-from deadpan.model.training.validation import HeldOut, Validation
-from deadpan.model.utterance import Utterance
-
-log = logging.getLogger(__name__)
+from deadpan.model.training.teacher import TeacherLabels, choose_passages, label_passages
+from deadpan.model.training.validation import Validation
+from deadpan.model.utterance import Example, Utterance
 
 
 @dataclass(frozen=True)
@@ -52,35 +45,39 @@ class Training:
     base_model: str | None = None
     start_from: Bundle | None = None
     """A bundle to fine-tune. Its document models stay. So does its vocabulary, by default."""
-    stream: Stream | None = None
-    """A raw dump, for a teacher to score and for the context of graded rows that it holds."""
+    dump: Sequence[Example] = ()
+    """Comments in order of time: for a teacher to score, and as the graded rows' context."""
 
     def train(self, recipe: Recipe) -> Bundle:
-        """Raises `UserError` if fine-tuning gives a model worse than the one it started from."""
-        if self.stream and not self.corpus.graded.any():
-            self.stream.check_size(recipe.false_positive_rate)
+        start = self.start_from and self.start_from.manifest.recipe
+        if start and not recipe.fitting.new_network and shape(recipe) != shape(start):
+            raise UserError(
+                f"The recipe's [content] is not that of {start.name}: copy it from that bundle's "
+                "manifest.json, or set new_network under [fitting]."
+            )
         if self.word_vectors:
             recipe = with_word_width(recipe, self.corpus, self.stages, self.word_vectors)
         context = self.context(recipe)
         teacher = self._teacher_labels(recipe)
-        network = self._fit(recipe, context, teacher)
-        network.arrays |= Parts.nest(ngrams=self._ngrams(recipe, teacher)).arrays
+        ngrams = self._ngrams(recipe, teacher)
+        network = self._fit(recipe, context, teacher, ngrams)
+        network.arrays |= Parts.nest(ngrams=ngrams).arrays
 
-        validation = self._validation(recipe, context)
+        validation = Validation(self.corpus, context, self.dump, self._read)
         earlier = self.start_from.manifest.calibration if self.start_from else None
         parts = Parts.nest(network=network, context=context.parts)
         bundle = validation.calibrate(recipe, parts, earlier)
-        if self.start_from and recipe.fitting.epochs and not recipe.fitting.new_network:
-            _check_gain(validation, self.start_from, bundle)
-        figures, screen = validation.figures(bundle), None
-        if recipe.screen:
-            screen, figures["screened"] = validation.pair(bundle, load_bundle(recipe.screen))
-        return Bundle(replace(bundle.manifest, screen=screen, figures=figures), bundle.parts)
+        return (
+            validation.with_screen(bundle, load_bundle(recipe.screen)) if recipe.screen else bundle
+        )
 
     def context(self, recipe: Recipe) -> TrainedContext:
         if self.start_from:
             parts = self.start_from.parts.child("context")
-            context = replay_context(self.corpus.stream, recipe, self.stages, parts)
+            # Grades weigh the vectors after the fit, so the fit needn't wait for them.
+            embedders = Parts() if self.corpus.graded.any() else parts
+            context = replay_context(self.corpus.stream, recipe, self.stages, embedders)
+            context = dataclasses.replace(context, parts=parts)
         else:
             context = train_context(
                 self.corpus, recipe, self.stages, lambda: self.personality(recipe)
@@ -99,60 +96,49 @@ class Training:
     def _teacher_labels(self, recipe: Recipe) -> TeacherLabels | None:
         if not recipe.stream.teacher:
             return None
-        if not self.stream:
+        if not self.dump:
             raise UserError("The recipe has a teacher under [stream]: give a dump with --stream.")
         teacher = load_bundle(recipe.stream.teacher)
-        weights = teacher.parts.child("network")
-        if "ngrams.keys" not in weights.arrays:
+        weights, outputs = teacher.parts.child("network"), self.corpus.outputs
+        if "ngrams.keys" not in weights.arrays or len(weights.arrays["text.bias"]) < outputs:
             raise UserError(
-                f"{teacher.id} has no linear term to choose passages with: use another."
+                f"{teacher.id} lacks a linear term or an output for hostility: use another teacher."
             )
         ranker = NgramModel(weights.child("ngrams"))
         network = cache(lambda: self._scoring_network(teacher.manifest.recipe, weights))
 
         def rank(texts: Sequence[str]) -> Floats:
-            return ranker.logits(token_codes(list(map(plain_text, texts))))
+            return np.asarray(linear_logits(ranker, texts, teacher.manifest.recipe.reading).max(1))
 
-        def read(texts: Sequence[str], parents: Sequence[str | None]) -> Floats:
-            return read_texts(network(), network().encode_all(texts, parents), reduced=self._on_gpu)
+        def read(texts: Sequence[str]) -> Floats:
+            encoded = network().encode_all(texts, [None] * len(texts))
+            return read_texts(network(), encoded, reduced=self._on_gpu)
 
-        rows = self.corpus.training[~self.corpus.graded[self.corpus.training]]
-        drawn = np.random.default_rng(recipe.seed).permutation(rows)[: recipe.stream.labelled_rows]
-        labelled = [self.corpus.stream[row] for row in drawn]
-        passages = self.stream.choose_passages(rank, recipe)
-        passages |= {utterance.cleaned.text: utterance.parent for utterance in labelled}
-        if not isinstance(recipe.content, PretrainedSettings):  # Only that network reads parents.
-            passages = dict.fromkeys(passages)
-        return label_passages(_weights_id(weights.child("content")), read, passages, self.stages)
+        if not (texts := choose_passages(self.dump, self.corpus, recipe, rank)):
+            raise UserError("The dump has no comment for the teacher to score: give a larger one.")
+        labels = label_passages(_weights_id(weights.child("content")), read, texts, self.stages)
+        return labels._replace(logits=labels.logits[:, :outputs])
 
     def _ngrams(self, recipe: Recipe, teacher: TeacherLabels | None) -> Parts | None:
-        """The linear term. Fine-tuning starts from the given one, unless a teacher replaces it."""
         if not recipe.reading.ngram_share:
             return None
-        given = self.start_from.parts.child("network.ngrams") if self.start_from else Parts()
-        if given.arrays and not recipe.fitting.epochs:
-            return given
-        earlier = given if given.arrays and not teacher else None
         inputs = self._inputs(recipe, teacher)
-        return self.stages.run(
-            "ngrams", inputs, lambda: fit_ngrams(self.corpus, recipe, teacher, earlier)
-        )
+        return self.stages.run("ngrams", inputs, lambda: fit_ngrams(self.corpus, recipe, teacher))
 
-    def _fit(self, recipe: Recipe, context: TrainedContext, teacher: TeacherLabels | None) -> Parts:
-        if not recipe.fitting.epochs:
-            if not self.start_from or recipe.fitting.new_network:
-                raise UserError(
-                    "With epochs = 0 there is no network: give one with --from, and leave "
-                    "new_network out of the recipe."
-                )
-            kept = self.start_from.parts.child("network")
-            kept.values |= self._start(recipe, context).content.values()
-            return kept
-        inputs = (context.fingerprint, self._inputs(recipe, teacher), file_stamp(self.word_vectors))
+    def _fit(
+        self,
+        recipe: Recipe,
+        context: TrainedContext,
+        teacher: TeacherLabels | None,
+        ngrams: Parts | None,
+    ) -> Parts:
+        vectors = (context.user.size or context.subreddit.size) and context.fingerprint
+        inputs = (vectors, self._inputs(recipe, teacher), file_stamp(self.word_vectors))
         checkpoint = self.stages.path("classifier", inputs).with_suffix(".checkpoint")
 
         def fit() -> Parts:
             network = self._start(recipe, context).to(self.device)
+            network.ngrams = NgramModel(ngrams) if ngrams else None  # It picks the passages.
             batches = Batches(network, self.corpus, recipe, teacher)
             return Fitting(network, batches, context, recipe).run(checkpoint)
 
@@ -169,45 +155,27 @@ class Training:
 
     def _start(self, recipe: Recipe, context: TrainedContext) -> Classifier:
         torch.manual_seed(recipe.seed)
-        given = self.start_from.parts.child("network") if self.start_from else Parts()
-        if given.arrays and not recipe.fitting.new_network:
-            return Classifier.from_parts(given, recipe.content, self.base_model, recipe.reading)
-        content = start_content(
-            self.corpus, recipe, self.stages, self.word_vectors, self.base_model
-        )
+        kept = None if recipe.fitting.new_network else self.start_from
+        given = kept.parts.child("network") if kept else Parts()
+        if kept:
+            content = build_content(recipe.content, given.values, self.base_model)
+        else:
+            content = start_content(
+                self.corpus, recipe, self.stages, self.word_vectors, self.base_model
+            )
         widths = context.user.shape[1], context.subreddit.shape[1]
-        network = Classifier(content, *widths, recipe.reading)
-        if "ngrams.keys" in given.arrays:  # It chooses the passages that the fit reads.
-            network.ngrams = NgramModel(given.child("ngrams"))
+        network = Classifier(content, *widths, recipe.reading, self.corpus.outputs)
+        if kept:
+            for name, weights in network.named_parameters():
+                if name.startswith(("text.", "context.")):  # A new output starts at zero.
+                    old = given.arrays[name]
+                    zeros = np.zeros((len(weights), *old.shape[1:]))
+                    given.arrays[name] = np.concatenate([old, zeros])[: len(weights)]
+            given.load_into(network)
         return network
 
-    def _validation(self, recipe: Recipe, context: TrainedContext) -> Validation:
-        corpus, stream = self.corpus, self.stream
-
-        def held_out(rows: Integers) -> HeldOut | None:
-            if len(set(corpus.labels[rows])) < 2:
-                return None
-            return HeldOut.of([corpus.examples[row] for row in rows], context, rows)
-
-        rows = corpus.validation
-        labelled, graded = held_out(rows[~corpus.graded[rows]]), held_out(rows[corpus.graded[rows]])
-        if not (labelled or graded):
-            raise UserError("The held-out rows don't include both labels: give more rows.")
-        markers = None
-        if stream:
-            markers = HeldOut.of(stream.validation, context, np.full(len(stream.validation), -1))
-        if stream and graded:
-            # Graded rows are a sample, and often no random one. The dump has their true past.
-            places = {comment.id: row for row, comment in enumerate(stream.comments) if comment.id}
-            rows = np.array([places.get(example.id or "", -1) for example in graded.examples])
-            if (rows >= 0).any():
-                utterances = [comment.utterance for comment in stream.comments]
-                in_order = replay_context(utterances, recipe, self.stages, context.parts)
-                graded = HeldOut.of(graded.examples, in_order, rows)
-        return Validation(self._read, labelled, graded, markers)
-
     def _read(self, recipe: Recipe, weights: Parts, rows: Sequence[Utterance]) -> Floats:
-        """Each row's text logit. It is a stage, so no network reads the same rows twice."""
+        """Each row's text logits. It is a stage, so no network reads the same rows twice."""
 
         def read() -> Parts:
             network = self._scoring_network(recipe, weights)
@@ -216,8 +184,8 @@ class Training:
             return Parts({"logits": np.concatenate(logits)})
 
         texts = [(row.cleaned.masked, row.parent) for row in rows]
-        own = [_weights_id(weights.child(name)) for name in ("content", "text", "ngrams")]
-        inputs = own, recipe.content, recipe.reading, texts
+        ids = [_weights_id(weights.child(name)) for name in ("content", "text", "ngrams")]
+        inputs = ids, recipe.content, recipe.reading, texts
         return self.stages.run("validation", inputs, read).arrays["logits"]
 
     def _scoring_network(self, recipe: Recipe, weights: Parts) -> Classifier:
@@ -233,18 +201,3 @@ class Training:
 
 def _weights_id(parts: Parts) -> str:
     return fingerprint({name: array.tobytes() for name, array in parts.arrays.items()})
-
-
-def _check_gain(validation: Validation, start: Bundle, tuned: Bundle) -> None:
-    rows = validation.graded or validation.labelled
-    assert rows
-    before, after = (
-        roc_auc_score(rows.labels, validation.log_odds(bundle, rows), sample_weight=rows.weights)
-        for bundle in (start, tuned)
-    )
-    if after < before:
-        raise UserError(
-            f"Fine-tuning lowered the AUC on held-out rows from {before:.3f} to {after:.3f}, so no "
-            f"bundle was written: go on using {start.id}, or give more rows."
-        )
-    log.info("Fine-tuning took the AUC on held-out rows from %.3f to %.3f.", before, after)

@@ -1,202 +1,250 @@
-"""What held-out rows decide: a classifier's calibration, its threshold, and its screen's cutoff."""
+"""What held-out rows decide: each output's head, the threshold, and a screen's cutoffs."""
 
 import logging
-import zlib
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
 
 import numpy as np
 from msgspec.structs import replace
-from scipy.special import expit, logit
 
 from deadpan.errors import UserError
-from deadpan.features.arrays import Booleans, Floats, Integers
+from deadpan.features.arrays import Booleans, Floats, sigmoid
 from deadpan.features.parts import Parts
-from deadpan.features.text.identity import names_a_group
+from deadpan.features.text.ngrams import NgramModel
 from deadpan.model.bundle import Bundle, Calibration, Manifest, Screen
+from deadpan.model.context import build_context
+from deadpan.model.documents import MemoryDocuments
+from deadpan.model.embedder import load_embedders
 from deadpan.model.evaluation.figures import Figures, headline_figures
+from deadpan.model.head import VECTOR_WEIGHTS, Head, Signals, load_heads
+from deadpan.model.history import Skimmer, load_skimmer
+from deadpan.model.network import HOSTILITY, SARCASM
+from deadpan.model.progress import in_batches
 from deadpan.model.recipe import Recipe
 from deadpan.model.threshold import rows_needed, threshold_for, threshold_for_precision
-from deadpan.model.training.calibration import (
-    fit_damping,
-    fit_probability,
-    fit_scores,
-    fit_vector_weights,
-)
+from deadpan.model.training import calibration
+from deadpan.model.training.calibration import HeldOut
 from deadpan.model.training.context_stages import TrainedContext
+from deadpan.model.training.corpus import Corpus
+from deadpan.model.training.logistic import fit_platt
 from deadpan.model.utterance import Example, Utterance
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """Rows that no fit has seen, with the context of each."""
-
-    examples: Sequence[Example]
-    user: Floats
-    subreddit: Floats
-    record: Floats
-
-    @classmethod
-    def of(cls, examples: Sequence[Example], context: TrainedContext, rows: Integers) -> Self:
-        """`rows` says where each example lies in `context`. One at -1 has no context."""
-        known = rows >= 0
-        user, subreddit = (
-            np.where(known[:, None], vectors[rows], 0).astype(float)
-            for vectors in (context.user, context.subreddit)
-        )
-        return cls(examples, user, subreddit, np.where(known, context.record[rows], 0.0))
-
-    @cached_property
-    def labels(self) -> Booleans:
-        return np.array([example.label for example in self.examples])
-
-    @cached_property
-    def weights(self) -> Floats:
-        return np.array([example.weight for example in self.examples])
-
-    @cached_property
-    def naming(self) -> Booleans:
-        """Whether each names a group of people."""
-        return np.array([names_a_group(e.utterance.cleaned.text) for e in self.examples])
-
-    @cached_property
-    def threads(self) -> Integers:
-        """A number for each row's thread. A row with none is a thread by itself."""
-        names = (e.thread or e.utterance.cleaned.text for e in self.examples)
-        return np.array([zlib.crc32(name.encode()) for name in names])
+_UNCALIBRATED = Calibration((1.0, 1.0, 1.0, 1.0), bias=0.0, threshold=1.0)
 
 
 @dataclass(frozen=True)
 class Validation:
-    """There are `labelled` rows or `graded` ones, or both."""
-
+    corpus: Corpus
+    context: TrainedContext
+    dump: Sequence[Example]
     read: Callable[[Recipe, Parts, Sequence[Utterance]], Floats]
-    """Gives a network's text logit for each utterance."""
-    labelled: HeldOut | None
-    graded: HeldOut | None
-    stream: HeldOut | None
-    """Comments of a raw dump, labelled by their markers."""
-
-    @property
-    def natural(self) -> HeldOut:
-        """The rows that are most like live comments, on which thresholds are set."""
-        rows = self.graded or self.stream or self.labelled
-        assert rows
-        return rows
+    """Gives a network's `[rows, outputs]` logits."""
 
     def calibrate(self, recipe: Recipe, parts: Parts, earlier: Calibration | None) -> Bundle:
         """`earlier` belongs to the bundle that these parts were fine-tuned from."""
-        rows = self.labelled or self.natural
-        logits = self._logits(recipe, parts, rows)
-        if self.graded:  # Then the vectors are weighed below, at the natural rate.
-            logits[:, 1:3] = 0
-        calibration = fit_scores(logits, rows.labels, rows.weights, earlier)
-        bundle = Bundle(Manifest(recipe=recipe, calibration=calibration), parts)
-        if self.graded:
-            bundle = self._with_vector_weights(bundle, self.graded)
-        if recipe.fitting.swap_identity_terms:
-            bundle = _recalibrated(bundle, group_damping=self._damping(bundle, earlier))
-        if self.graded:
-            odds = self.log_odds(bundle, self.graded)
-            probability = fit_probability(odds, self.graded.labels, self.graded.weights)
-            bundle = _recalibrated(bundle, probability=probability)
-        threshold = self._threshold(bundle, expit(self.log_odds(bundle, self.natural)))
-        return _recalibrated(bundle, threshold=threshold)
+        lines = self._text_lines(recipe, parts)
+        manifest = Manifest(recipe=recipe, calibration=_UNCALIBRATED, text_probability=lines)
+        fitted = Bundle(manifest, parts)
+        labelled, graded = self.labelled(fitted), self.graded(fitted)
+        if not (labelled or graded):
+            raise UserError("The held-out rows don't include both labels: give more rows.")
 
-    def figures(self, bundle: Bundle) -> dict[str, Figures]:
-        """For the manifest."""
-        named = {"validation": self.labelled, "graded": self.graded, "stream": self.stream}
-        threshold = bundle.manifest.calibration.threshold
-        return {
-            name: headline_figures(r.labels, expit(self.log_odds(bundle, r)), threshold, r.weights)
-            for name, r in named.items()
-            if r
-        }
+        [start] = load_heads(fitted)
+        heads = [_fit_head(start, labelled, graded[SARCASM] if graded else None, recipe, earlier)]
+        if len(graded) > HOSTILITY:
+            start = Head(_UNCALIBRATED, np.zeros(0), np.zeros(0))
+            heads.append(_fit_head(start, None, graded[HOSTILITY], recipe, None))
 
-    def pair(self, bundle: Bundle, cheap: Bundle) -> tuple[Screen, Figures]:
-        """Set the cutoff from which `bundle` overrules `cheap`, and measure the two together."""
-        recipe, rows = bundle.manifest.recipe, self.natural
+        arrays = dict(parts.arrays)
+        for head, place in zip(heads, VECTOR_WEIGHTS, strict=False):
+            arrays |= {f"{place}.user": head.user, f"{place}.subreddit": head.subreddit}
+        figures = {"validation": _figures(heads[SARCASM], labelled)} if labelled else {}
+        for name, head, rows in zip(("graded", "hostility"), heads, graded, strict=False):
+            figures[name] = _figures(head, rows)
+        manifest = replace(
+            manifest.with_calibrations([h.calibration for h in heads]), figures=figures
+        )
+        return Bundle(manifest, Parts(arrays, parts.values))
+
+    def with_screen(self, bundle: Bundle, cheap: Bundle) -> Bundle:
+        """Set the cutoffs from which `bundle` overrules `cheap`, and measure the two together."""
         if cheap.embedders_id != bundle.embedders_id:  # The pair builds context only once.
             raise UserError(
                 f"{cheap.id} was trained on other rows or with other document settings, so it "
                 "can't screen for this bundle: remove screen from the recipe."
             )
-        theirs, ours = (expit(self.log_odds(one, rows)) for one in (cheap, bundle))
-        sincere = ~rows.labels
-        cutoff = threshold_for(theirs[sincere], recipe.screen_pass_rate, rows.weights[sincere])
-        scores = np.where(theirs >= cutoff, ours, theirs)
-        threshold = self._threshold(bundle, scores)
-        screen = Screen(cheap.manifest.recipe.name, cheap.id, cutoff, threshold)
-        return screen, headline_figures(rows.labels, scores, threshold, rows.weights)
-
-    def log_odds(self, bundle: Bundle, rows: HeldOut) -> Floats:
-        """Those of the scores that a `Scorer` would give."""
-        calibration = bundle.manifest.calibration
-        logits = self._logits(bundle.manifest.recipe, bundle.parts, rows)
-        odds: Floats = logits @ np.array(calibration.weights) + calibration.bias
-        return np.where(rows.naming & (odds > 0), odds * calibration.group_damping, odds)
-
-    def _logits(self, recipe: Recipe, parts: Parts, rows: HeldOut) -> Floats:
-        """`[rows, signals]`, from the weights as rounded for the bundle."""
-        network = parts.child("network")
-        weights = network.child("context").arrays
-        text = self.read(recipe, network, [example.utterance for example in rows.examples])
-        user, subreddit = rows.user @ weights["user"], rows.subreddit @ weights["subreddit"]
-        return np.column_stack([text, user, subreddit, rows.record * weights["record"]])
-
-    def _with_vector_weights(self, bundle: Bundle, rows: HeldOut) -> Bundle:
-        text, _, _, record = bundle.manifest.calibration.weights
-        odds = self.log_odds(_recalibrated(bundle, weights=(text, 0, 0, record)), rows)
-        arrays = dict(bundle.parts.arrays)
-        for name, vectors in (("subreddit", rows.subreddit), ("user", rows.user)):
-            found = fit_vector_weights(odds, vectors, rows.labels, rows.weights, rows.threads)
-            arrays[f"network.context.{name}"] = found.astype(np.float16)
-            odds = odds + vectors @ found
-        fitted = Bundle(bundle.manifest, Parts(arrays, bundle.parts.values))
-        return _recalibrated(fitted, weights=(text, 1.0, 1.0, record))
-
-    def _damping(self, bundle: Bundle, earlier: Calibration | None) -> float:
-        """The strongest that any kind of row calls for. It is never weaker than the earlier one."""
-        rate = bundle.manifest.recipe.false_positive_rate
-        found = [earlier.group_damping if earlier else 1.0]
-        for rows in filter(None, (self.labelled, self.graded)):
-            sincere = ~rows.labels
-            odds = self.log_odds(bundle, rows)[sincere]
-            found.append(fit_damping(odds, rows.naming[sincere], rows.weights[sincere], rate))
-        return min(found)
-
-    def _threshold(self, bundle: Bundle, scores: Floats) -> float:
-        recipe, probability = bundle.manifest.recipe, bundle.manifest.calibration.probability
-        rows, rate = self.natural, recipe.false_positive_rate
-        if probability:
-            wanted = recipe.grades.precision
-            # Or many sure flags would make room for some that are nearly sure to be wrong.
-            likely = expit(probability[0] * logit(scores) + probability[1]) >= wanted / 2
-            given = scores[likely], rows.labels[likely], rows.weights[likely]
-            if found := threshold_for_precision(*given, wanted):
-                return found
-            log.warning(
-                "At no threshold are %.0f%% of the held-out flags right, so it is set for %.2g%% "
-                "false positives instead. More grades would help.",
-                100 * wanted,
-                100 * rate,
+        recipe, heads, cheap_heads = bundle.manifest.recipe, load_heads(bundle), load_heads(cheap)
+        if len(cheap_heads) < len(heads):
+            raise UserError(f"{cheap.id} gives no hostility: name another screen in the recipe.")
+        ours, theirs = (
+            self.graded(one) or list(filter(None, [self.labelled(one)])) for one in (bundle, cheap)
+        )
+        cutoffs, passed = [], np.zeros(len(ours[SARCASM].labels), bool)
+        for head, rows in zip(cheap_heads[: len(heads)], theirs, strict=False):
+            scores, negative = sigmoid(rows.log_odds(head)), ~rows.labels & (rows.weights > 0)
+            cutoff = threshold_for(
+                scores[negative], recipe.screen_pass_rate, rows.weights[negative]
             )
-        sincere = ~rows.labels
-        if sincere.sum() < rows_needed(rate):
-            log.warning(
-                "The threshold will be rough: it is set on %d sincere rows, and one for %.2g%% "
-                "false positives needs %d. Give more rows, or check it with deadpan calibrate.",
-                sincere.sum(),
-                100 * rate,
-                rows_needed(rate),
-            )
-        return threshold_for(scores[sincere], rate, rows.weights[sincere])
+            cutoffs.append(cutoff)
+            passed |= scores >= cutoff
+
+        rows = ours[SARCASM]
+        cheap_odds = theirs[SARCASM].log_odds(cheap_heads[SARCASM])
+        odds = np.where(passed, rows.log_odds(heads[SARCASM]), cheap_odds)
+        threshold = _threshold(heads[SARCASM], odds, rows, recipe)
+        screen = Screen(cheap.manifest.recipe.name, cheap.id, cutoffs[0], threshold, *cutoffs[1:])
+        together = headline_figures(rows.labels, sigmoid(odds), threshold, rows.weights)
+        figures = bundle.manifest.figures | {"screened": together}
+        return Bundle(replace(bundle.manifest, screen=screen, figures=figures), bundle.parts)
+
+    def labelled(self, bundle: Bundle) -> HeldOut | None:
+        """The held-out rows that have a label, with the context that the fit gave them."""
+        corpus, context = self.corpus, self.context
+        rows = corpus.validation[~corpus.graded[corpus.validation]]
+        if len(set(corpus.labels[rows])) < 2:
+            return None
+        utterances = [corpus.stream[row] for row in rows]
+        # With grades, the vectors are weighed on those alone, at the natural rate.
+        width = 0 if corpus.graded.any() else None
+        signals = Signals(
+            [utterance.cleaned.text for utterance in utterances],
+            context.user[rows, :width].astype(np.float32),
+            context.subreddit[rows, :width].astype(np.float32),
+            context.record[rows].astype(np.float32),
+            np.zeros((len(rows), 8)),
+        )
+        logits = self.read(bundle.manifest.recipe, bundle.parts.child("network"), utterances)
+        return HeldOut(logits[:, SARCASM], signals, corpus.labels[rows], np.ones(len(rows)))
+
+    def graded(self, bundle: Bundle) -> list[HeldOut]:
+        """The held-out graded rows for each output. One whose truth is unknown weighs nothing."""
+        truths = self._truths()
+        if not truths:
+            return []
+        utterances, signals = self._replay(bundle)
+        logits = self.read(bundle.manifest.recipe, bundle.parts.child("network"), utterances)
+        return [
+            HeldOut(column, signals, *truth)
+            for column, truth in zip(logits.T, truths, strict=False)
+        ]
+
+    @property
+    def _graded_rows(self) -> list[int]:
+        rows = self.corpus.validation
+        return list(rows[self.corpus.graded[rows]].tolist())
+
+    def _truths(self) -> list[tuple[Booleans, Floats]]:
+        """Each output's labels and weights, or nothing if the graded rows lack a class."""
+        corpus, rows = self.corpus, self._graded_rows
+        if len(set(corpus.labels[rows])) < 2:
+            return []
+        weights = np.array([corpus.examples[row].weight for row in rows])
+        hostile = corpus.hostile[rows]
+        truths = [(corpus.labels[rows], weights), (hostile == 1, weights * ~np.isnan(hostile))]
+        return truths[: corpus.outputs]
+
+    def _text_lines(self, recipe: Recipe, parts: Parts) -> tuple[tuple[float, float], ...]:
+        """Platt scaling for the text-only probabilities. They need both outputs."""
+        ngrams, truths = parts.child("network.ngrams"), self._truths()
+        if not ngrams.arrays or len(truths) <= HOSTILITY:
+            return ()
+        texts = [self.corpus.stream[row].cleaned.text for row in self._graded_rows]
+        logits = Skimmer(NgramModel(ngrams), recipe.reading, ()).logits(texts)
+        return tuple(
+            fit_platt(column, *truth) for column, truth in zip(logits.T, truths, strict=True)
+        )
+
+    def _replay(self, bundle: Bundle) -> tuple[list[Utterance], Signals]:
+        """The held-out graded rows, with the context that a worker would have given them.
+
+        Graded rows are a sample, and often no random one. The dump has their true past.
+        """
+        rows = self._graded_rows
+        examples = [self.corpus.examples[row] for row in rows]
+        stream, places = self.corpus.stream, rows
+        in_dump = {comment.id: place for place, comment in enumerate(self.dump) if comment.id}
+        if any(example.id in in_dump for example in examples):
+            stream, places = [comment.utterance for comment in self.dump], []
+            for example in examples:
+                places.append(in_dump.get(example.id or "", len(stream)))
+                if places[-1] == len(stream):
+                    stream.append(
+                        Utterance(example.utterance.cleaned, parent=example.utterance.parent)
+                    )
+        wanted = [stream[place] for place in places]
+        # Other people's comments in other communities change nothing, and replaying takes time.
+        keys = {key for utterance in wanted for key in utterance.keys[1:]}
+        related = {place for place, said in enumerate(stream) if not keys.isdisjoint(said.keys)}
+        kept = np.array(sorted(related.union(places)))
+        signals = replay_signals([stream[place] for place in kept], bundle)
+        return wanted, signals.take(kept.searchsorted(places))
 
 
-def _recalibrated(bundle: Bundle, **changes: object) -> Bundle:
-    calibration = replace(bundle.manifest.calibration, **changes)
-    return Bundle(replace(bundle.manifest, calibration=calibration), bundle.parts)
+def replay_signals(stream: Sequence[Utterance], bundle: Bundle) -> Signals:
+    """Every row's context, built as a worker would build it."""
+    embedders = load_embedders(bundle.parts.child("context"), bundle.manifest.recipe.documents)
+    skimmer, documents = load_skimmer(bundle), MemoryDocuments(embedders)
+    columns = defaultdict(list)
+    for batch in in_batches(stream, "Context"):
+        batch = skimmer.skim(batch) if skimmer else batch
+        context = build_context(batch, documents, embedders)
+        documents.add(batch)
+        documents.keep(context.snapshots)
+        for name, column in Signals.of(batch, context)._asdict().items():
+            columns[name].append(column)
+    texts = [text for some in columns.pop("texts") for text in some]
+    return Signals(texts, **{name: np.concatenate(some) for name, some in columns.items()})
+
+
+def _fit_head(
+    head: Head,
+    labelled: HeldOut | None,
+    graded: HeldOut | None,
+    recipe: Recipe,
+    earlier: Calibration | None,
+) -> Head:
+    """Labels set the scale of a score, and grades all that depends on the natural rate."""
+    kinds = [rows for rows in (labelled, graded) if rows]
+    if graded:
+        head = Head(head.calibration, np.zeros(0), np.zeros(0), head.record)
+    head = calibration.with_scale(head, kinds[0], earlier)
+    if graded:
+        head = calibration.with_context(head, graded)
+    if recipe.fitting.swap_identity_terms:
+        weakest = earlier.group_damping if earlier else 1.0
+        head = calibration.with_damping(head, kinds, recipe.false_positive_rate, weakest)
+    if graded:
+        head = calibration.with_probability(head, graded)
+    threshold = _threshold(head, kinds[-1].log_odds(head), kinds[-1], recipe)
+    return calibration.recalibrated(head, threshold=threshold)
+
+
+def _threshold(head: Head, odds: Floats, rows: HeldOut, recipe: Recipe) -> float:
+    scores, rate = sigmoid(odds), recipe.false_positive_rate
+    if head.calibration.probability:
+        wanted, chances = recipe.grades.precision, head.probabilities(odds)
+        if found := threshold_for_precision(scores, chances, rows.labels, rows.weights, wanted):
+            return found
+        log.warning(
+            "At no threshold are %.0f%% of the held-out flags right, so it is set for %.2g%% "
+            "false positives instead. More grades would help.",
+            100 * wanted,
+            100 * rate,
+        )
+    sincere = ~rows.labels
+    if sincere.sum() < rows_needed(rate):
+        log.warning(
+            "The threshold will be rough: it is set on %d sincere rows, and one for %.2g%% "
+            "false positives needs %d. Give more rows, or check it with deadpan calibrate.",
+            sincere.sum(),
+            100 * rate,
+            rows_needed(rate),
+        )
+    return threshold_for(scores[sincere], rate, rows.weights[sincere])
+
+
+def _figures(head: Head, rows: HeldOut) -> Figures:
+    scores = sigmoid(rows.log_odds(head))
+    return headline_figures(rows.labels, scores, head.calibration.threshold, rows.weights)

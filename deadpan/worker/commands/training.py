@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,7 +12,6 @@ from deadpan.worker.commands.options import (
     ColumnNames,
     Config,
     Device,
-    Examples,
     Since,
     Subreddits,
     Until,
@@ -20,9 +19,6 @@ from deadpan.worker.commands.options import (
     read_settings,
 )
 from deadpan.worker.files.writer import check_output
-
-if TYPE_CHECKING:
-    pass
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +35,11 @@ def train(
         typer.Argument(
             exists=True,
             dir_okay=False,
-            help="Dumps, or labelled or graded comments; else the store.",
+            help="Labelled or graded comments; else the store.",
         ),
     ] = None,
     recipe_file: Annotated[
-        Path | None, _file_option("--recipe", "TOML; CASCADE if left out.")
+        Path | None, _file_option("--recipe", "TOML that says all that is done.")
     ] = None,
     seed: Annotated[
         int | None, typer.Option(min=0, max=2**32 - 1, help="Beats the recipe's.")
@@ -62,7 +58,10 @@ def train(
         Path | None, _file_option("--word-vectors", "fastText's .vec or .bin; else we train them.")
     ] = None,
     start_from: Annotated[
-        str | None, typer.Option("--from", metavar="NAME_OR_DIR", help="Fine-tune this bundle.")
+        str | None,
+        typer.Option(
+            "--from", metavar="NAME_OR_DIR", help="Tune this bundle, or start the recipe from it."
+        ),
     ] = None,
     stages: Annotated[
         Path | None,
@@ -71,13 +70,13 @@ def train(
     device: Device = None,
     config: Config = None,
     stream: Annotated[
-        Path | None, _file_option("--stream", "A raw dump, to distil on and to validate on.")
+        Path | None,
+        _file_option("--stream", "A raw dump: the graded rows' context, and a teacher's text."),
     ] = None,
     column: ColumnNames = None,
     subreddit: Subreddits = None,
     since: Since = None,
     until: Until = None,
-    examples: Examples = None,
 ) -> None:
     """Make a bundle. Run again after an interruption, it goes on from where it was."""
     settings = read_settings(config, device=device)
@@ -86,21 +85,35 @@ def train(
             "--from keeps the bundle's words and personality network: drop those options."
         )
 
-    if not files:
-        from deadpan.worker.training.stored import train_on_store
+    if out.is_dir() and any(out.iterdir()) and not (out / "weights.safetensors").exists():
+        raise UserError(f"{out} holds other files than a bundle's: give --out a new folder.")
+    filters = read_filters(subreddit, since, until)
+    columns = Columns.parse(column, required=len(files or ()) == 1)
 
-        if not start_from or recipe_file or validation or hold_out or stream or column or examples:
+    if not files and (recipe_file or stream or column or not start_from):
+        raise UserError(
+            "With no file, train tunes a bundle on the store: give --from cascade, and no option "
+            "about files or recipes."
+        )
+    if start_from and not recipe_file:
+        if validation or hold_out or stages or seed is not None:
             raise UserError(
-                "With no file, train adapts a bundle to the store: give --from cascade, and no "
-                "option about files or recipes."
+                "Tuning holds out each thread once: drop that option, or give --recipe."
             )
-        train_on_store(settings, read_filters(subreddit, since, until), start_from, out.resolve())
+        from deadpan.worker.training.answers import answers_in_files, stored_answers
+        from deadpan.worker.training.tuning import tune
+
+        if files:
+            answers = answers_in_files(files, stream, columns, filters)
+        else:
+            answers = stored_answers(settings, filters)
+        tune(settings, answers, start_from, out.resolve())
         return
 
     from deadpan.worker.training.job import TrainingJob
 
     TrainingJob(
-        files,
+        files or (),
         out.resolve(),
         recipe_file=recipe_file,
         seed=seed,
@@ -111,9 +124,8 @@ def train(
         start_from=start_from,
         stages=stages,
         stream=stream,
-        columns=Columns.parse(column, required=len(files) == 1),
-        filters=read_filters(subreddit, since, until),
-        most_marked=examples,
+        columns=columns,
+        filters=filters,
     ).run(settings)
 
 
@@ -125,37 +137,14 @@ def export(
     since: Since = None,
     until: Until = None,
     config: Config = None,
-    files: Annotated[
-        list[Path] | None,
-        typer.Argument(exists=True, dir_okay=False, help="Raw dumps; the store if left out."),
-    ] = None,
-    column: ColumnNames = None,
-    examples: Examples = None,
 ) -> None:
-    """Write comments as a training file, labelled by their authors' markers."""
-    import msgspec
-    from xopen import xopen
-
-    from deadpan.worker.store.schema import open_store
-    from deadpan.worker.training.datasets import as_row
-    from deadpan.worker.training.dumps import Dumps
-    from deadpan.worker.training.selection import SelectionSettings
-    from deadpan.worker.training.stored import stored_examples
-
-    if out and {".csv", ".parquet"} & set(out.suffixes):
+    """Write the stored comments that have an answer or a grade, as a file for train."""
+    if out and not {".jsonl", ".ndjson", ".json"} & set(out.suffixes):
         raise UserError("export writes JSON Lines, which train reads: end the name in .jsonl.")
     if out:
-        check_output(out, files or [], suffixes=())
-    filters = read_filters(subreddit, since, until)
-    wanted = SelectionSettings(marked=examples or SelectionSettings().marked, held_out_share=0)
-    if files:
-        columns = Columns.parse(column, required=len(files) == 1)
-        chosen = Dumps(files, filters, columns).choose(wanted).training
-    else:
-        with open_store(read_settings(config)) as database:
-            chosen = stored_examples(database, filters, wanted)
-    with xopen(out or "-", "wb", threads=0) as file:
-        file.writelines(msgspec.json.encode(as_row(example)) + b"\n" for example in chosen)
-        file.flush()
-    sarcastic = sum(example.label for example in chosen)
-    log.info("Exported %d comments, of which %d are sarcastic.", len(chosen), sarcastic)
+        check_output(out, [], [out.suffix.lower()])
+
+    from deadpan.worker.training.answers import export_answers
+
+    count = export_answers(read_settings(config), read_filters(subreddit, since, until), out)
+    log.info("Exported %d comments that have an answer or a grade.", count)

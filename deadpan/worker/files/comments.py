@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from deadpan.errors import BadComment, UserError
-from deadpan.features.text.cleaning import hints_at_tone
 from deadpan.messages.comment import Comment
 from deadpan.messages.fields import DATE_IS_GUESSED, Columns
-from deadpan.messages.labels import parse_grade, parse_label, parse_sample_weight
+from deadpan.messages.labels import parse_grade, parse_hostile, parse_label, parse_sample_weight
 from deadpan.messages.parsing import TEXT_FIELDS, BadTime, parse_comment
 from deadpan.messages.times import AmbiguousDate
 from deadpan.model.utterance import UNSURE, Example, Utterance
-from deadpan.scoring.utterances import Threads, to_utterance
+from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.formats import open_rows, read_lines
 from deadpan.worker.files.lines import LineFile, Row
 from deadpan.worker.filters import Filters
@@ -86,6 +85,8 @@ class RowChecker:
             if cause.endswith(" is not text"):
                 field = cause.partition(" ")[0]
                 fix = f"If it is nested, give its path, as in --column {field}={field}.name"
+            if cause.startswith("no label"):
+                fix = "To learn from a dump, replay it, run deadpan grade, and then train"
             if "row names" in cause:
                 fix = "Save it with row.names=FALSE"
             if "submission" in cause:
@@ -140,18 +141,8 @@ def read_examples(
 ) -> list[Example]:
     threads, filters = threads or Threads(), filters or Filters()
     examples = [
-        Example(
-            threads.follow([comment])[0],
-            label,
-            comment.created_utc,
-            grade,
-            weight,
-            comment.id,
-            comment.link_id,
-        )
-        for comment, label, grade, weight in filter(
-            None, read_parsed(path, _labelled, columns=columns)
-        )
+        truth.example(comment, threads)
+        for comment, truth in filter(None, read_parsed(path, _labelled, columns=columns))
         if filters.admit(comment)
     ]
     if not examples and filters != Filters():
@@ -161,18 +152,14 @@ def read_examples(
     return examples
 
 
-def read_marked(path: Path, columns: Columns | None = None) -> list[Example]:
-    """A raw dump's comments, labelled by their markers. Those with any other tone are left out."""
-    everything = read_parsed(path, parse_comment, columns=columns)
-    comments = [comment for comment in everything if not comment.textless]
-    bodies = {comment.id: comment.body for comment in comments if comment.id}
-    examples = []
-    for comment in comments:
-        utterance = to_utterance(comment, bodies.get(comment.parent_id or ""))
-        marker = utterance.cleaned.marker
-        if utterance.cleaned.text and (marker or not hints_at_tone(comment.body)):
-            examples.append(Example(utterance, marker, id=comment.id, thread=comment.link_id))
-    return examples
+def read_dump(path: Path, columns: Columns | None = None) -> list[Example]:
+    """A raw dump's comments in order of time, as a worker would see them. No label is read."""
+    comments = [c for c in read_parsed(path, parse_comment, columns=columns) if not c.textless]
+    comments.sort(key=lambda comment: comment.created_utc or 0)
+    return [
+        Example(utterance, False, id=comment.id, thread=comment.link_id)
+        for comment, utterance in zip(comments, Threads().follow(comments), strict=True)
+    ]
 
 
 def parse_truth(fields: Fields) -> bool | None:
@@ -183,14 +170,24 @@ def parse_truth(fields: Fields) -> bool | None:
     return None if grade is None or grade == UNSURE else grade > UNSURE
 
 
-def _labelled(fields: Fields) -> tuple[Comment, bool, int | None, float] | None:
-    """A row's comment, label, grade and weight, or None for one that `grade` passed over.
+class _Truth(NamedTuple):
+    label: bool
+    grade: int | None
+    weight: float
+    hostile: bool | None
 
-    Only a row with no label has its grade read.
-    """
-    comment, label = parse_comment(fields), parse_label(fields)
+    def example(self, comment: Comment, threads: Threads) -> Example:
+        [utterance] = threads.follow([comment])
+        label, grade, weight, hostile = self
+        written, thread = comment.created_utc, comment.link_id
+        return Example(utterance, label, written, grade, weight, comment.id, thread, hostile)
+
+
+def _labelled(fields: Fields) -> tuple[Comment, _Truth] | None:
+    """None for a row that `grade` passed over. Only a row with no label has its grade read."""
+    comment, label, hostile = parse_comment(fields), parse_label(fields), parse_hostile(fields)
     if label is not None:
-        return comment, label, None, 1.0
+        return comment, _Truth(label, None, 1.0, hostile)
     grade = parse_grade(fields)
     if grade is None and "grade_sampled" in fields:
         return None
@@ -198,7 +195,7 @@ def _labelled(fields: Fields) -> tuple[Comment, bool, int | None, float] | None:
         raise BadComment(
             "no label; a label column holds 1 for sarcasm and 0 for none, or a grade column 0 to 4"
         )
-    return comment, grade > UNSURE, grade, parse_sample_weight(fields)
+    return comment, _Truth(grade > UNSURE, grade, parse_sample_weight(fields), hostile)
 
 
 class Parsed(NamedTuple):

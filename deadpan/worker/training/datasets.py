@@ -3,7 +3,6 @@
 import hashlib
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,15 +13,12 @@ from deadpan.messages.fields import Columns
 from deadpan.messages.labels import parse_yes_or_no
 from deadpan.model.bundle import Bundle
 from deadpan.model.training.essays import Essay
-from deadpan.model.utterance import Example, Utterance
+from deadpan.model.utterance import Example
 from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.comments import Fields, read_examples, read_parsed
 from deadpan.worker.filters import Filters
-from deadpan.worker.training.dumps import Dumps, has_labels
-from deadpan.worker.training.selection import MOST_MARKED_HELD_OUT, SelectionSettings
 
 log = logging.getLogger(__name__)
-BY_MARKERS = "Markers are the labels, and authors and subreddits were not read."
 _TRAIT_COLUMNS = ("cext", "cneu", "cagr", "ccon", "copn")
 _FEWEST = 10
 
@@ -33,6 +29,8 @@ def as_row(example: Example) -> dict[str, Any]:
     graded = {"grade": example.grade, "sample_weight": example.weight, "link_id": example.thread}
     return {
         **({"label": int(example.label)} if example.grade is None else graded),
+        **({} if example.hostile is None else {"hostile": int(example.hostile)}),
+        **({"id": example.id} if example.id else {}),
         "comment": utterance.cleaned.text,
         "author": utterance.author,
         "subreddit": utterance.subreddit,
@@ -75,36 +73,13 @@ class RowsToCompare(NamedTuple):
 def rows_to_compare(
     path: Path, bundles: Sequence[Bundle], filters: Filters, columns: Columns, threads: Threads
 ) -> RowsToCompare:
-    """Of a dump that one of the models was trained on, only the threads that it held out."""
     digest = describe(path, 0)["sha256"] if path.is_file() else ""
-    uses = {
-        bundle.id: use
+    seen = [
+        f"{bundle.id} was trained on this file, which flatters it."
         for bundle in bundles
-        for use in bundle.manifest.training_data
-        if use.get("sha256") == digest
-    }
-    seen = [f"{name} was trained on this file, which flatters it." for name in uses]
-    if has_labels(path, columns):
-        return RowsToCompare(read_examples(path, threads, columns, filters), seen, not seen)
-
-    splits = [use.get("held_out") for use in uses.values()]
-    if splits and splits[0] and all(split == splits[0] for split in splits):
-        then = msgspec.convert(splits[0], tuple[Filters, SelectionSettings])
-        examples = Dumps([path], then[0], columns).choose(then[1]).held_out
-        examples = [e for e in examples if filters.admits(e.utterance.subreddit, e.created_utc)]
-        note = f"They are from the threads that training held out from {' and '.join(uses)}."
-        return RowsToCompare(text_only(examples), [note, BY_MARKERS], True)
-    wanted = SelectionSettings(marked=MOST_MARKED_HELD_OUT, held_out_share=1)
-    examples = Dumps([path], filters, columns).choose(wanted).held_out
-    return RowsToCompare(text_only(examples), [BY_MARKERS, *seen], not seen)
-
-
-def text_only(examples: Sequence[Example]) -> list[Example]:
-    """Rows that were chosen by their markers have a false past, which would give labels away."""
-    return [
-        replace(e, utterance=Utterance(e.utterance.cleaned, parent=e.utterance.parent))
-        for e in examples
+        if any(source.get("sha256") == digest for source in bundle.manifest.training_data)
     ]
+    return RowsToCompare(read_examples(path, threads, columns, filters), seen, not seen)
 
 
 def read_essays(path: Path) -> list[Essay]:

@@ -62,7 +62,7 @@ def test_the_hub_hears_nothing_once_the_base_is_cached(pin, tmp_path, monkeypatc
         assert select.select([hub], [], [], 0)[0] == []
 
 
-@pytest.mark.parametrize("name", ["accurate", "large"])
+@pytest.mark.parametrize("name", ["accurate"])
 def test_a_shipped_bundle_pins_its_base_and_is_screened_by_todays_cascade(name):
     bundle = load_bundle(name)
     assert all(Pin(**bundle.parts.values["network.base"]))

@@ -20,7 +20,7 @@ LABELS = np.array([row["label"] for row in ROWS], float)
 @pytest.fixture(scope="module")
 def model():
     rows = [Example(Utterance(clean(t)), bool(y)) for t, y in zip(TEXTS, LABELS, strict=True)]
-    return NgramModel(fit_ngrams(Corpus.with_validation(rows, rows), Recipe(), None, None))
+    return NgramModel(fit_ngrams(Corpus.with_validation(rows, rows), Recipe(), None))
 
 
 def words_and_pairs(text):
@@ -33,14 +33,14 @@ def test_it_agrees_with_scikit_learn(model):
     features = vectorizer.fit_transform(TEXTS)
     reference = LogisticRegression(C=1 / 0.67, tol=1e-8, class_weight="balanced")
     reference.fit(features, LABELS)
-    assert model.logits(token_codes(TEXTS)) == pytest.approx(
+    assert model.logits(token_codes(TEXTS))[:, 0] == pytest.approx(
         reference.decision_function(features), abs=0.02
     )
 
 
 def test_a_text_scores_the_same_in_any_batch(model):
     texts = token_codes([TEXTS[0], "", "qzxv", TEXTS[1]])
-    assert model.logits(texts) == pytest.approx([model.logits([text])[0] for text in texts])
+    assert model.logits(texts) == pytest.approx(np.vstack([model.logits([text]) for text in texts]))
 
 
 @pytest.mark.parametrize("kept", [slice(None), slice(1), slice(-1, None), slice(40, -40, 3)])

@@ -1,6 +1,6 @@
 import pytest
 
-from deadpan.features.text.cleaning import plain_text
+from deadpan.features.text.spelling import plain_text
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deadpan.features.text.cleaning import clean, hints_at_tone, tone_of
+from deadpan.features.text.cleaning import clean, tone_of
 
 
 def read(body):
@@ -17,7 +17,7 @@ def read(body):
 @pytest.mark.parametrize(
     ("body", "text"),
     [
-        ("A fine plan. /s\n\nEdit: spelling", "A fine plan. Edit: spelling"),
+        ("A fine plan. /s\n\nEdit: I am off.", "A fine plan. Edit: I am off."),
         ("They never lie /s Anyway, it rains.", "They never lie Anyway, it rains."),
         ("They never lie /s but it rains", "They never lie but it rains"),
         ("Top coach /s obviously", "Top coach"),
@@ -63,7 +63,6 @@ def test_an_authors_own_marker_counts_and_is_cut_with_its_gloss(body, text):
 )
 def test_a_mention_a_unit_a_switch_or_a_spoiler_has_no_tone(body):
     assert read(body) == (False, None)
-    assert hints_at_tone(body)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +85,6 @@ def test_a_mention_a_unit_a_switch_or_a_spoiler_has_no_tone(body):
 def test_other_tones(body, tone, text):
     assert read(body) == (False, tone)
     assert clean(body).text == text
-    assert hints_at_tone(body) == bool(tone)
 
 
 @given(

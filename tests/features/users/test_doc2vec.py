@@ -6,7 +6,7 @@ from gensim.models import doc2vec as gensim_doc2vec
 from deadpan.features.gensim_models import paragraph_parts, train_doc2vec
 from deadpan.features.text.tokens import token_codes, tokenize
 from deadpan.features.users.doc2vec import ParagraphModel
-from deadpan.features.users.documents import joined
+from deadpan.features.users.window import joined
 from tests.harness import invented
 
 COMMENTS = [[comment["body"] for comment in invented.stream(12, seed)] for seed in range(30)]

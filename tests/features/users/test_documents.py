@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from deadpan.features.text.identity import names_a_group, swap_identity_terms
 from deadpan.features.text.tokens import token_codes
-from deadpan.features.users.documents import RECORD_LIMIT, Counts, Window, record
+from deadpan.features.users.documents import RECORD_LIMIT, Counts, record
+from deadpan.features.users.window import Window
 
 WINDOW = Window(comments=4, tokens=10, longest_wait=8)
 BALANCED, LIVE = Counts(10_000, 10_000, 5000), Counts(10_000, 10_000, 50)

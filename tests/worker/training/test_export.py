@@ -1,45 +1,39 @@
 import pytest
-from sqlalchemy import update
 
+from deadpan.worker.files.comments import read_examples
 from deadpan.worker.store.reviews import record_feedback
-from deadpan.worker.store.tables import comments
-from tests.harness import invented
-
-LABELS = {
-    "What a triumph. /s Anyway, the shop opens at nine.": 1,
-    "A parking fine, just what I wanted /s": 1,
-    "It is a small shop, and it opens at nine daily.": 0,
-    "You forgot the /s": None,
-    "I mean it. Not /s": None,
-    "Best day ever /j": None,
-    "tHe ShOp OpEnS aT nInE": None,
-}
+from tests.harness import invented, stored
 
 
-@pytest.fixture
-def exported(deadpan, database):
-    rows = [invented.comment(number, body=body) for number, body in enumerate(LABELS)]
+@pytest.fixture(autouse=True)
+def four_comments(deadpan, database):
+    bodies = "What a triumph. /s", "The shop opens at nine.", "You fool.", "A fine, just my luck /s"
+    rows = [invented.comment(number, body=body) for number, body in enumerate(bodies)]
     deadpan("replay", invented.write("dump", rows))
 
-    def labels():
-        found = {row["created_utc"]: row["label"] for row in deadpan("export").rows}
-        return {row["body"]: found.get(row["created_utc"]) for row in rows}
 
-    return labels
-
-
-def test_a_comment_with_any_tone_is_sincere_only_if_a_reviewer_says_so(exported, database):
-    assert exported() == LABELS
-    record_feedback(database, ["t1_c0"], right=False)
-    assert exported() == LABELS | {next(iter(LABELS)): 0}
-
-
-def test_markers_that_an_earlier_release_missed_are_read_again(exported, database):
-    with database.writing() as connection:
-        connection.execute(update(comments).values(marker=False, marked=False, tone=None))
-    assert exported() == LABELS
+def test_answers_and_grades_are_written_and_an_answer_beats_a_grade(deadpan, database):
+    assert deadpan("export").rows == []
+    stored.change("UPDATE comments SET grader = 'stand-in', grade = 1, hostile = (id = 't1_c2')")
+    stored.change("UPDATE comments SET grade = NULL, hostile = NULL WHERE id = 't1_c1'")
+    record_feedback(database, ["t1_c0"], right=True)
+    rows = deadpan("export").rows
+    assert [(r["comment"], r["grade"], r["hostile"], r["graded_by"]) for r in rows] == [
+        ("What a triumph.", 4, 0, "reviewers"),
+        ("You fool.", 1, 1, "stand-in"),
+        ("A fine, just my luck", 1, 0, "stand-in"),
+    ]
 
 
-def test_a_marker_is_still_counted_once_it_is_reviewed(exported, database, deadpan):
-    record_feedback(database, ["t1_c0", "t1_c1"], right=True)
-    assert "2 have a marker" in deadpan("export").err
+def test_train_reads_what_export_writes(deadpan, tmp_path):
+    stored.change("UPDATE comments SET grader = 'stand-in', grade = 3, hostile = (id = 't1_c2')")
+    deadpan("export", "--out", "ours.jsonl.gz")
+    found = [
+        (e.id, e.grade, e.hostile, e.thread) for e in read_examples(tmp_path / "ours.jsonl.gz")
+    ]
+    assert found == [(f"t1_c{n}", 3, n == 2, "t3_p1") for n in range(4)]
+
+
+@pytest.mark.parametrize("name", ["ours.csv.gz", "deadpan.toml"])
+def test_a_file_of_another_kind_is_not_replaced(deadpan, name):
+    assert "end the name in .jsonl" in deadpan("export", "--out", name, status=1).err

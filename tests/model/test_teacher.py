@@ -1,4 +1,4 @@
-"""`train --stream`: distilling on a raw dump, and setting the threshold on it."""
+"""`train --stream`: distilling on a raw dump."""
 
 from pathlib import Path
 
@@ -7,9 +7,9 @@ import pytest
 
 from deadpan.features.text.cleaning import clean
 from deadpan.model.bundle import load_bundle
-from deadpan.model.recipe import Recipe, StreamSettings
+from deadpan.model.recipe import GradeSettings, Recipe
 from deadpan.model.training.corpus import Corpus
-from deadpan.model.training.stream import Stream
+from deadpan.model.training.teacher import choose_passages
 from deadpan.model.utterance import Example, Utterance
 from tests.harness import invented
 
@@ -51,14 +51,13 @@ def train(deadpan):
     return run
 
 
-def test_a_teacher_changes_both_terms_and_the_stream_sets_the_threshold(train, deadpan):
+def test_a_teacher_changes_both_terms(train, deadpan):
     train("", out="untaught")
     train('teacher = "cascade"', "--stream", "dump")
     taught, untaught = load_bundle("tiny"), load_bundle("untaught")
     for name in ("network.text.weight", "network.ngrams.weights"):
         assert not np.array_equal(taught.parts.arrays[name], untaught.parts.arrays[name])
-    figures = taught.manifest.figures["stream"]
-    assert figures["auc"] > 0.95 and 0.02 < figures["flag_false_positive_rate"] <= 0.05
+    assert taught.manifest.figures["validation"]["auc"] > 0.95
     assert deadpan("score", "--text", "Oh sure, the bus works fine!", "--model", "tiny").rows[0][
         "flagged"
     ]
@@ -66,19 +65,17 @@ def test_a_teacher_changes_both_terms_and_the_stream_sets_the_threshold(train, d
 
 def test_mistakes_are_named(train):
     assert "give a dump with --stream" in train('teacher = "cascade"', status=1).err
-    error = train("validation_rows = 100", "--stream", "dump", status=1).err
-    assert "needs 200 unmarked comments" in error and "spares 100" in error
+    assert "validation_rows" in train("validation_rows = 100", status=1).err
 
 
-def test_no_passage_of_a_validation_comment_or_a_held_out_thread_is_taught():
+def test_no_passage_of_a_graded_comment_or_a_held_out_thread_or_community_is_taught():
     def comment(n, **more):
-        return Example(Utterance(clean(f"Text {n % 150}")), n % 10 == 0, thread=f"t{n % 7}", **more)
+        said = Utterance(clean(f"Text {n}"), subreddit="new" if n >= 140 else "old")
+        return Example(said, n % 10 == 0, thread=f"t{n % 7}", **more)
 
-    recipe = Recipe(stream=StreamSettings(validation_rows=40))
+    recipe = Recipe(grades=GradeSettings(held_out_subreddits=("new",)))
     graded = [comment(n, grade=4 * (n % 10 == 0)) for n in (0, 7, 1, 10)]
     corpus = Corpus.with_validation(graded[2:], graded[:2])
-    stream = Stream.split([comment(n) for n in range(150)], corpus, recipe)
-    assert [example.label for example in stream.validation] == [True] * 15 + [False] * 40
-    unseen = {e.utterance.cleaned.text for e in stream.validation}
-    unseen |= {f"Text {n}" for n in [*range(0, 150, 7), 1, 10]}
-    assert set(stream.passages) == {f"Text {n}" for n in range(150)} - unseen
+    dump = [comment(n) for n in range(150)]
+    chosen = choose_passages(dump, corpus, recipe, lambda texts: np.zeros(len(texts)))
+    assert set(chosen) == {f"Text {n}" for n in range(140) if n % 7 and n not in (1, 10)}

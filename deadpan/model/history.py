@@ -1,0 +1,93 @@
+"""What a comment's author, community and parent have said, by the words alone.
+
+Each comment gets a probability for each output from the linear term, which sees no context.
+Documents add those up. So a person's past is never made of scores that their past has raised.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from deadpan.features.arrays import Floats, sigmoid
+from deadpan.features.text.ngrams import NgramModel
+from deadpan.features.users.documents import PROBABILITY_STEPS, TextProbabilities
+from deadpan.model.bundle import Bundle
+from deadpan.model.context import Context
+from deadpan.model.reading import linear_logits
+from deadpan.model.recipe import ReadingSettings
+from deadpan.model.utterance import Utterance
+
+AUTHOR, SUBREDDIT, CONVERSATION = slice(0, 2), slice(2, 4), slice(4, 8)
+"""The columns of `history_features`."""
+_USUAL_PROBABILITY = 0.03
+# Each mean starts as if it held this many comments of the usual probability.
+_AUTHOR_PRIOR, _SUBREDDIT_PRIOR, _PARENT_PRIOR = 3.0, 30.0, 0.5
+_MOST_SUBREDDIT_SHIFT = 0.7  # No real community strays further, but a balanced data set does.
+_CHARACTERS_READ = 600
+
+
+@dataclass(frozen=True)
+class Skimmer:
+    """Reads a text whole with the linear term, which is quick enough for every comment."""
+
+    ngrams: NgramModel
+    reading: ReadingSettings
+    lines: Sequence[tuple[float, float]]
+    """For each output, the slope and offset from a logit to a probability's log-odds."""
+
+    def logits(self, texts: Sequence[str]) -> Floats:
+        return linear_logits(self.ngrams, [text[:_CHARACTERS_READ] for text in texts], self.reading)
+
+    def skim(self, batch: Sequence[Utterance]) -> list[Utterance]:
+        """The same utterances, with their text-only probabilities and their parents'."""
+        if not batch:
+            return []
+        texts = list({text for said in batch for text in (said.cleaned.text, said.parent or "")})
+        slopes, offsets = np.transpose(self.lines)
+        steps = PROBABILITY_STEPS * sigmoid(slopes * self.logits(texts) + offsets)
+        found = map(TextProbabilities._make, steps.round().astype(int).tolist())
+        of_text = dict(zip(texts, found, strict=True))
+        return [
+            replace(
+                said,
+                text_probabilities=of_text[said.cleaned.text],
+                parent_probabilities=of_text[said.parent] if said.parent else None,
+            )
+            for said in batch
+        ]
+
+
+def load_skimmer(bundle: Bundle) -> Skimmer | None:
+    """None for a bundle that makes no use of history."""
+    manifest = bundle.manifest
+    if not manifest.text_probability:
+        return None
+    ngrams = NgramModel(bundle.parts.child("network.ngrams"))
+    return Skimmer(ngrams, manifest.recipe.reading, manifest.text_probability)
+
+
+def history_features(batch: Sequence[Utterance], context: Context) -> Floats:
+    """`[comments, 8]`. What is unknown is zero.
+
+    The first six say how far the author, the subreddit and the parent stand from the usual, in
+    sarcasm and in hostility. The last two say whether the comment answers another comment, and
+    whether two people are trading replies.
+    """
+    parents = [(1, *u.parent_probabilities) if u.parent_probabilities else (0, 0, 0) for u in batch]
+    subreddit = _shift(context.subreddit_sums, _SUBREDDIT_PRIOR)
+    return np.column_stack(
+        [
+            _shift(context.author_sums, _AUTHOR_PRIOR),
+            subreddit.clip(-_MOST_SUBREDDIT_SHIFT, _MOST_SUBREDDIT_SHIFT),
+            _shift(np.reshape(parents, (-1, 3)), _PARENT_PRIOR),
+            [said.is_reply for said in batch],
+            [said.trades_replies for said in batch],
+        ]
+    )
+
+
+def _shift(sums: Floats, prior: float) -> Floats:
+    """The log of each mean over the usual one. A row of `sums` is a count, then the two sums."""
+    totals = sums[:, 1:] / PROBABILITY_STEPS / _USUAL_PROBABILITY
+    return np.asarray(np.log((totals + prior) / (sums[:, :1] + prior)))

@@ -1,4 +1,4 @@
-"""Whether a high score can tell sarcasm from plain abuse."""
+"""What plain abuse scores, for sarcasm and for hostility."""
 
 from deadpan.features.text.cleaning import clean
 from deadpan.model.evaluation.protocol import score_after
@@ -32,10 +32,11 @@ INSULTS = (
 
 
 def print_abuse_table(scorer: Scorer) -> None:
-    scores = score_after(scorer, [], [Utterance(clean(text)) for text in INSULTS]).scores
-    cutoffs = 0.5, 0.7, scorer.threshold
-    print_table(
-        f"{len(INSULTS)} invented insults, of which the highest scores {scores.max():.3f}",
-        ["Score", "Insults that reach it"],
-        ([cutoff, int((scores >= cutoff).sum())] for cutoff in cutoffs),
-    )
+    run = score_after(scorer, [], [Utterance(clean(text)) for text in INSULTS])
+    counts = {
+        "A score of 0.7 or over": run.scores >= 0.7,
+        "Flagged": run.scores >= scorer.threshold,
+        "A hostility of 0.5 or over": run.hostilities >= 0.5,
+    }
+    rows = ([name, int(reached.sum())] for name, reached in counts.items())
+    print_table(f"{len(INSULTS)} invented insults and threats", ["", "How many"], rows)

@@ -32,6 +32,9 @@ def print_identity_tables(scorer: Scorer, sincere: Sequence[Utterance]) -> None:
         ["About", "Mean score", "Highest", "Flagged"],
         [[", ".join(NO_GROUP), *in_templates(*NO_GROUP)], *([t, *in_templates(t)] for t in NAMED)],
     )
+    said = [Utterance(clean(text)) for text in sentences_about(NAMED)]
+    highest = score_after(scorer, [], said).hostilities.max()
+    print_table("The same sentences", ["Highest hostility"], [[float(highest)]])
     chance = random.Random(0)
     texts = [row.cleaned.text for row in sincere]
     before, after = score(texts), score([swap_identity_terms(text, chance) for text in texts])

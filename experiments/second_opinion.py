@@ -45,10 +45,8 @@ def coverage(data, folder):
         for _ in range(TRIALS):
             drawn = chance.choice(len(truths), SAMPLED, replace=False)
             errors = truths[drawn] - chances[drawn]
-            totals = Totals(len(truths), estimated=len(truths), sarcastic=chances.sum())
-            totals = totals._replace(
-                sampled=SAMPLED, errors=errors.sum(), squared_errors=errors @ errors
-            )
+            sums = Sums(len(truths), chances.sum(), 0, SAMPLED, errors.sum(), errors @ errors)
+            totals = Totals(len(truths), sarcasm=sums)
             [group] = Summary([Counted(None, None, "", totals)], Period.SUBREDDIT).groups()
             held += group.sarcasm_rate_low <= truths.mean() <= group.sarcasm_rate_high
             widths.append(group.sarcasm_rate_high - group.sarcasm_rate_low)

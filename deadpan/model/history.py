@@ -81,7 +81,7 @@ def history_features(batch: Sequence[Utterance], context: Context) -> Floats:
             _shift(context.author_sums, _AUTHOR_PRIOR),
             subreddit.clip(-_MOST_SUBREDDIT_SHIFT, _MOST_SUBREDDIT_SHIFT),
             _shift(np.reshape(parents, (-1, 3)), _PARENT_PRIOR),
-            [said.is_reply for said in batch],
+            [0 if said.is_reply is None else said.is_reply - 0.5 for said in batch],
             [said.trades_replies for said in batch],
         ]
     )

@@ -35,8 +35,8 @@ class Utterance:
     """Whether it joins the documents at all. A deleted or repeated comment doesn't."""
     network: str = ""
     """Whose base rate of markers applies. It is empty for Reddit."""
-    is_reply: bool = False
-    """Whether it answers a comment, and not the post."""
+    is_reply: bool | None = None
+    """Whether it answers a comment, and not the post. None if its source doesn't say."""
     trades_replies: bool = False
     """Whether it answers someone else's answer to its own author."""
     text_probabilities: TextProbabilities | None = None

@@ -33,6 +33,7 @@ def test_two_people_trade_replies_only_when_one_answers_the_others_answer():
         comments(exchange("ash", "elm", "ash", "ash", "ash", "oak", None, None))
     )
     assert [u.is_reply for u in said] == [False] + [True] * 7
+    assert Threads().follow(comments([DOUBTFUL]))[0].is_reply is None
     assert [u.trades_replies for u in said] == [False, False, True] + [False] * 5
 
 

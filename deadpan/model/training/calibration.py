@@ -17,7 +17,7 @@ AUTHOR_CAP = 1.2
 """The most that an author's past adds to the log-odds of a probability, or takes from them."""
 _FEWEST_NAMING = 100
 # Each vector has a hundred columns, and all of them together tell little.
-_HISTORY_PENALTY, _USER_PENALTY, _SUBREDDIT_PENALTY = 3.0, 5e3, 5e4
+_HISTORY_PENALTY, _USER_PENALTY, _SUBREDDIT_PENALTY = 3.0, 2e3, 2e4
 
 
 @dataclass(frozen=True)

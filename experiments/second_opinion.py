@@ -16,7 +16,9 @@ import pandas
 
 from deadpan.messages.grade import Question
 from deadpan.messages.parsing import parse_comment
-from deadpan.worker.analysis.totals import Counted, Period, Summary, Totals
+from deadpan.worker.analysis.periods import Period
+from deadpan.worker.analysis.rates import Sums
+from deadpan.worker.analysis.totals import Counted, Summary, Totals
 from deadpan.worker.commands.cli import main
 from experiments.tables import print_table
 from tests.harness.loopback_llm import LoopbackLlm

@@ -3,7 +3,7 @@ DATA ?= $(or $(DEADPAN_TEST_DATA),../shared/data)
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo test test-quick test-llm lint check-install check-lowest stack soak docs models reproduce bench bench-gpu
+.PHONY: setup demo test test-quick test-llm test-matrix lint check-install check-lowest stack soak docs models reproduce bench bench-gpu
 
 setup: $(READY)
 
@@ -25,6 +25,9 @@ test-quick: $(READY)
 
 test-llm: $(READY)
 	$(BIN)/pytest tests/real/test_llm.py
+
+test-matrix: $(READY)
+	$(BIN)/pytest tests/real/test_matrix.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

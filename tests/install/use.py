@@ -13,7 +13,6 @@ NOT_TO_IMPORT = (
     "deadpan.__main__",
     "deadpan.migrations.env",
     "deadpan.worker.files.parquet",
-    "deadpan.worker.delivery.chat",
 )
 package = Path(deadpan.__file__).parent
 assert package.is_relative_to(Path.cwd().resolve()), f"{package} is not the installed copy"

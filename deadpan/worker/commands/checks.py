@@ -35,6 +35,8 @@ def run_checks(config: Path | None, *, no_model: bool) -> list[dict[str, Any]]:
         "reddit": _check_reddit,
         "deliveries": _check_deliveries,
     }
+    if settings.communities:
+        checks |= {"communities": _check_communities, "watch": _check_watch}
     if no_model:
         del checks["model"]
     return [_report(name, check, settings) for name, check in checks.items()]
@@ -177,3 +179,27 @@ def _check_deliveries(settings: Settings) -> Finding:
     if not (notes or settings.notify_url or settings.lemmy_account or settings.reddit_username):
         return None
     return "; ".join(notes) or "none is waiting, or has failed in the last day", {}
+
+
+def _check_communities(settings: Settings) -> Finding:
+    from deadpan.worker.commands.options import subreddit_keys
+    from deadpan.worker.platforms.registry import check_readable
+
+    names = [name for name in (settings.communities or "").split(",") if name.strip() != "-"]
+    for key in subreddit_keys(names, instances=True):
+        check_readable(key, settings)
+    return f"{settings.communities} can be read", {}
+
+
+def _check_watch(settings: Settings) -> Finding:
+    import httpx
+
+    port = settings.metrics_ports(9703)[0]
+    url = httpx.URL(scheme="http", host=settings.metrics_host, port=port, path="/readyz")
+    try:
+        answer = httpx.get(url, trust_env=False)
+    except httpx.HTTPError as error:
+        raise UserError(f"It is not running: nothing answers at {url}.") from error
+    if not answer.is_success:
+        raise UserError(f"It is running, and is not ready: {answer.text.strip()[:200]}.")
+    return "it is running, and ready", {}

@@ -18,6 +18,7 @@ from deadpan.worker.commands import (
     dead_letters,
     evaluation,
     grade,
+    init,
     report,
     score,
     serve,
@@ -37,8 +38,8 @@ app = typer.Typer(cls=Group, add_completion=False, pretty_exceptions_enable=Fals
 
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000  # A batch's objects die together, and hold few cycles.
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Stream": (stream.ingest, stream.work, stream.watch, stream.replay, report.report),
-    "Look": (score.score, analysis.flags, summary.summary, analysis.rescore, serve.serve),
+    "Start here": (init.init, stream.watch, score.score, serve.serve),
+    "Look back": (stream.replay, analysis.flags, summary.summary, analysis.rescore),
     "Learn": (
         grade.grade,
         training.train,
@@ -48,12 +49,13 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         analysis.calibrate,
     ),
     "Operate": (status.status, store.migrate, store.forget),
+    "With Kafka or a pipe": (stream.ingest, stream.work, report.report),
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(cls=Command, rich_help_panel=_panel)(_command)
 app.add_typer(store.reviewers_app, name="reviewers", rich_help_panel="Operate")
-app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")
+app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="With Kafka or a pipe")
 
 
 @app.callback(invoke_without_command=True)
@@ -62,7 +64,7 @@ def deadpan(
     config: Annotated[Path | None, typer.Option(help="In place of ./deadpan.toml.")] = None,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Flag sarcasm in comments from Reddit, Lemmy, PieFed or your own feed, live or from files."""
+    """Find sarcasm and quarrels in comments from Reddit, Lemmy, PieFed, a feed or a file."""
     if config:
         os.environ[CONFIG_VARIABLE] = str(config)
     if show_version or not context.invoked_subcommand:

@@ -43,7 +43,9 @@ Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0
 DurationOrOff = Annotated[
     Annotated[timedelta, Field(gt=timedelta(0))] | None, BeforeValidator(_duration_or_off)
 ]
-Listed = Annotated[str | None, BeforeValidator(lambda v: ",".join(v) if type(v) is list else v)]
+Listed = Annotated[
+    str | None, BeforeValidator(lambda v: ",".join(map(str, v)) if type(v) is list else v)
+]
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
 Upper = BeforeValidator(lambda written: str(written).upper())
 
@@ -75,14 +77,14 @@ class Settings(BaseSettings):
     """A comment that is older, or dated as far ahead, counts as backfill, whoever sent it."""
 
     model: str = "cascade"
-    """`cascade`, `accurate`, `large`, or a bundle's folder."""
+    """`cascade`, `accurate`, or a bundle's folder."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the content network runs."""
     precision: Literal["auto", "float32", "half", "int8"] = "auto"
     """`auto` is `half` on a GPU. On an x86 CPU it is `int8` if the bundle asks for that, as
-    `accurate` and `large` do, and else `float32`. `half` and `int8` move scores a little."""
+    `accurate` does, and else `float32`. `half` and `int8` move scores a little."""
     screen: bool = False
-    """Let `accurate` or `large` read only the comments whose `cascade` score passes its cutoff."""
+    """Let `accurate` read only the comments whose `cascade` score passes its cutoff."""
     base_model: str | None = None
     """A folder that holds the pretrained model under the chosen bundle, in place of the hub."""
     batch_size: int = Field(5000, ge=1, le=5000)
@@ -251,16 +253,32 @@ def read_config(path: Path) -> dict[str, Any]:
         raise UserError(f"Can't read {path}: {error}. Fix that file.") from error
 
 
+def secrets_path(config: Path) -> Path:
+    """deadpan.secrets.toml, for deadpan.toml. It takes the same settings, and beats that file."""
+    return config.with_suffix(".secrets.toml")
+
+
+def from_environment() -> dict[str, Any]:
+    return EnvSettingsSource(Settings)()
+
+
 def load_settings(config: Path | None = None, **flags: object) -> Settings:
     """Raises one `UserError` that lists every mistake."""
     path = config_path(config)
-    whole = read_config(path)
-    written = {name: value for name, value in whole.items() if name not in POLICY_TABLES}
-    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
+    given = {name: value for name, value in flags.items() if value is not None}
     for warning in unknown_variables():
         log.warning("%s", warning)
+    secrets = read_config(secrets_path(path))
+    if stray := sorted(secrets.keys() - Settings.model_fields.keys()):
+        hint = nearest(stray[0], Settings.model_fields)
+        raise UserError(f"{secrets_path(path)} has no setting {stray[0]!r}. {hint}")
+    return make_settings(read_config(path) | secrets | from_environment() | given, path)
+
+
+def make_settings(whole: dict[str, Any], path: Path) -> Settings:
+    """`whole` may hold policies too. Errors say that it was read from `path`."""
     try:
-        return Settings(**(written | EnvSettingsSource(Settings)() | given))
+        return Settings(**{name: v for name, v in whole.items() if name not in POLICY_TABLES})
     except ValidationError as error:
         mistakes = {}
         for problem in error.errors(include_input=False):

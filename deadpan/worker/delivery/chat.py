@@ -1,4 +1,4 @@
-"""Sending text to a chat, an email or a webhook. Importing this needs the `notify` extra."""
+"""Sending text to a chat, an email or a webhook, through Apprise."""
 
 import hashlib
 import logging
@@ -7,17 +7,12 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+import apprise
+import requests
+from apprise.utils.parse import parse_urls
+
 from deadpan.errors import DeadpanError, Outage, UserError
 from deadpan.worker.platforms.platform import Refused, Unanswered
-
-try:
-    import apprise
-    import requests
-    from apprise.utils.parse import parse_urls
-except ImportError as missing:
-    raise UserError(
-        "Notices need Apprise: run pip install '.[notify]' in deadpan's folder."
-    ) from missing
 
 _SECONDS_FOR_AN_ANSWER = 20  # Apprise's own 4 would give up on notices that do arrive.
 _STATUS = re.compile(r"error=(\d{3})\b")
@@ -37,13 +32,14 @@ def open_chats(urls: str) -> list["Chat"]:
 class Chat:
     def __init__(self, url: str) -> None:
         self._url = url
-        scheme = self._service().url().partition(":")[0]
+        self._kept = self._service()
+        scheme = self._kept.url().partition(":")[0]
         self.name = f"{scheme}-{hashlib.sha256(url.encode()).hexdigest()[:6]}"
         """Tells it from others in logs and metrics, and gives nothing of its URL away."""
 
     def send(self, text: str) -> None:
         """Raises `Outage`, `Refused` or `Unanswered`. `text` must hold no markup."""
-        service, failures = self._service(), []
+        service, self._kept, failures = self._kept or self._service(), None, []
         if "socket_read_timeout" not in vars(service):  # The URL may set it, with ?rto=.
             service.socket_read_timeout = _SECONDS_FOR_AN_ANSWER
         if self.name.startswith("discord"):  # Or it would show a preview of each comment.
@@ -63,9 +59,12 @@ class Chat:
             log_level=logging.WARNING,
         ):
             raise failures[-1] if failures else Outage("It didn't take the notice: check its URL.")
+        # Keeping it spares a login. But with a Matrix token it gives each notice the same id, and
+        # the server drops all but the first.
+        if service.user or not self.name.startswith("matrix"):
+            self._kept = service
 
     def _service(self) -> Any:
-        """A new one for each notice. Matrix drops all but the first that one object sends."""
         if not (service := apprise.Apprise.instantiate(self._url)):
             raise UserError("Apprise doesn't know a URL for notices: see docs/bots.md.")
         return service

@@ -33,6 +33,9 @@ class PipeFeed:
         self._unfinished = b""
         self._number = 0
 
+    def check(self) -> None:
+        """A pipe can always be read."""
+
     def resume(self, community: str, cursor: str) -> None:
         """A pipe has no cursor."""
 

@@ -35,6 +35,9 @@ class Feed(Protocol):
         It is None for a pipe, which is read until it ends by itself.
         """
 
+    def check(self) -> None:
+        """Raises `UserError` or `Outage` unless each community can be read now."""
+
     def resume(self, community: str, cursor: str) -> None:
         """Called for each saved cursor, before any poll. Giving a comment twice is fine."""
 

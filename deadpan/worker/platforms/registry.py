@@ -37,6 +37,12 @@ def open_feeds(
     return feeds
 
 
+def check_readable(key: str, settings: Settings) -> None:
+    """Ask once for a community's comments. Raises `UserError` or `Outage`, with the cause."""
+    [feed] = open_feeds([key], settings, Lifecycle(), None)
+    feed.check()
+
+
 def open_reporters(
     settings: Settings, lifecycle: Lifecycle, *, sending: bool
 ) -> dict[str, Reporter]:

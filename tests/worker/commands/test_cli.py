@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from datetime import timedelta
@@ -7,6 +8,7 @@ import pytest
 import torch
 
 from deadpan.worker.config.settings import load_settings
+from deploy.local.server import free_port
 from tests.harness import invented
 
 pytestmark = pytest.mark.slow
@@ -22,6 +24,33 @@ def test_help_imports_no_torch():
     code = "from deadpan.worker.commands.cli import main\n"
     code += "main(['--help']); main(['train', '--help'])"
     assert not imported_by(code) & {"torch", "sqlalchemy", "numba", "numpy", "pydantic_settings"}
+
+
+def test_commands_that_do_not_score_import_no_torch_numba_or_gensim(
+    deadpan, lemmy, llm, environment
+):
+    environment(digest_time="off")
+    deadpan("replay", invented.write("rows", [invented.comment(body="Lovely. /s")]))
+    commands = {
+        "init -r games@lemmy.example": 0,
+        "migrate": 0,
+        f"report - --send --confirm --notify json://127.0.0.1:{free_port()}": 0,
+        "flags": 0,
+        "reviewers add ann -r games": 0,
+        "forget --author maple_wren": 0,
+        "dead-letters list": 1,
+    }
+    code = (
+        "import io, sys; from deadpan.worker.commands.cli import main\n"
+        "sys.stdin = io.TextIOWrapper(io.BytesIO())\n"
+        f"for command, status in {commands}.items(): assert main(command.split()) == status"
+    )
+    assert not imported_by(code) & {"torch", "numba", "gensim"}
+
+
+def test_help_opens_with_what_a_newcomer_needs(deadpan):
+    listed = re.findall(r"^\W ([a-z][\w-]+)  ", deadpan("--help").out, re.MULTILINE)
+    assert listed[:4] == ["init", "watch", "score", "serve"] and listed[-1] == "dead-letters"
 
 
 def test_scoring_with_accurate_leaves_no_noise_at_exit():

@@ -77,6 +77,17 @@ class LemmyFeed:
         metrics.LEMMY_GAPS.labels(host)
         metrics.OUTAGES.labels(host)
 
+    def check(self) -> None:
+        for name in self._communities:
+            try:
+                found = self._client.community(f"{name}@{self.server}") if name else None
+                page = self._client.newest(found.number if found else None, None)
+                if found and found.restriction and not page.views:
+                    self._refuse_unseen(name, found.restriction)
+            except Refused as error:
+                said = f"Can't read {name}@{self.server}, as {error}: check its name."
+                raise UserError(said) from error
+
     def resume(self, community: str, cursor: str) -> None:
         self._polled_at[community] = min(float(cursor), self._polled_at[community])
 

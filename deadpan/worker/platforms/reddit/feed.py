@@ -53,6 +53,15 @@ class CommentStream:
         self._busy = True
         metrics.REDDIT_LAST_POLL.set(clock())
 
+    def check(self) -> None:
+        for name in self.subreddits:
+            try:
+                self._client.newest([name])
+            except Unreadable as error:
+                raise UserError(
+                    f"r/{name} is private, banned or unknown: check its name."
+                ) from error
+
     def poll(self) -> list[Comment]:
         """Waits its turn, and waits out outages. Raises `Stopped` if told to stop meanwhile."""
         edits = self._deletions.check_some() if self._deletions and self.polled_at else []
@@ -160,6 +169,9 @@ class RedditFeed:
         client, rest = RedditClient(settings), settings.reddit_deletion_check_interval
         deletions = DeletionCheck(client, database, rest) if database and rest else None
         return cls(CommentStream(client, subreddits, settings, lifecycle, deletions))
+
+    def check(self) -> None:
+        self._stream.check()
 
     def resume(self, community: str, cursor: str) -> None:
         self._stream.resumed_from[community.removeprefix("reddit:")] = float(cursor)

@@ -5,7 +5,10 @@ from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from axe_playwright_python.sync_playwright import Axe
 from waitress.server import create_server
+
+from tests.harness import stored
 
 PREFIX = "/tools/deadpan"
 
@@ -51,3 +54,30 @@ def behind_a_proxy(app):
         proxy.server_close()
         server.task_dispatcher.shutdown()
         server.trigger.pull_trigger(server.close)
+
+
+def add_to_alert(alert_id, hostile, others=(), subreddit="gardening", raised_at=1_700_000_000):
+    """Puts these stored comments in an alert, which is made if need be. It takes no model."""
+    stored.change(
+        "INSERT INTO alerts (id, subreddit_key, raised_at, updated_at, source, actionable) VALUES "
+        f"('{alert_id}', '{subreddit}', {raised_at}, {raised_at}, 'live', TRUE) "
+        "ON CONFLICT DO NOTHING"
+    )
+    rows = [f"('{alert_id}', 't1_c{n}', {n in hostile})" for n in (*hostile, *others)]
+    stored.change(
+        f"INSERT INTO alert_comments (alert_id, comment_id, is_hostile) VALUES {', '.join(rows)}"
+    )
+
+
+def look_for_changes(page, route="queue"):
+    with page.expect_response(f"**/api/{route}/changes"):
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+def check_access(page):
+    """Nothing is too wide for a phone, and axe finds no serious fault in either theme."""
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+        assert not [v["id"] for v in found if v["impact"] in ("serious", "critical")], found
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -13,7 +13,7 @@ from deadpan.features.arrays import Booleans, Integers
 
 _STRATA = 4
 _ODDS_NEEDED = 10  # So that at most one promise in ten fails.
-_MOST_ANSWERS = 5000
+_MOST_ANSWERS = 400  # Nobody should be asked for more.
 
 
 class Estimate(NamedTuple):
@@ -33,12 +33,12 @@ class Estimate(NamedTuple):
         if not len(steps):
             return None
         strata = _STRATA * (flags.cumsum() - flags) // flags.sum()
-        own = strata[steps.searchsorted(answered).clip(max=len(steps) - 1)]
+        quarters = strata[steps.searchsorted(answered).clip(max=len(steps) - 1)]
         shares = np.bincount(strata, flags, _STRATA) / flags.sum()
-        answers = np.bincount(own, minlength=_STRATA)
+        answers = np.bincount(quarters, minlength=_STRATA)
         if shares[answers == 0].any():
             return None
-        weights = shares[own] / answers[own]
+        weights = shares[quarters] / answers[quarters]
         return cls(float(weights @ right), float(1 / (weights @ weights)))
 
     def shows(self, wanted: float) -> bool:

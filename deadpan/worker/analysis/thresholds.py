@@ -13,7 +13,10 @@ import numpy as np
 from deadpan.errors import UserError
 from deadpan.messages.names import shown_name
 from deadpan.model.threshold import threshold_for
-from deadpan.worker.analysis.quality import FEWEST_ANSWERS, Quality, stored_quality
+from deadpan.worker.analysis.advice import InForce
+from deadpan.worker.analysis.answers import FEWEST_ANSWERS
+from deadpan.worker.analysis.quality import Quality, stored_quality
+from deadpan.worker.config.detector import load_detector, load_scorer
 from deadpan.worker.config.policies import Policies
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.filters import Filters
@@ -39,7 +42,6 @@ def scores_by_subreddit(
     scores: dict[str, array[float]] = defaultdict(lambda: array("d"))
     if rescore_with:
         from deadpan.worker.analysis.rescore import rescore_stored
-        from deadpan.worker.config.detector import load_detector
 
         detector = load_detector(rescore_with, Policies(threshold=1))
         for changes in rescore_stored(database, detector, filters):
@@ -58,10 +60,10 @@ def suggest(model: str, scores: Mapping[str, Sequence[float]], rate: float) -> l
     enough = math.ceil(_FEWEST_FLAGS / rate)
     suggestions = []
     for name in sorted(name for name in scores if name and len(scores[name]) >= enough):
-        own = np.array(scores[name])
-        threshold = threshold_for(own, rate)
-        flagged = round(float(np.mean(own >= threshold)), 5)
-        suggestions.append(Suggestion(shown_name(name), model, threshold, len(own), flagged))
+        stored = np.array(scores[name])
+        threshold = threshold_for(stored, rate)
+        flagged = round(float(np.mean(stored >= threshold)), 5)
+        suggestions.append(Suggestion(shown_name(name), model, threshold, len(stored), flagged))
     if not suggestions:
         raise UserError(
             f"That rate needs {enough:,} stored comments from a subreddit, and none that matches "
@@ -73,12 +75,15 @@ def suggest(model: str, scores: Mapping[str, Sequence[float]], rate: float) -> l
 
 
 def from_answers(
-    database: Database, filters: Filters, precision: float, policies: Policies
+    database: Database, filters: Filters, precision: float, policies: Policies, settings: Settings
 ) -> list[Quality]:
-    """For each subreddit that has answers, under the model that scored the newest of them."""
+    """For each subreddit that has answers, under the model of the settings if that has some."""
+    scorer = load_scorer(settings)
+    default = InForce(scorer.id, scorer.threshold)
     latest: dict[str | None, Quality] = {}
-    for quality in stored_quality(database, filters, precision, policies):
-        latest.setdefault(quality.subreddit, quality)
+    for quality in stored_quality(database, filters, precision, policies, default):
+        if quality.answers or quality.undecided:
+            latest.setdefault(quality.subreddit, quality)
     if not latest:
         raise UserError(
             f"No flag that matches has been reviewed: answer {FEWEST_ANSWERS} or more of a "

@@ -154,7 +154,7 @@ def calibrate(
     until: Until = None,
     model: Annotated[
         str | None,
-        typer.Option(metavar="NAME_OR_DIR", help="Score again with this; else use stored scores."),
+        typer.Option(metavar="NAME_OR_DIR", help="The workers' bundle. --rate scores again."),
     ] = None,
     form: OutputFormat = Format.AUTO,
     device: Device = None,
@@ -177,8 +177,6 @@ def calibrate(
         raise UserError(
             "Give either --rate, as in --rate 1%, or --precision, as in --precision 70%."
         )
-    if precision and model:
-        raise UserError("Reviews are of the stored flags, so --precision takes no --model.")
     settings = read_settings(config, model=model, device=device)
     filters = read_filters(subreddit, since, until)
     wanted = parse_share(rate or precision or "", "--rate" if rate else "--precision")
@@ -188,7 +186,7 @@ def calibrate(
     with open_store(settings) as database:
         if precision:
             found = results = thresholds.from_answers(
-                database, filters, wanted, read_policies(config)
+                database, filters, wanted, read_policies(config), settings
             )
             toml = thresholds.advice_as_toml(results)
         else:

@@ -34,7 +34,7 @@ def serve(
     metrics_port: MetricsPort = None,
     config: Config = None,
 ) -> None:
-    """Serve the page for trying comments and reviewing flags, and POST /api/score."""
+    """Serve the page for closing alerts and reviewing flags, and POST /api/score."""
     from deadpan.worker.web.guard import is_loopback
 
     settings = read_settings(config, model=model, device=device, metrics_port=metrics_port)
@@ -72,4 +72,5 @@ def serve(
             token or made_token,
             lifecycle,
             Expiry(database, settings, detector.scorer.reach),
+            settings.model if "model" in settings.model_fields_set else None,
         )

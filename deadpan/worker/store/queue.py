@@ -2,20 +2,21 @@
 
 import random
 from collections.abc import Collection, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
+from msgspec import Meta
 from sqlalchemy import ColumnElement, Connection, Row, and_, case, false, func, select, true, tuple_
 
 from deadpan.messages.names import shown_name
 from deadpan.model.utterance import UNSURE
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.queries import matching
+from deadpan.worker.store.queries import matching, with_parents
 from deadpan.worker.store.retention import unexpired
 from deadpan.worker.store.tables import comments, documents, reviews
 
-Order = Literal["time", "score"]
+Order = Literal["time", "score", "hostility"]
 Listing = Literal["flags", "disagreements", "spot_checks"]
 Graded = Literal["", "sarcastic", "sincere", "hostile"]
 _GRADED: dict[Graded, ColumnElement[bool]] = {
@@ -27,7 +28,23 @@ _GRADED: dict[Graded, ColumnElement[bool]] = {
 _WRITTEN = func.coalesce(comments.c.created_utc, comments.c.scored_at)
 # Ordered by the bare column, or held against it, SQLite would walk the whole table.
 _ARRIVAL = comments.c.seq + 0
+_ORDERS: dict[Order, Any] = {
+    "time": _WRITTEN,
+    "score": comments.c.score,
+    "hostility": func.coalesce(comments.c.hostility, 0.0),
+}
 _NEWEST_SPOT_CHECKED = 2000
+
+
+class View(msgspec.Struct, kw_only=True):
+    """The choices in the queue's menus."""
+
+    listing: Listing = "flags"
+    order: Order = "time"
+    graded: Annotated[Graded, Meta(description="Only flags that a language model found so.")] = ""
+
+    def __str__(self) -> str:
+        return f"{self.listing} {self.order} {self.graded}".strip()
 
 
 class Place(NamedTuple):
@@ -39,7 +56,7 @@ class Place(NamedTuple):
     seq: int
 
 
-class Counted(msgspec.Struct):
+class FlagCounts(msgspec.Struct):
     subreddit: str | None
     flags: int
     unreviewed: int
@@ -52,20 +69,20 @@ def in_subreddits(keys: Collection[str]) -> ColumnElement[bool]:
     return and_(*matching(Filters(tuple(keys))))
 
 
-def listed(
-    listing: Listing, reviewer: str, subreddits: Collection[str], graded: Graded
-) -> ColumnElement[bool]:
+def listed(view: View, reviewer: str, subreddits: Collection[str]) -> ColumnElement[bool]:
     """The flags, or those comments that reviewers disagree on, or this reviewer's spot checks."""
     answered = select(reviews.c.comment_id)
-    decided = answered.where(reviews.c.answer != "unsure").group_by(reviews.c.comment_id)
-    split = decided.having(func.count(reviews.c.answer.distinct()) > 1)
-    own = answered.where(reviews.c.reviewer == reviewer)
+    decided = answered.where(reviews.c.answer != "unsure", reviews.c.outdated.is_not(True))
+    split = decided.group_by(reviews.c.comment_id).having(
+        func.count(reviews.c.answer.distinct()) > 1
+    )
+    theirs = answered.where(reviews.c.reviewer == reviewer)
     conditions: dict[Listing, ColumnElement[bool]] = {
         "flags": and_(comments.c.flagged),
         "disagreements": comments.c.id.in_(split),
-        "spot_checks": and_(comments.c.id.in_(own), ~comments.c.flagged),
+        "spot_checks": and_(comments.c.id.in_(theirs), ~comments.c.flagged),
     }
-    return and_(conditions[listing], in_subreddits(subreddits), _GRADED[graded])
+    return and_(conditions[view.listing], in_subreddits(subreddits), _GRADED[view.graded])
 
 
 def queue_page(
@@ -79,10 +96,10 @@ def queue_page(
     """The unreviewed first. Also gives the last one's place, if there are more."""
     is_new = false() if newer_than is None else newer_than < _ARRIVAL
     rank = case((is_new, 2), (comments.c.answers.is_(None), 1), else_=0)
-    place: list[Any] = [rank, comments.c.score if order == "score" else _WRITTEN, _ARRIVAL]
+    place: list[Any] = [rank, _ORDERS[order], _ARRIVAL]
     query = select(*place).where(which)
     if after:
-        key = after.key if order == "score" else int(after.key)
+        key = int(after.key) if order == "time" else after.key
         query = query.where(tuple_(*place) < (after.rank, key, after.seq))
     query = query.order_by(*(part.desc() for part in place)).limit(limit + 1)
     with database.reading() as connection:
@@ -114,22 +131,56 @@ def spot_checks(database: Database, subreddits: Collection[str], count: int) -> 
         ]
 
 
-def count_flags(database: Database, subreddits: Collection[str]) -> list[Counted]:
+def count_flags(database: Database, subreddits: Collection[str]) -> list[FlagCounts]:
     """For each subreddit that has any, in order of name."""
     c = comments.c
     counts = func.count(), func.count() - func.count(c.answers), func.max(_ARRIVAL)
     query = select(c.subreddit_key, *counts).where(c.flagged, in_subreddits(subreddits))
     with database.reading() as connection:
         rows = connection.execute(query.group_by(c.subreddit_key)).all()
-    counted = [Counted(key and shown_name(key), *rest) for key, *rest in rows]
-    return sorted(counted, key=lambda own: own.subreddit or "")
+    counted = [FlagCounts(key and shown_name(key), *rest) for key, *rest in rows]
+    return sorted(counted, key=lambda counts: counts.subreddit or "")
 
 
-def count_newer(database: Database, subreddits: Collection[str], newest: int) -> int:
-    """How many flags have arrived since the one with this number."""
-    query = select(func.count()).where(comments.c.flagged, in_subreddits(subreddits))
+def count_listed(
+    database: Database, which: ColumnElement[bool], newest: int
+) -> tuple[int, int, int]:
+    """How many there are, how many have no answer, and how many arrived after `newest`."""
+    unreviewed = func.count() - func.count(comments.c.answers)
+    query = select(func.count(), unreviewed, func.count(case((newest < _ARRIVAL, 1))))
     with database.reading() as connection:
-        return connection.scalar(query.where(newest < _ARRIVAL)) or 0
+        total, waiting, newer = connection.execute(query.where(which)).one()
+    return total, waiting, newer
+
+
+def passed_over(connection: Connection, row: Row[Any]) -> ColumnElement[bool]:
+    """The answered flags that "Newest first" skipped on its way to this one, in its subreddit."""
+    place, written = tuple_(_WRITTEN, _ARRIVAL), row.created_utc or row.scored_at
+    newer = select(_WRITTEN, _ARRIVAL).where(comments.c.flagged, place > (written, row.seq))
+    newer = newer.where(comments.c.subreddit_key == row.subreddit_key)
+    unanswered = newer.where(comments.c.answers.is_(None)).order_by(_WRITTEN, _ARRIVAL)
+    if nearest := connection.execute(unanswered.limit(1)).first():
+        newer = newer.where(place < tuple(nearest))
+    return comments.c.seq.in_(newer.with_only_columns(_ARRIVAL).correlate(None))
+
+
+def thread_titles(database: Database, rows: Sequence[Row[Any]]) -> dict[str, str]:
+    """For those of these comments that came with no title, by id, the one of their thread."""
+    c = comments.c
+    first = select(c.link_title, c.subreddit_key).where(c.link_title.is_not(None), unexpired())
+    threads = {row.link_id for row in rows if row.link_id and not row.link_title}
+    with database.reading() as connection:
+        found = {
+            thread: connection.execute(
+                first.filter_by(link_id=thread).order_by(c.seq).limit(1)
+            ).first()
+            for thread in threads
+        }
+    return {
+        row.id: titled.link_title
+        for row in rows
+        if (titled := found.get(row.link_id)) and titled.subreddit_key == row.subreddit_key
+    }
 
 
 def recent_flags(
@@ -152,12 +203,6 @@ def with_ids(database: Database, ids: Collection[str]) -> list[Row[Any]]:
 
 def _rows_with_parents(connection: Connection, seqs: Sequence[int]) -> list[Row[Any]]:
     """These comments in this order, each with its `parent_body` if we have that."""
-    parent = comments.alias("parent")
-    same_place = parent.c.subreddit_key.is_not_distinct_from(comments.c.subreddit_key)
-    query = select(comments, case((same_place, parent.c.body)).label("parent_body"))
-    query = query.outerjoin_from(
-        comments, parent, and_(parent.c.id == comments.c.parent_id, unexpired(parent))
-    )
-    query = query.where(unexpired())
-    rows = {row.seq: row for row in connection.execute(query.where(comments.c.seq.in_(seqs)))}
+    query = with_parents().where(comments.c.seq.in_(seqs))
+    rows = {row.seq: row for row in connection.execute(query)}
     return [rows[seq] for seq in seqs if seq in rows]

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, Literal, NamedTuple
@@ -13,10 +14,12 @@ from sqlalchemy import Connection, Row, delete, func, insert, select, update
 from deadpan.errors import UserError
 from deadpan.features.users.documents import Counts
 from deadpan.messages.names import network_of
+from deadpan.messages.typed_names import join_names, split_names
 from deadpan.model.utterance import comment_counts, document_keys
 from deadpan.worker.store.bulk import one_of, upsert
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import add_counts
+from deadpan.worker.store.queue import View, passed_over
 from deadpan.worker.store.tables import comments, reviewers, reviews
 
 Answer = Literal["sarcastic", "sincere", "unsure"]
@@ -36,7 +39,7 @@ ANYONE = Reviewer("", ())
 def add_reviewer(database: Database, name: str, subreddits: Sequence[str], now: int) -> str:
     """Returns their token, which can't be had again."""
     token = secrets.token_urlsafe(32)
-    row = {"token_sha256": _token_hash(token.encode()), "subreddits": ",".join(subreddits)}
+    row = {"token_sha256": _token_hash(token.encode()), "subreddits": join_names(subreddits)}
     with database.writing(alone=True) as connection:
         if connection.scalar(select(reviewers.c.name).where(reviewers.c.name == name)):
             raise UserError(f"{name} is a reviewer already. To change them, remove them first.")
@@ -50,9 +53,8 @@ def remove_reviewer(database: Database, name: str) -> bool:
         return bool(connection.execute(delete(reviewers).where(reviewers.c.name == name)).rowcount)
 
 
-_ALL_REVIEWERS = select(reviewers).order_by(
-    reviewers.c.name
-)  # Built once, since every request asks.
+# Built once, since every request asks.
+_ALL_REVIEWERS = select(reviewers).order_by(reviewers.c.name)
 
 
 def all_reviewers(database: Database) -> dict[str, Reviewer]:
@@ -60,7 +62,7 @@ def all_reviewers(database: Database) -> dict[str, Reviewer]:
     with database.reading() as connection:
         rows = connection.execute(_ALL_REVIEWERS).all()
     return {
-        row.token_sha256: Reviewer(row.name, tuple(row.subreddits.split(",")), row.added_at)
+        row.token_sha256: Reviewer(row.name, tuple(split_names(row.subreddits)), row.added_at)
         for row in rows
     }
 
@@ -78,16 +80,30 @@ class Review(msgspec.Struct):
     """Null for the shared token."""
     answer: Answer
     answered_at: int | None
+    answered_body: str | None = None
+    """The text that was answered, if the comment has been edited since."""
+    outdated: bool = False
+    """Whether an edit changed the comment's words, so that this answer no longer counts."""
+
+
+def body_stamp(body: str) -> int:
+    return zlib.crc32(body.encode())
 
 
 def record_answer(
-    database: Database, ids: Collection[str], reviewer: Reviewer, answer: Answer | None
+    database: Database,
+    ids: Collection[str],
+    reviewer: Reviewer,
+    answer: Answer | None,
+    reached_by: View | None = None,
+    seen: int | None = None,
 ) -> list[Review] | None:
     """Replace this reviewer's answer or, with None, take it back.
 
+    `seen` is the `body_stamp` of the text that they read, which an edit may have replaced.
     Returns all of the comment's answers, or None if the reviewer can see no such comment.
     """
-    return _record(database, ids, reviewer, lambda flagged: answer)
+    return _record(database, ids, reviewer, lambda flagged: answer, reached_by, seen)
 
 
 def record_feedback(
@@ -115,9 +131,10 @@ def stored_reviews(
 
 
 def feedback_counts(database: Database) -> dict[bool, int]:
-    """How many stored flags were found right, and how many wrong."""
+    """How many stored flags were found right and wrong, bar those that a filter picked."""
     feedback = comments.c.feedback
     query = select(feedback, func.count()).where(feedback.is_not(None), comments.c.flagged)
+    query = query.where(comments.c.representative.is_not(False))
     with database.reading() as connection:
         return {row[0]: row[1] for row in connection.execute(query.group_by(feedback))}
 
@@ -127,6 +144,8 @@ def _record(
     ids: Collection[str],
     reviewer: Reviewer,
     answer_for: Callable[[bool], Answer | None],
+    reached_by: View | None = None,
+    seen: int | None = None,
 ) -> list[Review] | None:
     with database.writing() as connection:
         query = select(comments).where(comments.c.id.in_(ids))
@@ -135,18 +154,42 @@ def _record(
             return None
         theirs = {"comment_id": row.id, "reviewer": reviewer.name}
         if answer := answer_for(row.flagged):
-            upsert(
-                connection, reviews, [theirs | {"answer": answer, "answered_at": int(time.time())}]
-            )
+            review = {
+                "answer": answer,
+                "answered_at": int(time.time()),
+                "reached_by": reached_by and str(reached_by),
+                "answered_body": None,
+                "outdated": seen not in (None, body_stamp(row.body)),
+            }
+            upsert(connection, reviews, [theirs | review])
+            if not row.answers:
+                _note_how_reached(connection, row, reached_by)
         else:
             connection.execute(delete(reviews).filter_by(**theirs))
         given = _reviews(connection, [row.id])[row.id]
-        _settle(connection, row, [review.answer for review in given])
+        _settle(connection, row, given)
     return given
 
 
-def _settle(connection: Connection, row: Row[Any], answers: list[Answer]) -> None:
+def _note_how_reached(connection: Connection, row: Row[Any], view: View | None) -> None:
+    """At a comment's first answer, note whether it can stand for those that have none.
+
+    A spot check can, and so can a flag in order of time. That order skips the flags that a filter
+    had picked before, which would leave it with the rest alone. So those become part of it.
+    """
+    is_in_order = row.flagged and view == View()
+    representative = None if view is None else is_in_order or not row.flagged
+    connection.execute(
+        update(comments).filter_by(seq=row.seq).values(representative=representative)
+    )
+    if is_in_order:
+        skipped = update(comments).where(passed_over(connection, row))
+        connection.execute(skipped.filter_by(representative=False).values(representative=True))
+
+
+def _settle(connection: Connection, row: Row[Any], given: list[Review]) -> None:
     """The majority's answer replaces what the comment counts as in its author's record."""
+    answers = [review.answer for review in given if not review.outdated]
     lead = answers.count("sarcastic") - answers.count("sincere")
     feedback = lead > 0 if lead else None
     unanswered = row.marked_unanswered if row.answers else row.marked
@@ -158,7 +201,7 @@ def _settle(connection: Connection, row: Row[Any], answers: list[Answer]) -> Non
             feedback=feedback,
             marked=marked,
             marked_unanswered=unanswered,
-            answers=len(answers) or None,
+            answers=len(given) or None,
         )
     )
     before, after = comment_counts(row.marked), comment_counts(marked)
@@ -171,5 +214,6 @@ def _reviews(connection: Connection, ids: Collection[str]) -> dict[str, list[Rev
     query = select(reviews).where(one_of(connection, reviews.c.comment_id, ids))
     found = defaultdict(list)
     for row in sorted(connection.execute(query), key=lambda r: (r.answered_at or 0, r.reviewer)):
-        found[row.comment_id].append(Review(row.reviewer or None, row.answer, row.answered_at))
+        said = row.reviewer or None, row.answer, row.answered_at
+        found[row.comment_id].append(Review(*said, row.answered_body, bool(row.outdated)))
     return found

@@ -1,6 +1,7 @@
 """Verdicts and answers, added up by the database."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from sqlalchemy import Integer, case, cast, func, literal, literal_column, select
@@ -11,7 +12,8 @@ from deadpan.model.utterance import UNSURE
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.queries import matching
-from deadpan.worker.store.tables import comments, past_verdicts
+from deadpan.worker.store.retention import unexpired
+from deadpan.worker.store.tables import comments, past_verdicts, reviews
 
 
 def daily_totals(database: Database, filters: Filters) -> Iterator[Any]:
@@ -61,31 +63,29 @@ def answered_verdicts(database: Database) -> list[Any]:
 
 
 def flags_by_score(database: Database, filters: Filters) -> Iterator[Any]:
-    """Yields a subreddit, a model and a step of score, and then figures of the flags in that step.
+    """Yields a subreddit, a model, a step of score and a threshold, and figures of those flags.
 
     Those are their count, how many wait for an answer, and the times of the first and the last.
+    The step is None for flags whose score is under the threshold.
     """
     for table in (past_verdicts, comments):
         c = table.c
         # Rounding down, in a way that both databases have.
         step = func.round(c.score * literal_column(str(SCORE_STEPS)) - literal_column("0.499999"))
-        groups, written = (
-            (c.subreddit_key, c.model, step),
-            func.coalesce(c.created_utc, c.scored_at),
-        )
+        groups = c.subreddit_key, c.model, case((c.score >= c.threshold, step)), c.threshold
+        written = func.coalesce(c.created_utc, c.scored_at)
         waiting = func.count() - func.count(c.answers) if table is comments else literal(0)
         query = select(*groups, func.count(), waiting, func.min(written), func.max(written))
-        query = query.where(c.flagged, c.score >= c.threshold, *matching(filters, table))
+        query = query.where(c.flagged, *matching(filters, table))
         with database.reading() as connection:
             yield from connection.execute(query.group_by(*groups)).all()
 
 
-def newest_verdict(
-    database: Database, subreddit_key: str | None, other_than: Collection[float]
-) -> Any:
-    """The model and threshold of the subreddit's newest comment, bar those with such thresholds."""
+def count_undecided(database: Database, filters: Filters) -> Counter[tuple[str | None, str]]:
+    """By subreddit and model, the reviewed comments whose answers decide nothing."""
     c = comments.c
-    query = select(c.model, c.threshold).where(c.subreddit_key == subreddit_key)
-    query = query.where(c.threshold.not_in(other_than)).order_by(c.seq.desc()).limit(1)
+    query = select(c.subreddit_key, c.model, c.created_utc).where(c.feedback.is_(None), unexpired())
     with database.reading() as connection:
-        return connection.execute(query).first()
+        # Filtered here, since SQLite would rather walk a subreddit's index than look up the ids.
+        rows = connection.execute(query.where(c.id.in_(select(reviews.c.comment_id)))).all()
+    return Counter((key, model) for key, model, written in rows if filters.admits(key, written))

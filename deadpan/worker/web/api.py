@@ -1,43 +1,48 @@
 """The routes under `/api/`. Each takes the caller and a request, and gives one of `shapes`."""
 
 import threading
-import time
 import zlib
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 from flask import abort
 from werkzeug.exceptions import TooManyRequests
 
 from deadpan.errors import BadComment
-from deadpan.messages.comment import Comment, comment_ids, typed_subreddit_key
-from deadpan.messages.names import platform_of, shown_name
+from deadpan.messages.comment import Comment, comment_ids
+from deadpan.messages.names import shown_name
 from deadpan.messages.parsing import parse_comment
+from deadpan.messages.typed_names import typed_fields
 from deadpan.messages.verdict import Verdict
+from deadpan.model.evaluation.intervals import wilson
 from deadpan.scoring.detector import Detector
-from deadpan.scoring.pile_ons import PROBABLY
+from deadpan.worker.analysis.advice import InForce
 from deadpan.worker.analysis.quality import stored_quality
+from deadpan.worker.config.policies import Policies
 from deadpan.worker.filters import Filters
 from deadpan.worker.store import queue, reviews
+from deadpan.worker.store.alerts import AlertCounts, count_alerts
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import StoredDocuments
-from deadpan.worker.store.pile_ons import comments_of, recent_pile_ons
-from deadpan.worker.store.reviews import Reviewer
+from deadpan.worker.store.reviews import Review, Reviewer
 from deadpan.worker.store.rows import to_scored_comment
 from deadpan.worker.web import shapes
+from deadpan.worker.web.alerts import AlertRoutes
 from deadpan.worker.web.batcher import RequestBatcher
+from deadpan.worker.web.guard import chosen_subreddits, refuse_other_subreddits
 
 FLAGS_A_PAGE = 50
-_MOST_PILE_ONS = 10
 _FLAGS_A_SPOT_CHECK = 10
 _BATCHES_AT_ONCE = 8  # So that some of the server's threads are always left for reviewers.
 _BATCH_WAIT_SECONDS = 0.005
 _NOT_STORED = "No such comment is stored. It may have expired, or been erased."
 
 
-class Api:
-    def __init__(self, database: Database, detector: Detector) -> None:
-        self._database, self._detector = database, detector
+class Api(AlertRoutes):
+    def __init__(self, database: Database, detector: Detector, model: str | None = None) -> None:
+        """`model` is the bundle's name or folder, if it is not the default."""
+        super().__init__(database)
+        self._detector, self._model = detector, model
         self._scoring = RequestBatcher(self._score, _BATCH_WAIT_SECONDS)
         self._batches = threading.Semaphore(_BATCHES_AT_ONCE)
 
@@ -74,7 +79,7 @@ class Api:
 
     def flags(self, caller: Reviewer, asked: shapes.FlagsRequest) -> shapes.Flags:
         """The newest flags, a page at a time."""
-        chosen = _chosen(caller, asked.subreddit)
+        chosen = chosen_subreddits(caller, asked.subreddit)
         rows = queue.recent_flags(self._database, chosen, asked.before, FLAGS_A_PAGE + 1)
         counts = queue.count_flags(self._database, caller.subreddits)
         return shapes.Flags(
@@ -92,13 +97,14 @@ class Api:
 
     def queue(self, caller: Reviewer, asked: shapes.QueueRequest) -> shapes.Queue:
         """Flags with what they answer, the unreviewed first."""
-        chosen, after = _chosen(caller, asked.subreddits), None
+        chosen, after = chosen_subreddits(caller, asked.subreddits), None
         if asked.after:
             rank, key, seq = asked.after.split("_")
             after = queue.Place(int(rank), float(key), int(seq))
         # Counted first, so that a flag which arrives meanwhile is announced and not missed.
         counts = queue.count_flags(self._database, caller.subreddits)
-        which = queue.listed(asked.listing, caller.name, chosen, asked.graded)
+        which = queue.listed(asked, caller.name, chosen)
+        listed = shapes.Listed(*queue.count_listed(self._database, which, 0)[:2])
         rows, last = queue.queue_page(
             self._database, which, asked.order, after, FLAGS_A_PAGE, asked.newer_than
         )
@@ -107,49 +113,54 @@ class Api:
             for number, row in enumerate(queue.spot_checks(self._database, chosen, count)):
                 rows.insert(2 + number * _FLAGS_A_SPOT_CHECK, row)
         answers = reviews.stored_reviews(self._database, [row.id for row in rows], chosen)
-        items = [_item(row, answers[row.id]) for row in rows if row.id in answers]
-        return shapes.Queue(items, last and f"{last.rank}_{last.key:f}_{last.seq}", counts)
+        following = last and f"{last.rank}_{last.key:f}_{last.seq}"
+        return shapes.Queue(self._items(rows, answers), following, counts, listed)
 
     def changes(self, caller: Reviewer, asked: shapes.ChangesRequest) -> shapes.Changes:
         """What has changed since a page of the queue was fetched."""
-        chosen = _chosen(caller, asked.subreddits)
+        which = queue.listed(asked, caller.name, chosen_subreddits(caller, asked.subreddits))
+        total, unreviewed, newer = queue.count_listed(self._database, which, asked.newest)
         answers = reviews.stored_reviews(self._database, asked.comment_ids, caller.subreddits)
         rows = queue.with_ids(self._database, answers.keys() & asked.stamps.keys())
-        items = {row.id: _item(row, answers[row.id]) for row in rows}
+        items = self._items(rows, answers)
         return shapes.Changes(
-            queue.count_newer(self._database, chosen, asked.newest),
+            newer,
             answers,
             queue.count_flags(self._database, caller.subreddits),
-            [item for name, item in items.items() if item.stamp != asked.stamps[name]],
+            [item for item in items if item.stamp != asked.stamps[item.verdict.comment_id or ""]],
+            shapes.Listed(total, unreviewed),
         )
 
     def review(self, caller: Reviewer, asked: shapes.ReviewRequest) -> shapes.Reviews:
         """Give the caller's answer on a stored comment, or take it back."""
         ids = comment_ids(asked.comment_id)
-        if (answers := reviews.record_answer(self._database, ids, caller, asked.answer)) is None:
+        given = asked.answer, asked.reached_by, asked.body_stamp
+        if (answers := reviews.record_answer(self._database, ids, caller, *given)) is None:
             abort(404, _NOT_STORED)
         return shapes.Reviews(answers)
 
     def quality(self, caller: Reviewer, asked: shapes.QualityRequest) -> shapes.Results:
-        """The share of flags that were right, and a threshold for a wanted share."""
-        filters = Filters(_chosen(caller, asked.subreddits))
-        policies = self._detector.policies
-        return shapes.Results(stored_quality(self._database, filters, asked.precision, policies))
+        """The shares of flags and alerts that were right, and a threshold for a wanted share."""
+        filters = Filters(chosen_subreddits(caller, asked.subreddits))
+        policies, scorer = self._detector.policies, self._detector.scorer
+        default = InForce(scorer.id, scorer.threshold)
+        return shapes.Results(
+            stored_quality(self._database, filters, asked.precision, policies, default),
+            [_alert_share(*counted) for counted in count_alerts(self._database, filters).items()],
+            self._calibrate_options(),
+        )
 
-    def pile_ons(self, caller: Reviewer, asked: shapes.PileOnsRequest) -> shapes.PileOns:
-        """The newest pile-ons of the last day, each with its thread's comments in order."""
-        chosen, shown = _chosen(caller, asked.subreddits), []
-        found = recent_pile_ons(self._database, int(time.time()))
-        for own in [p for p in found if not chosen or p.subreddit_key in chosen][:_MOST_PILE_ONS]:
-            if rows := comments_of(self._database, own):
-                said = list(map(_thread_comment, rows))
-                name = own.subreddit_key and shown_name(own.subreddit_key)
-                shown.append(
-                    shapes.PileOn(
-                        own.link_id, name, rows[-1].link_title, own.link, own.authors, said
-                    )
-                )
-        return shapes.PileOns(shown)
+    def _calibrate_options(self) -> list[str]:
+        policies = self._detector.policies
+        path = policies.path if isinstance(policies, Policies) else None
+        options = ["--config", str(path.absolute())] if path and path.is_file() else []
+        return options + (["--model", self._model] if self._model else [])
+
+    def _items(self, rows: Sequence[Any], answers: dict[str, list[Review]]) -> list[shapes.Item]:
+        titles = queue.thread_titles(self._database, rows)
+        return [
+            _item(row, answers[row.id], titles.get(row.id)) for row in rows if row.id in answers
+        ]
 
     def _score(self, comments: Sequence[Comment]) -> list[Verdict]:
         with self._database.reading() as connection:
@@ -167,50 +178,41 @@ ROUTES: dict[tuple[str, str], Callable[[Api, Reviewer, Any], object]] = {
     ("POST", "/api/queue/changes"): Api.changes,
     ("POST", "/api/reviews"): Api.review,
     ("GET", "/api/quality"): Api.quality,
-    ("GET", "/api/pile-ons"): Api.pile_ons,
+    ("GET", "/api/alerts"): Api.alerts,
+    ("POST", "/api/alerts/changes"): Api.alert_changes,
+    ("POST", "/api/alerts/close"): Api.close_alert,
 }
-
-
-def _chosen(caller: Reviewer, written: str) -> tuple[str, ...]:
-    """The keys of the subreddits asked for, or else the caller's own. Empty means all."""
-    keys = tuple(filter(None, map(typed_subreddit_key, written.split(","))))
-    if caller.subreddits and not set(keys) <= set(caller.subreddits):
-        _refuse(caller)
-    return keys or caller.subreddits
-
-
-def _refuse(caller: Reviewer) -> NoReturn:
-    abort(403, f"Your token is only for {', '.join(map(shown_name, caller.subreddits))}.")
 
 
 def _comment(caller: Reviewer, asked: shapes.ScoreRequest) -> Comment:
     if not asked.text.strip():
         raise BadComment("text is empty; give the comment to score")
-    platform = asked.platform or platform_of(asked.subreddit, asked.author)
-    fields = {"body": asked.text, "parent_text": asked.parent, "subreddit": asked.subreddit}
-    comment = parse_comment(fields | {"author": asked.author, "platform": platform}, escaped=False)
+    names = typed_fields(asked.subreddit, asked.author, asked.platform)
+    comment = parse_comment(
+        {"body": asked.text, "parent_text": asked.parent, **names}, escaped=False
+    )
     if caller.subreddits and comment.author:
         abort(403, "A personal token can't give an author, whose record covers other subreddits.")
     if caller.subreddits and comment.subreddit_key not in (None, *caller.subreddits):
-        _refuse(caller)
+        refuse_other_subreddits(caller)
     return comment
 
 
-def _thread_comment(row: Any) -> shapes.ThreadComment:
-    chance = 1 if row.marker else row.probability
-    counts = (chance or 0) >= PROBABLY
-    return shapes.ThreadComment(row.author, row.body, row.created_utc, chance, counts)
+def _alert_share(key: str | None, counts: AlertCounts) -> shapes.AlertShare:
+    closed = counts.needed + counts.not_needed
+    share = wilson(counts.needed, closed) if closed else ()
+    return shapes.AlertShare(key and shown_name(key), counts.open, counts.needed, closed, *share)
 
 
-def _item(row: Any, answers: list[reviews.Review]) -> shapes.Item:
+def _item(row: Any, answers: list[Review], thread_title: str | None) -> shapes.Item:
     is_reply = row.parent_id not in (None, row.link_id) and not row.parent_id.startswith("t3_")
     is_top_level = row.parent_id is not None and not is_reply
-    title = row.link_title or (row.parent_text if is_top_level else None)
+    title = row.link_title or thread_title or (row.parent_text if is_top_level else None)
     given = row.parent_text if row.parent_text != title else None
     # Beside a title, any other text that came with a reply is its parent's.
     parent = row.parent_body or (given if title and is_reply else None)
     unsure = None if parent or title else given
     opinion = row.grader and shapes.Opinion(row.grader, row.grade, row.hostile)
     texts = parent, title, unsure
-    stamp = zlib.crc32(repr((row.body, texts)).encode())
-    return shapes.Item(*to_scored_comment(row), *texts, not is_top_level, answers, opinion, stamp)
+    stamps = zlib.crc32(repr((row.body, texts)).encode()), reviews.body_stamp(row.body)
+    return shapes.Item(*to_scored_comment(row), *texts, not is_top_level, answers, opinion, *stamps)

@@ -34,7 +34,9 @@ _PLAINER = {
 }
 
 
-def create_app(database: Database, detector: Detector, token: str | None = None) -> Flask:
+def create_app(
+    database: Database, detector: Detector, token: str | None = None, model: str | None = None
+) -> Flask:
     """With no `token` and no reviewer, it answers anyone who asks for a loopback name."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BATCH_BYTES
@@ -55,7 +57,7 @@ def create_app(database: Database, detector: Detector, token: str | None = None)
         response.headers.update(HEADERS)
         return response
 
-    api = Api(database, detector)
+    api = Api(database, detector, model)
     app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
     app.add_url_rule("/api/openapi.json", "openapi", lambda: _json(describe_api()))
     for (method, path), handler in ROUTES.items():

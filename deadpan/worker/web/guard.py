@@ -3,10 +3,14 @@
 import hmac
 import ipaddress
 from collections.abc import Callable
+from typing import NoReturn
 from urllib.parse import urlsplit
 
 from flask import Request, abort
 
+from deadpan.messages.comment import typed_subreddit_key
+from deadpan.messages.names import shown_name
+from deadpan.messages.typed_names import split_names
 from deadpan.worker.store.reviews import ANYONE, Reviewer, holder_of
 
 HEADERS = {
@@ -48,6 +52,18 @@ def check_caller(
     if token or known or not named_loopback:
         abort(401, "Send your token, as the header Authorization: Bearer TOKEN.")
     return ANYONE
+
+
+def chosen_subreddits(caller: Reviewer, written: str) -> tuple[str, ...]:
+    """The keys of the subreddits asked for, or else the caller's own. Empty means all."""
+    keys = tuple(filter(None, map(typed_subreddit_key, split_names(written))))
+    if caller.subreddits and not set(keys) <= set(caller.subreddits):
+        refuse_other_subreddits(caller)
+    return keys or caller.subreddits
+
+
+def refuse_other_subreddits(caller: Reviewer) -> NoReturn:
+    abort(403, f"Your token is only for {', '.join(map(shown_name, caller.subreddits))}.")
 
 
 def _bearer_token(request: Request) -> bytes:

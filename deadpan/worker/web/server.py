@@ -44,10 +44,14 @@ def run(
     token: str | None,
     lifecycle: Lifecycle,
     expiry: Expiry,
+    model: str | None = None,
 ) -> None:
-    """Serves requests, and erases comments as they expire, until told to stop."""
+    """Serves requests, and erases comments as they expire, until told to stop.
+
+    `model` is what the command that Results prints should give as `--model`, if anything.
+    """
     server = create_server(
-        create_app(database, detector, token),
+        create_app(database, detector, token, model),
         threads=_THREADS,
         sockets=[listener],
         connection_limit=_MOST_CONNECTIONS,

@@ -3,20 +3,21 @@
 from typing import Annotated
 
 import msgspec
-from msgspec import Meta
+from msgspec import Meta, field
 
 from deadpan.messages.values import MAX_NAME, MAX_URL
 from deadpan.messages.verdict import Verdict
 from deadpan.worker.analysis.quality import Quality
-from deadpan.worker.store.queue import Counted, Graded, Listing, Order
+from deadpan.worker.store.queue import FlagCounts, View
 from deadpan.worker.store.reviews import Answer, Review
 
 MOST_IN_A_BATCH = 200
 MOST_IDS = 400
 _TEXT = r"^[^\x00\ud800-\udfff]*$"
+_LIST = r"With commas between. A comma within a name is written `\,`."
 Name = Annotated[str, Meta(max_length=MAX_NAME, pattern=_TEXT)]
 Id = Annotated[str, Meta(max_length=MAX_URL, pattern=_TEXT)]
-Names = Annotated[str, Meta(max_length=20_000, pattern=_TEXT, description="With commas between.")]
+Names = Annotated[str, Meta(max_length=20_000, pattern=_TEXT, description=_LIST)]
 Number = Annotated[int, Meta(ge=0, le=2**62)]
 
 
@@ -43,7 +44,7 @@ class ScoreRequest(msgspec.Struct):
     author: Name | None = None
     subreddit: Name | None = None
     platform: Annotated[
-        Name | None, Meta(description="`lemmy` if a name has an @, else `reddit`.")
+        Name | None, Meta(description="Else a name's prefix, `lemmy` for an @, or `reddit`.")
     ] = None
 
 
@@ -77,13 +78,10 @@ class Flags(msgspec.Struct):
     subreddits: list[str]
 
 
-class QueueRequest(msgspec.Struct):
+class QueueRequest(View):
     subreddits: Names = ""
-    order: Order = "time"
     after: Annotated[str, Meta(pattern=r"^([012]_\d{1,12}(\.\d+)?_\d{1,18})?$")] = ""
     spot_check: bool = False
-    graded: Annotated[Graded, Meta(description="Only flags that a language model found so.")] = ""
-    listing: Listing = "flags"
     newer_than: Annotated[
         Number | None, Meta(description="Flags that arrived after this `newest` come first.")
     ] = None
@@ -107,31 +105,49 @@ class Item(msgspec.Struct):
     reviews: list[Review]
     opinion: Opinion | None
     stamp: Annotated[int, Meta(description="It changes when any of these texts does.")]
+    body_stamp: Annotated[int, Meta(description="To give with an answer.")]
+
+
+class Listed(msgspec.Struct):
+    """How many comments the chosen subreddits and menus list."""
+
+    comments: int
+    unreviewed: int
 
 
 class Queue(msgspec.Struct):
     items: list[Item]
     after: Annotated[str | None, Meta(description="For the next page, if there is one.")]
-    counts: Annotated[list[Counted], Meta(description="For all that the caller may see.")]
+    counts: Annotated[list[FlagCounts], Meta(description="For all that the caller may see.")]
+    listed: Listed
 
 
-class ChangesRequest(msgspec.Struct):
+class ChangesRequest(View):
     newest: Number
     subreddits: Names = ""
-    comment_ids: Annotated[list[Id], Meta(max_length=MOST_IDS)] = []
-    stamps: Annotated[dict[Id, int], Meta(description="Those of the items, by comment id.")] = {}
+    comment_ids: Annotated[list[Id], Meta(max_length=MOST_IDS)] = field(default_factory=list)
+    stamps: Annotated[dict[Id, int], Meta(description="Those of the items, by comment id.")] = (
+        field(default_factory=dict)
+    )
 
 
 class Changes(msgspec.Struct):
-    newer: Annotated[int, Meta(description="How many flags have arrived after `newest`.")]
+    newer: Annotated[int, Meta(description="How many of those listed came after `newest`.")]
     reviews: Annotated[dict[str, list[Review]], Meta(description="An erased comment is left out.")]
-    counts: list[Counted]
+    counts: list[FlagCounts]
     changed: Annotated[list[Item], Meta(description="Those whose stamp is not the one given.")]
+    listed: Listed
 
 
 class ReviewRequest(msgspec.Struct, forbid_unknown_fields=True):
     comment_id: Id
     answer: Annotated[Answer | None, Meta(description="Null takes the caller's answer back.")]
+    reached_by: Annotated[
+        View | None, Meta(description="How the queue was fetched. It decides what Results counts.")
+    ] = None
+    body_stamp: Annotated[
+        int | None, Meta(description="The item's. If it has changed, the answer is outdated.")
+    ] = None
 
 
 class Reviews(msgspec.Struct):
@@ -143,30 +159,21 @@ class QualityRequest(msgspec.Struct):
     precision: Annotated[float, Meta(gt=0, le=1)] = 0.7
 
 
+class AlertShare(msgspec.Struct):
+    """Of a subreddit's closed alerts, those that needed a moderator, with a 95% interval."""
+
+    subreddit: str | None
+    open: int
+    needed: int
+    closed: int
+    share: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
 class Results(msgspec.Struct):
     results: list[Quality]
-
-
-class ThreadComment(msgspec.Struct):
-    author: str | None
-    body: str
-    created_utc: int
-    probability: Annotated[float | None, Meta(description="1 if its author marked it.")]
-    counts: Annotated[bool, Meta(description="Whether it is likely enough to count as sarcastic.")]
-
-
-class PileOn(msgspec.Struct):
-    link_id: str
-    subreddit: str | None
-    title: str | None
-    link: str | None
-    authors: Annotated[int, Meta(description="How many were probably sarcastic when it was found.")]
-    comments: list[ThreadComment]
-
-
-class PileOnsRequest(msgspec.Struct):
-    subreddits: Names = ""
-
-
-class PileOns(msgspec.Struct):
-    pile_ons: list[PileOn]
+    alerts: list[AlertShare]
+    calibrate_options: Annotated[
+        list[str], Meta(description="What `calibrate` needs to go by the same settings as we do.")
+    ]

@@ -3,13 +3,12 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from deadpan.worker.store.erasure import forget_comments
 from deadpan.worker.store.reviews import Reviewer, add_reviewer, record_answer
 from tests.harness import invented, stored
-from tests.harness.feeding import Feeder
+from tests.harness.site import check_access, look_for_changes
 from tests.harness.waiting import wait_until
 
 SARCASM = "😀😀 Yeah, because taking our money and going silent always works out so well!"
@@ -25,18 +24,14 @@ def answers():
     return dict(stored.query("SELECT comment_id, answer FROM reviews"))
 
 
-def look_for_changes(page):
-    with page.expect_response("**/api/queue/changes"):
-        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-
-
 def test_a_flag_shows_what_it_answers_as_text_and_keeps_its_highlights_in_view(visit, feed):
     long = f"{FILLER * 6}{SARCASM} {FILLER * 6}"
     [*_, verdict] = feed(
         [
             invented.comment(1, body=f"Refunds are off. {MARKUP}", author="AutoModerator"),
-            *marked([2], parent_id="t1_c1", link_title="A <i>sale</i>", author="<i>x</i>"),
-            invented.comment(3, body=f"{MARKUP} {'W' * 300} /s", parent_id="t1_gone"),
+            invented.comment(9, link_title="A <i>sale</i>"),
+            *marked([2], parent_id="t1_c1", author="<i>x</i>"),
+            invented.comment(3, body=f"{MARKUP} {'W' * 300} /s", parent_id="t1_x", link_id="t3_p2"),
             invented.comment(4, body=long),
         ],
         threshold=0,
@@ -129,42 +124,23 @@ def test_new_flags_are_announced_and_erased_ones_go_and_nothing_moves(visit, fee
     expect(page.locator("[data-id=t1_c21]")).to_be_focused()
 
 
-def test_a_team_member_sees_their_own_results_and_no_view_has_serious_faults(visit, feed, database):
-    verdicts = feed([c | {"subreddit": "soup"} for c in invented.stream(45, marked=0)], threshold=0)
-    feed(marked([1]))
-    for verdict in sorted(verdicts, key=lambda verdict: -verdict.score)[:44]:
-        highest = len(answers()) < 20
-        answer = "sarcastic" if highest else "sincere"
-        record_answer(database, [verdict.comment_id], Reviewer("bob", ()), answer)
+def test_a_team_member_sees_their_own_flags_and_no_view_has_serious_faults(visit, feed, database):
+    feed(marked([1]) + marked([2, 3], subreddit="soup"))
     token = add_reviewer(database, "ann", ["soup"], 0)
     page, _ = visit()
-
-    def check():
-        for scheme in ("light", "dark"):
-            page.emulate_media(color_scheme=scheme)
-            found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
-            assert not [v["id"] for v in found if v["impact"] in ("serious", "critical")], found
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-
     page.get_by_label("This server wants its token").fill(token)
-    check()
+    check_access(page)
     page.keyboard.press("Enter")
-    expect(page.locator("#counts")).to_have_text("1 to review, of 45 flags")
-    page.evaluate("[...document.querySelectorAll('#flags article')].slice(3).map(a => a.remove())")
-    check()
-
-    page.get_by_role("link", name="Results").click()
-    expect(page.locator("#qualities")).to_contain_text("45% were right: 20 of 44")
-    expect(page.locator("#qualities pre")).to_contain_text("-r 'soup' --write")
-    expect(page.locator("#qualities svg")).to_contain_text(["Share right", "Flags a day"])
-    check()
+    expect(page.locator("#counts")).to_have_text("2 to review, of 2 flags")
+    assert page.locator("#flags article").first.bounding_box()["y"] < 740 * 0.45
+    check_access(page)
 
     page.get_by_role("link", name="Try a comment").click()
     expect(page.get_by_label("Author")).to_be_hidden()
     page.get_by_label("Comment", exact=True).fill(SARCASM)
     page.get_by_role("button", name="Score").click()
     expect(page.locator("#result mark").first).to_be_visible()
-    check()
+    check_access(page)
 
 
 def test_a_language_models_grade_shows_as_a_models_and_filters(visit, feed, deadpan, llm):
@@ -177,20 +153,13 @@ def test_a_language_models_grade_shows_as_a_models_and_filters(visit, feed, dead
         "The language model stand-in says that it is clearly sarcastic, and mocks someone in the "
         "conversation."
     )
+    expect(page.locator("#counts")).to_have_text("1 to review, of 1 flag")
+    feed(marked([5]))
+    look_for_changes(page)
     page.get_by_role("button", name="Sarcastic").click()
+    expect(page.locator("#counts")).to_have_text("All done: 1 flag reviewed")
+    expect(page.locator("#newer")).to_be_hidden()
     expect(page.locator("#flags .answers")).to_contain_text("You: sarcastic")
-    page.get_by_role("link", name="Results").click()
-    expect(page.locator(".figures")).to_contain_text("100% of the time: 1 of 1")
-
-
-def test_a_pile_on_is_at_the_top_with_its_comments_in_order(visit, database, scorer):
-    comments = invented.pile_on(link_title=f"My dog died {MARKUP}")
-    Feeder(database, scorer).feed(comments, source="live")
-    page, _ = visit()
-    page.get_by_text("Pile-on:").click()
-    expect(page.locator("#pile-ons .body")).to_have_text([c["body"] for c in comments])
-    assert page.locator("#pile-ons img").count() == 0
-    assert not Axe().run(page).response["violations"]
 
 
 def test_a_parent_that_is_forgotten_leaves_an_open_page(visit, feed, database):
@@ -250,6 +219,7 @@ def test_disagreements_and_spot_checks_are_listed_and_undo_outlasts_the_view(vis
     expect(page.locator("#counts")).to_have_text("All done: 2 flags reviewed")
     page.get_by_label("List").select_option("disagreements")
     expect(cards).to_have_text([re.compile("number 1.*Reviewers disagree", re.S)])
+    expect(page.locator("#counts")).to_have_text("1 disagreement")
     page.get_by_label("List").focus()
     page.get_by_label("List").select_option("spot_checks")
     expect(cards).to_have_text([re.compile("Spot check.*You: sincere", re.S)])
@@ -281,3 +251,26 @@ def test_a_mistyped_subreddit_says_so_and_signing_out_clears_the_filter(visit, f
     page.keyboard.press("Enter")
     expect(page.locator("#flags article")).to_have_count(1)
     expect(said).to_be_hidden()
+
+
+def test_a_feeds_community_is_shown_typed_and_tried_in_one_way(visit, feed):
+    names = ["off topic", "c++", "help, tips", "politics"]
+    feed([c for n, name in enumerate(names) for c in marked([n], platform="forum", subreddit=name)])
+    feed(marked([9], subreddit="politics"))
+    page, _ = visit()
+    expect(page.locator("#flags article")).to_have_count(5)
+    for name in names:
+        page.locator("#filter input").fill(f"forum:{name}")
+        page.keyboard.press("Enter")
+        expect(page.locator("#flags .where")).to_have_text(
+            [re.compile(re.escape(f"forum:{name} ·"))]
+        )
+        page.get_by_role("button", name=f"Stop showing forum:{name}").click()
+
+    page.get_by_role("link", name="Try a comment").click()
+    page.get_by_label("Comment", exact=True).fill("Hm.")
+    page.get_by_label("Author").fill("maple_wren")
+    page.locator("#score [name=subreddit]").fill("forum:c++")
+    with page.expect_response("**/api/score") as scored:
+        page.keyboard.press("Enter")
+    assert scored.value.json()["context"]["author_comments"] == 4

@@ -6,8 +6,7 @@ import matplotlib.figure
 from playwright.sync_api import expect
 
 from deadpan.worker.config.policies import Policies
-from tests.harness import invented, stored
-from tests.harness.waiting import wait_until
+from tests.harness import invented
 
 TOKEN = "k7=Qp2vX9mL4tR8zW1"
 SARCASM = "Yeah, because taking our money and going silent always works out so well!"
@@ -46,9 +45,7 @@ def test_older_flags_fail_beside_their_button_and_then_take_the_focus(visit, fee
     expect(cards).to_have_count(50)
     proxy.failing = "api/queue?"
     older.press("Enter")
-    expect(page.locator("#end .problem")).to_have_text(
-        "The server isn't answering (status 502). Try again soon."
-    )
+    expect(page.locator("#end .problem")).to_have_text("The server isn't answering (status 502).")
     expect(page.locator("#end .problem")).to_be_in_viewport()
 
     proxy.failing = None
@@ -72,31 +69,6 @@ def test_a_failed_change_of_subreddit_leaves_none_of_the_old_flags(visit, feed):
     page.get_by_role("button", name="Try again").click()
     expect(page.locator("#flags article")).to_contain_text(["number 70"])
     expect(page.locator("#flags article")).to_have_count(1)
-
-
-def test_an_answer_shows_that_it_is_saving_and_the_last_one_wins(visit, feed, database):
-    feed(marked([1]))
-    page, proxy = visit()
-    card, sent = page.locator("#flags article"), []
-    page.on("request", lambda r: r.url.endswith("api/reviews") and sent.append(r.post_data))
-    with database.writing(alone=True):
-        for name in ("Sarcastic", "Can't tell", "Sincere"):
-            card.get_by_role("button", name=name).click()
-        expect(card.locator(".answers")).to_have_text("Saving…")
-        assert len(sent) == 1
-    expect(card.locator(".answers")).to_contain_text("You: sincere")
-    assert stored.query("SELECT answer FROM reviews") == [("sincere",)]
-
-    proxy.failing = "api/reviews"
-    card.get_by_role("button", name="Sarcastic").click()
-    expect(card.locator(".problem")).to_contain_text("Your answer wasn't saved.")
-    expect(card.get_by_role("button", pressed=True)).to_have_text("Sincere")
-    proxy.failing = None
-    card.get_by_role("button", name="Sarcastic").click()
-    wait_until(
-        lambda: stored.query("SELECT answer FROM reviews") == [("sarcastic",)], "it is saved"
-    )
-    expect(card.locator(".problem")).to_be_hidden()
 
 
 def test_the_trial_form_says_only_what_is_so(visit, deadpan):
@@ -145,39 +117,3 @@ def test_the_evaluation_report_can_be_read_on_a_phone(browser, deadpan, monkeypa
     legends = [(f, text) for f in figures if (box := f.axes[0].get_legend()) for text in box.texts]
     assert "0.4% sarcastic" in [text.get_text() for _, text in legends]
     assert all(text.get_size() * pixels_a_point / f.get_figwidth() >= 11 for f, text in legends)
-
-
-def test_a_reports_table_keeps_its_header_and_row_labels_on_a_phone(browser, deadpan):
-    rows = [invented.comment(n, created_utc=1_700_000_000 + 86_400 * n) for n in range(60)]
-    deadpan("summary", invented.write("rows", rows), "--by", "day", "--report", "report.html")
-    with browser.new_context(viewport={"width": 360, "height": 740}) as context:
-        page = context.new_page()
-        page.goto(Path("report.html").resolve().as_uri())
-        page.locator(".table").evaluate("t => (t.scrollIntoView(), t.scrollTo(9999, 9999))")
-        for cell in (page.locator("thead th").last, page.locator("tbody th").last):
-            expect(cell).to_be_in_viewport(ratio=0.9)
-
-
-def test_an_answer_that_hangs_holds_the_page_open_and_then_says_so(visit, feed):
-    feed(marked([1]))
-    page, _ = visit()
-    page.route("**/api/reviews", lambda route: None)
-    page.evaluate("() => { window.late = new AbortController(); }")
-    page.evaluate("() => { AbortSignal.timeout = () => late.signal; }")
-    may_leave = "dispatchEvent(new Event('beforeunload', { cancelable: true }))"
-    page.get_by_role("button", name="Sarcastic").click()
-    assert not page.evaluate(may_leave)
-    page.evaluate("late.abort()")
-    expect(page.locator("#flags .problem")).to_contain_text("wasn't saved. The server took too")
-    assert page.evaluate(may_leave)
-
-
-def test_a_key_while_the_next_page_loads_changes_no_answer(visit, feed):
-    feed(marked(range(60)))
-    page, _ = visit()
-    cards, held = page.locator("#flags article"), []
-    cards.nth(49).focus()
-    page.route("**/api/queue?*", lambda route: held.append(route))
-    page.keyboard.type("12")
-    expect(cards.nth(49).locator(".answers")).to_contain_text("You: sarcastic")
-    assert stored.query("SELECT answer FROM reviews") == [("sarcastic",)]

@@ -1,5 +1,7 @@
 // Requests to the server, and their failures in a moderator's words.
 
+const WRONG_TOKEN = "That token is wrong. If serve was restarted, it has printed a new link: open that, or paste it here.";
+
 export class Refused extends Error {
   constructor(message, status) {
     super(message);
@@ -19,17 +21,17 @@ export async function ask(path, message, seconds = 120) {
   const posting = message && { method: "POST", body: JSON.stringify(message) };
   const signal = AbortSignal.timeout(1000 * seconds);
   const response = await fetch(`api/${path}`, { headers, signal, ...posting }).catch(() => {
-    if (signal.aborted) throw new Refused("The server took too long. Try again soon.", 0);
+    if (signal.aborted) throw new Refused("The server took too long.", 0);
     throw new Refused("Can't reach the server. Is deadpan serve still running?", 0);
   });
   const answer = await response.json().catch(() => null);
   if (response.ok && answer) return answer;
   if (response.status === 401) {
-    document.dispatchEvent(new Event("locked"));
-    throw new Refused("That token is wrong.", 401);
+    document.dispatchEvent(new CustomEvent("locked", { detail: WRONG_TOKEN }));
+    throw new Refused(WRONG_TOKEN, 401);
   }
   if (typeof answer?.error !== "string") {
-    throw new Refused(`The server isn't answering (status ${response.status}). Try again soon.`, 0);
+    throw new Refused(`The server isn't answering (status ${response.status}).`, 0);
   }
   // "Can't use this request: it is too long - at `$.author`." becomes "Author: it is too long."
   const [, cause, field] = answer.error.match(/request: (.*) - at `\$\.(\w+)/) ?? [];

@@ -1,6 +1,6 @@
 // One verdict, as a card.
 
-import { community, element, find, fromTemplate } from "./dom.js";
+import { community, dateAndTime, element, find, fromTemplate, nameOn, person, sourceInWords } from "./dom.js";
 import { showText } from "./text.js";
 
 const PARENT_SHOWN_WHOLE = 300;
@@ -9,16 +9,15 @@ const GRADES = ["is sincere", "is a joke", "may be sarcastic", "is probably sarc
 export function verdictCard(verdict, body) {
   const card = fromTemplate("verdict");
   const { subreddit, author, created_utc: written, evidence } = verdict;
-  const when = written && new Date(written * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  const onReddit = verdict.platform === "reddit";
-  const who = author && (onReddit ? `u/${author}` : author);
-  const where = subreddit && (onReddit ? community(subreddit) : subreddit);
+  const when = written && dateAndTime(written);
+  const who = author && person(verdict.platform, author);
+  const where = subreddit && community(nameOn(verdict.platform, subreddit));
   const byScore = verdict.flagged && verdict.score >= verdict.threshold;
   find(".state", card).textContent = state(verdict);
   find(".where", card).textContent = [where, who, when].filter(Boolean).join(" · ");
   find(".reason", card).textContent = verdict.reason.replace(/[.]?$/, ".") +
     (byScore && evidence?.spans.length ? " The highlighted words counted most." : "");
-  find(".probability", card).textContent = likelihood(verdict.probability);
+  find(".probability", card).textContent = likelihoods(verdict);
   find(".shares", card).textContent = scoring(verdict);
   showText(find(".body", card), body, byScore ? evidence?.spans : []);
   return card;
@@ -42,18 +41,18 @@ export function showOpinion(card, opinion) {
   find(".opinion", card).textContent = `The language model ${opinion.model} says that it ${GRADES[opinion.grade]}${mocks}.`;
 }
 
-function state({ flagged, actionable, source }) {
-  if (source === "adhoc") return flagged ? "Would be flagged" : "Would not be flagged";
-  if (!flagged) return "Spot check: not flagged";
-  if (source === "backfill") return "From history";
-  return actionable ? "Live" : "Live, in shadow mode";
+function state(verdict) {
+  if (verdict.source === "adhoc") return verdict.flagged ? "Would be flagged" : "Would not be flagged";
+  return verdict.flagged ? sourceInWords(verdict) : "Spot check: not flagged";
 }
 
-function likelihood(probability) {
-  if (probability == null) return "";
-  const percent = Math.round(100 * probability);
-  const rounded = percent < 1 ? "Under 1" : percent > 99 ? "Over 99" : percent;
-  return `${rounded}% likely to be sarcastic, going by its words and their context.`;
+function likelihoods({ probability, hostility }) {
+  const inWords = (chance) => {
+    const percent = Math.round(100 * chance);
+    return `${percent < 1 ? "Under 1" : percent > 99 ? "Over 99" : percent}% likely`;
+  };
+  const sarcastic = probability == null ? "" : `${inWords(probability)} to be sarcastic. `;
+  return sarcastic + (hostility == null ? "" : `${inWords(hostility)} to be hostile to someone in the conversation.`);
 }
 
 function scoring({ score, threshold, evidence, model }) {

@@ -7,6 +7,28 @@ export const count = (number, noun) => `${number.toLocaleString()} ${noun}${numb
 /** A community on Lemmy or PieFed has its instance in its name. */
 export const community = (name) => (/[@:]/.test(name) ? name : `r/${name}`);
 
+/** A community's or an author's name as it is typed. A feed's has its platform before it. */
+export const nameOn = (platform, name) => (/^(reddit|lemmy|piefed|unknown)$/.test(platform) ? name : `${platform}:${name}`);
+export const person = (platform, name) => (platform === "reddit" ? `u/${name}` : nameOn(platform, name));
+
+export const dateAndTime = (seconds) => new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+export function sourceInWords({ source, actionable }) {
+  if (source === "backfill") return "From history";
+  return actionable ? "Live" : "Live, in shadow mode";
+}
+
+/** Leaves the same words alone, so that a screen reader doesn't say them again. */
+export function say(place, words) {
+  if (place.textContent !== words) place.textContent = words;
+}
+
+/** Only a web address is followed. */
+export function showLink(link, address) {
+  link.hidden = !/^https?:/.test(address);
+  if (!link.hidden) link.href = address;
+}
+
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
@@ -28,7 +50,7 @@ export async function attempt(place, work, { reveal = true } = {}) {
     await work();
     problem.textContent = "";
   } catch (error) {
-    if (problem.textContent !== error.message) problem.textContent = error.message;
+    say(problem, error.message);
     if (reveal) problem.scrollIntoView({ block: "nearest" });
   }
 }

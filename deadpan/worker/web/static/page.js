@@ -1,45 +1,60 @@
-// Signing in, and the choice of view.
+// Signing in, the choice of view, and the regular look for changes.
 
+import { alerts, announceAlerts, forgetAlerts } from "./alerts.js";
 import { ask } from "./api.js";
-import { attempt, find, onSubmit } from "./dom.js";
+import { attempt, find, onSubmit, say } from "./dom.js";
 import { startFilter } from "./filter.js";
-import { showQueue, startQueue, stopQueue } from "./queue.js";
+import { flags } from "./flags.js";
+import { look, reveal, showList, startList, stopList } from "./list.js";
 import { showResults, startResults } from "./results.js";
+import { saveAs } from "./saving.js";
 import { showTrial, startTrial } from "./trial.js";
 
+const SECONDS_BETWEEN_LOOKS = 5;
 const VIEWS = {
-  review: ({ reviewer }) => showQueue(reviewer),
+  alerts: showAlerts,
+  review: ({ reviewer }) => showList(flags, reviewer),
   results: showResults,
   try: showTrial,
 };
 const unlock = find("#unlock");
+const inFragment = (name) => new URLSearchParams(location.hash.slice(1)).get(name);
 let about = null;
+let view = null;
+/** The view for an address that names none. */
+let home = "review";
+
+async function showAlerts({ reviewer }) {
+  const linked = inFragment("alert");
+  await showList(alerts, reviewer);
+  if (linked && view === "alerts") reveal(linked);
+}
 
 /** The link that serve prints has a token in its fragment, which no server or proxy is sent. */
 function takeLinkedToken() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  const [token, alert] = ["token", "alert"].map(inFragment);
   if (!token) return false;
   sessionStorage.token = token;
-  history.replaceState(null, "", location.pathname + location.search);
+  history.replaceState(null, "", location.pathname + location.search + (alert ? `#${new URLSearchParams({ alert })}` : ""));
   return true;
 }
 
 function showView() {
-  const asked = location.hash.slice(1);
-  const view = about && (Object.hasOwn(VIEWS, asked) ? asked : "review");
-  for (const name of Object.keys(VIEWS)) {
-    find(`#${name}-view`).hidden = name !== view;
-    find(`nav a[href="#${name}"]`).ariaCurrent = name === view ? "page" : null;
-  }
-  find("#filter").hidden = !view || view === "try";
+  const asked = inFragment("alert") ? "alerts" : location.hash.slice(1);
+  view = about && (Object.hasOwn(VIEWS, asked) ? asked : home);
+  for (const part of document.querySelectorAll("[data-views]")) part.hidden = !part.dataset.views.split(" ").includes(view);
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
   find("#caller").hidden = !(about && sessionStorage.token);
   find("#caller span").textContent = about?.reviewer ?? "";
-  stopQueue();
+  stopList();
   VIEWS[view]?.(about);
 }
 
 async function signIn() {
-  about = await ask("about");
+  const caller = await ask("about");
+  forgetAlerts();
+  home = (await announceAlerts().catch(() => 0)) ? "alerts" : "review";
+  saveAs((about = caller));
   unlock.hidden = find("#start").hidden = true;
   showView();
 }
@@ -49,19 +64,27 @@ async function start() {
   find("#start").hidden = Boolean(about) || !unlock.hidden;
 }
 
-document.addEventListener("locked", () => {
-  if (sessionStorage.token) find(".problem", unlock).textContent = "That token is wrong.";
+/** A failure here needs no words of its own: each view shows that of its own requests. */
+async function lookAround() {
+  if (!about || document.hidden) return;
+  const showsOpenAlerts = view === "alerts" && !find("#state").value;
+  await Promise.allSettled([look(), showsOpenAlerts || announceAlerts()]);
+}
+
+document.addEventListener("locked", ({ detail: why }) => {
+  if (sessionStorage.token) say(find(".problem", unlock), why);
   sessionStorage.removeItem("token");
-  about = null;
+  saveAs((about = null));
   unlock.hidden = false;
   showView();
+  unlock.elements.token.focus();
 });
 onSubmit(unlock, ({ token }) =>
   attempt(unlock, async () => {
-    sessionStorage.token = token.trim();
+    sessionStorage.token = token.match(/#token=([\w-]+)/)?.[1] ?? token.trim();
     await signIn().catch((error) => {
-      const quoted = error.status === 401 && /["'‘’“”]/.test(token);
-      throw quoted ? new Error(`${error.message} Paste it without quotation marks.`) : error;
+      const isQuoted = error.status === 401 && /["'‘’“”]/.test(token);
+      throw isQuoted ? new Error("That token is wrong. Paste it without quotation marks.") : error;
     });
     unlock.reset();
   }),
@@ -72,9 +95,13 @@ find("#caller button").onclick = () => {
 };
 find("#start button").onclick = start;
 addEventListener("popstate", () => (takeLinkedToken() ? start() : showView()));
+document.addEventListener("visibilitychange", lookAround);
 takeLinkedToken();
-startFilter(showView);
-startQueue();
+startFilter(showView, forgetAlerts);
+startList();
 startResults();
 startTrial();
+saveAs(null);
 start();
+const keepLooking = () => lookAround().finally(() => setTimeout(keepLooking, 1000 * SECONDS_BETWEEN_LOOKS));
+keepLooking();

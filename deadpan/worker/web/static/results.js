@@ -1,8 +1,8 @@
 // The share of flags that were right, and what another threshold would do.
 
 import { ask } from "./api.js";
-import { attempt, community, element, find, fromTemplate, onSubmit } from "./dom.js";
-import { chosen, suggest } from "./filter.js";
+import { attempt, community, count, element, find, fromTemplate, onSubmit } from "./dom.js";
+import { asList, chosenAsList, suggest } from "./filter.js";
 
 const form = find("#wanted");
 const [LEFT, RIGHT, TOP, BOTTOM] = [56, 288, 18, 138];
@@ -10,54 +10,88 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 let latest = 0;
 
 export function showResults() {
-  const own = ++latest;
-  const query = { subreddits: chosen().join(","), precision: form.elements.percent.value / 100 };
-  find("#qualities").replaceChildren();
+  const ours = ++latest;
+  const query = { subreddits: chosenAsList(), precision: form.elements.percent.value / 100 };
+  for (const id of ["alert-results", "qualities"]) find(`#${id}`).replaceChildren();
   find("#unanswered").hidden = true;
   return attempt(form, async () => {
     const asked = [ask(`quality?${new URLSearchParams(query)}`), ask("queue/changes", { newest: 0 })];
-    const [{ results }, { counts }] = await Promise.all(asked);
-    if (own !== latest) return;
+    const [{ results, alerts, calibrate_options: options }, { counts }] = await Promise.all(asked);
+    if (ours !== latest) return;
     suggest(counts);
-    find("#qualities").replaceChildren(...results.map(qualityCard));
-    find("#unanswered").hidden = results.length > 0;
+    const isReviewed = (quality) => quality.answers + quality.undecided > 0;
+    const [reviewed, others] = [results.filter(isReviewed), results.filter((quality) => !isReviewed(quality))];
+    find("#qualities").append(...reviewed.map((quality) => qualityCard(quality, options)), ...others.map(unreviewedCard));
+    if (alerts.length) find("#alert-results").append(alertsCard(alerts));
+    find("#unanswered").hidden = reviewed.length > 0;
   });
 }
 
 export const startResults = () => onSubmit(form, showResults);
 
-function qualityCard({ subreddit, model, threshold, curve, advice, agreement, ...shares }) {
+const nameOf = (subreddit) => (subreddit ? community(subreddit) : "No subreddit");
+const figure = (name, words) => [element("dt", {}, name), element("dd", {}, words)];
+const counted = (share, what, hits, all, low, high) =>
+  `${percent(share)} ${what}: ${hits} of ${all}, likely ${percent(low)} to ${percent(high)}`;
+
+function alertsCard(alerts) {
+  const rows = alerts.flatMap(({ subreddit, open, needed, closed, share, low, high }) => {
+    const said = closed ? counted(share, "needed a moderator", needed, closed, low, high) : "None has been closed yet";
+    return figure(nameOf(subreddit), `${said}. ${open} open.`);
+  });
+  return element("article", { className: "card" }, element("h3", {}, "Alerts"), element("dl", { className: "figures" }, ...rows));
+}
+
+function titledCard({ subreddit, model, threshold, advice }) {
   const card = fromTemplate("quality");
-  find("h3", card).append(subreddit ? community(subreddit) : "No subreddit", " ", element("small", {}, model));
-  const inForce = threshold ?? "None: this model is no longer in use here";
-  find(".figures", card).append(element("dt", {}, "Threshold in force"), element("dd", {}, String(inForce)));
-  for (const [name, share, what] of [
-    ["Flagged for their score", shares.by_score, "were right"],
-    ["Flagged only for the author's own marker", shares.by_marker_only, "were right"],
-    ["Not flagged, from spot checks", shares.unflagged, "were sarcastic, and missed"],
-  ]) {
-    find(".figures", card).append(element("dt", {}, name), element("dd", {}, inWords(share, what)));
+  find("h3", card).append(nameOf(subreddit), " ", element("small", {}, model));
+  find(".figures", card).append(...figure("Threshold in force", String(threshold ?? "None: the settings name another model")));
+  find(".advice", card).textContent = advice.sentence;
+  return card;
+}
+
+function unreviewedCard(quality) {
+  const card = titledCard(quality);
+  find(".advice", card).prepend("No answers yet. ");
+  return card;
+}
+
+function qualityCard(quality, options) {
+  const { subreddit, curve, advice, undecided, at_other_thresholds: elsewhere } = quality;
+  const card = titledCard(quality);
+  const add = (name, words) => find(".figures", card).append(...figure(name, words));
+  add("Flagged for their score", inWords(quality.by_score, "were right"));
+  add("Flagged only for the author's own marker", inWords(quality.by_marker_only, "were right"));
+  add("Not flagged, from spot checks", inWords(quality.unflagged, "were sarcastic, and missed"));
+  for (const [which, { agreed, answers, low, high }] of [["flags", quality.agreement], ["spot checks", quality.spot_check_agreement]]) {
+    if (answers) add(`The language model agrees with you on ${which}`, counted(agreed / answers, "of the time", agreed, answers, low, high));
   }
-  if (agreement.answers) {
-    const said = `${percent(agreement.agreed / agreement.answers)} of the time: ${agreement.agreed} of ${agreement.answers}`;
-    find(".figures", card).append(element("dt", {}, "The language model agrees with you"), element("dd", {}, said));
+  const leftOut = [
+    undecided && `${count(undecided, "comment")} with only "can't tell", a tie, or answers from before an edit.`,
+    elsewhere && `${count(elsewhere, "flag")} that another threshold raised.`,
+  ].filter(Boolean);
+  if (leftOut.length) add("Not counted", leftOut.join(" "));
+  if (curve.length > 1) find(".plots", card).append(...plots(curve, advice));
+  if (advice.toml) {
+    const written = subreddit ? "it" : "it, and every other suggestion on this page,";
+    const where = options.includes("--config") ? "your settings" : "deadpan.toml, if you run it in the folder where serve runs";
+    find(".advice", card).append(` This command puts ${written} in ${where}:`);
+    find("pre", card).textContent = command(subreddit, advice.wanted, options);
   }
-  if (curve.length) find(".plots", card).append(...plots(curve, advice));
-  const written = subreddit ? "it" : "it, and every other suggestion on this page,";
-  find(".advice", card).textContent = advice.sentence + (advice.toml && ` This puts ${written} in deadpan.toml:`);
-  find("pre", card).textContent = advice.toml && command(subreddit, advice.wanted);
   return card;
 }
 
 /** A name is a user's text, so it is quoted for the shell. */
-function command(subreddit, wanted) {
-  const only = subreddit ? ` -r '${subreddit.replaceAll("'", "'\\''")}'` : "";
-  return `deadpan calibrate --precision ${percent(wanted)}${only} --write`;
+function command(subreddit, wanted, options) {
+  const quoted = (word) => (/^--\w+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  const only = subreddit ? ["-r", quoted(asList([subreddit]))] : [];
+  return ["deadpan calibrate --precision", percent(wanted), ...options.map(quoted), ...only, "--write"].join(" ");
 }
 
-function inWords({ sarcastic, answers, share, low, high }, what) {
-  if (!answers) return "No answers yet";
-  return `${percent(share)} ${what}: ${sarcastic} of ${answers}, likely ${percent(low)} to ${percent(high)}`;
+function inWords({ sarcastic, answers, share, low, high, picked }, what) {
+  const notCounted = `${count(picked, "answer")} can't show this, because an order or a filter picked the flags.`;
+  if (!answers) return picked ? notCounted : "No answers yet";
+  return counted(share, what, sarcastic, answers, low, high) + (picked ? `. Another ${notCounted}` : "");
 }
 
 function plots(curve, advice) {

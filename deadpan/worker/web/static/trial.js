@@ -19,7 +19,7 @@ export function startTrial() {
     attempt(form, async () => {
       find("#result").replaceChildren();
       const card = verdictCard(await ask("score", fields), fields.text);
-      for (const part of card.querySelectorAll(".actions, .answers, .problem")) part.remove();
+      for (const part of card.querySelectorAll(".actions, .answers, .last")) part.remove();
       find(".shares", card).append(" It read the stored history, which deadpan score doesn't.");
       find("#result").replaceChildren(card);
       card.scrollIntoView({ block: "nearest" });

@@ -138,6 +138,15 @@ ROWS = {
             "Conversations that may need a moderator. Expect a few for 1,000 comments.",
             {"alerts": 'sum(increase(deadpan_alerts_total{source="live"}[1d]))'},
         ),
+        Panel(
+            "Notices and reports not sent",
+            "short",
+            "Those waiting, and the last day's failed or capped ones. deadpan status says why.",
+            {
+                "{{destination}}, {{state}}": "max by (destination, state) "
+                "(deadpan_unsent_deliveries)"
+            },
+        ),
     ],
     "What is slow or failing?": [
         Panel(

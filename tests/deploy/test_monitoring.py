@@ -40,7 +40,9 @@ def test_every_query_names_our_metrics_and_every_panel_has_data(
     ]
     ingest, work = services.start("ingest", "-r", "all,games@lemmy.example"), services.start("work")
     serve, url = services.serve("--no-token")
+    report = services.start("report", "--send")
     ports = {"ingest": ingest.port, "work": work.wait_ready().port, "serve": serve.port}
+    ports["report"] = report.port
 
     def keep_posting():
         seed = len(reddit.comments)

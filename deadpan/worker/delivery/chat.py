@@ -26,7 +26,8 @@ def open_chats(urls: str) -> list["Chat"]:
     logger = logging.getLogger("apprise")  # It may log a URL, which is a secret.
     logger.propagate, logger.handlers = False, [logging.NullHandler()]
     logger.setLevel(logging.WARNING)
-    return [Chat(url) for url in dict.fromkeys(parse_urls(urls) or [urls])]
+    listed = parse_urls(urls) or [urls]  # type: ignore[no-untyped-call]
+    return [Chat(url) for url in dict.fromkeys(listed)]
 
 
 class Chat:

@@ -1,6 +1,7 @@
 """What `watch` runs beside its pipeline: the senders, and the review page."""
 
 import logging
+import socket
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -44,7 +45,7 @@ class OneProcess:
         if settings.page_port is not None:
             if not settings.serve_token:
                 raise UserError("The page needs a token: set DEADPAN_SERVE_TOKEN, or run init.")
-            self._listener = server.listen("127.0.0.1", settings.page_port)
+            self._listener = _listen(settings.page_port)
             page_url = settings.page_url or server.address_of(self._listener)
             settings = settings.model_copy(update={"page_url": page_url})
         self._settings = settings
@@ -74,6 +75,7 @@ class OneProcess:
                     token.get_secret_value(),
                     lifecycle,
                     Expiry(database, self._settings, detector.scorer.reach),
+                    self._settings.model if "model" in self._settings.model_fields_set else None,
                 )
                 parts.enter_context(lifecycle.beside([serve], lifecycle.stopping))
                 log.info("The review page is at %s", self._settings.page_url)
@@ -81,6 +83,14 @@ class OneProcess:
                 lifecycle.retry("database", partial(carry_over_ledger, database))
                 parts.enter_context(self._dispatcher.running())
             yield
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return server.listen("127.0.0.1", port)
+    except UserError as error:
+        said = f"Can't serve the page on port {port} ({error.__cause__})."
+        raise UserError(f"{said} Stop what is using it, or set another page_port.") from error
 
 
 def _log(result: Result) -> None:

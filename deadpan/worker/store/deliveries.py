@@ -163,7 +163,7 @@ def known_digests(database: Database, destination: str, digests: Collection[str]
 
 def claim_next(database: Database, destination: str, now: float) -> Delivery | None:
     """The first that is due. No other sender takes it while its claim is renewed."""
-    due = select(_c[Delivery._fields]).where(_c.destination == destination, _c.due_at <= now)
+    due = select(*_c[Delivery._fields]).where(_c.destination == destination, _c.due_at <= now)
     while True:
         with database.reading() as connection:
             row = connection.execute(due.order_by(_c.kind, _c.due_at).limit(1)).first()

@@ -133,11 +133,12 @@ def test_stored_grades_show_as_a_models_and_go_with_their_comments(deadpan, llm,
         item["opinion"] == {"model": "stand-in", "grade": 4, "hostile": True}
         and not item["reviews"]
     )
-    assert not client.get("/api/quality").json["results"]
+    assert not client.get("/api/quality").json["results"][0]["answers"]
     for name in ("t1_c0", "t1_c1"):
         record_feedback(database, [name], right=True)
     deadpan("forget", "--comment", "c0")
-    assert client.get("/api/quality").json["results"][0]["agreement"] == {"agreed": 1, "answers": 2}
+    agreement = client.get("/api/quality").json["results"][0]["agreement"]
+    assert (agreement["agreed"], agreement["answers"]) == (1, 2)
     assert "fool" not in stored.everything_stored()
 
 

@@ -39,7 +39,9 @@ def main(data: Path) -> None:
     whole = replay_signals(said, bundle).take(rows)
 
     recipe = bundle.manifest.recipe
-    network = Classifier.from_parts(bundle.parts.child("network"), recipe.content, None, recipe.reading)
+    network = Classifier.from_parts(
+        bundle.parts.child("network"), recipe.content, None, recipe.reading
+    )
     logits = read_by_passage(network, [said[row] for row in rows], reduced=False).logits
     sarcasm, hostility = load_heads(bundle)
     sure = (grades.grade != 2).to_numpy()

@@ -16,7 +16,7 @@ def split_names(written: str) -> list[str]:
 
     Reddit's `games+books` is two names, and `forum:c++` and `forum:off topic` are one each.
     """
-    names = []
+    names: list[str] = []
     for part in _SEPARATOR.split(written):
         name = part.replace("\\,", ",").strip()
         names += name.split("+") if _JOINED_WITH_PLUS.fullmatch(name) else [name]

@@ -1,5 +1,6 @@
 """Two models on the same rows, and whether the second is better than the first."""
 
+import math
 import time
 from collections.abc import Iterable, Sequence
 from itertools import compress
@@ -12,7 +13,9 @@ from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats, Integers
 from deadpan.features.text.cleaning import clean
 from deadpan.features.text.identity import names_a_group
-from deadpan.model.evaluation.figures import Curve, resamples, score_levels
+from deadpan.model.evaluation.figures import Curve, effective_count, resamples, score_levels
+from deadpan.model.evaluation.hostility import HostilityRows
+from deadpan.model.evaluation.intervals import Z
 from deadpan.model.evaluation.protocol import score_after, truths
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Example, Utterance
@@ -54,6 +57,10 @@ class Model(msgspec.Struct):
     """Of the sincere rows that do."""
     flagged_invented_about_groups: float
     comments_a_second: int
+    flags: int
+    right_flags: int
+    hostility: dict[str, float] | None
+    """None if it has no hostility, or the file has no `hostile`."""
 
 
 class Difference(msgspec.Struct):
@@ -80,6 +87,11 @@ class Comparison(msgspec.Struct):
     differences: dict[str, Difference]
     disagreements: list[Disagreement]
     conclusion: Conclusion
+    weighted: bool
+    hostility_differences: dict[str, Difference]
+    """Empty unless both models have figures for hostility. They don't decide the conclusion."""
+    fair: bool = True
+    """False if a model was trained on these rows, so that nothing can be concluded."""
     notes: list[str] = []
 
 
@@ -97,12 +109,13 @@ def compare_models(
     rows, counted = [example.utterance for example in examples], list(compress(examples, sure))
     naming = ~labels & np.array([names_a_group(e.utterance.cleaned.text) for e in counted])
 
-    def run(scorer: Scorer) -> tuple[Model, Floats]:
+    def run(scorer: Scorer) -> tuple[Model, Floats, HostilityRows | None]:
         # The invented sentences go first, so that compiling and warming up aren't timed.
         invented = score_after(scorer, [], [Utterance(clean(text)) for text in sentences_about()])
         began = time.perf_counter()
-        scores = score_after(scorer, history, rows).scores[sure]
+        scored = score_after(scorer, history, rows)
         seconds = time.perf_counter() - began
+        scores, hostility = scored.scores[sure], HostilityRows.of(examples, scored.hostilities)
         flagged = scores >= scorer.threshold
         figures = _figures(Curve.of(labels, score_levels(scores), weights))
         model = Model(
@@ -117,20 +130,16 @@ def compare_models(
             else None,
             flagged_invented_about_groups=_share(invented.scores >= scorer.threshold),
             comments_a_second=round(len(rows) / seconds),
+            flags=int(flagged.sum()),
+            right_flags=int(labels[flagged].sum()),
+            hostility=hostility.figures() if hostility else None,
         )
-        return model, scores
+        return model, scores, hostility
 
-    (one, ones), (other, others) = run(first), run(second)
-    scores = np.array([ones, others])
-    levels = [score_levels(own) for own in scores]
-
-    resampled = _resample(labels, levels, weights)
-    differences = {}
-    for column, name in enumerate(one.figures):
-        low, high = np.percentile(resampled[:, 1, column] - resampled[:, 0, column], [2.5, 97.5])
-        found = other.figures[name] - one.figures[name], low, high
-        differences[name] = Difference(*(round(float(number), 4) for number in found))
-    beats_chance = bool(np.percentile(resampled[:, 1, 0], 2.5) > 0.5)
+    (one, other), each_scores, hostilities = zip(run(first), run(second), strict=True)
+    scores = np.array(each_scores)
+    levels = [score_levels(row) for row in scores]
+    differences, beats_chance = _compare(labels, levels, weights)
     comparison = Comparison(
         rows=len(counted),
         sarcastic=int(labels.sum()),
@@ -139,16 +148,41 @@ def compare_models(
         differences=differences,
         disagreements=_disagreements(counted, scores, (one.threshold, other.threshold)),
         conclusion=_conclude(differences, beats_chance),
+        weighted=bool(np.ptp(weights)),
+        hostility_differences=_compare_hostility(*hostilities),
     )
-    return comparison, [Curve.of(labels, own, weights) for own in levels]
+    return comparison, [Curve.of(labels, level, weights) for level in levels]
 
 
-def _resample(labels: Booleans, levels: Sequence[Integers], weights: Floats) -> Floats:
-    """`[resamples, 2, figures]`. Both models get the same draws."""
-    resampled = []
-    for counts in resamples(labels, weights, RESAMPLES):
-        resampled.append([[*_figures(Curve.of(labels, own, counts)).values()] for own in levels])
-    return np.array(resampled)
+def _compare(
+    labels: Booleans, levels: Sequence[Integers], weights: Floats
+) -> tuple[dict[str, Difference], bool]:
+    """Each figure's difference, and whether the second model beats chance. Both get each draw."""
+
+    def both(counts: Floats) -> list[dict[str, float]]:
+        return [_figures(Curve.of(labels, level, counts)) for level in levels]
+
+    first, second = both(weights)
+    resampled = [both(counts) for counts in resamples(labels, weights, RESAMPLES)]
+    # As if each model had found one more row that the other missed. A few rows may have none such.
+    unseen = Z * math.sqrt(2) / effective_count(weights[labels])
+    differences = {}
+    for name in first:
+        value, least = second[name] - first[name], 0 if name == "auc" else unseen
+        low, high = np.percentile([new[name] - old[name] for old, new in resampled], [2.5, 97.5])
+        ends = value - math.hypot(value - low, least), value + math.hypot(high - value, least)
+        differences[name] = Difference(*(round(number, 4) for number in (value, *ends)))
+    return differences, bool(np.percentile([new["auc"] for _, new in resampled], 2.5) > 0.5)
+
+
+def _compare_hostility(
+    first: HostilityRows | None, second: HostilityRows | None
+) -> dict[str, Difference]:
+    if not (first and second) or min(first.labels.sum(), (~first.labels).sum()) < FEWEST_OF_EACH:
+        return {}
+    levels = [score_levels(rows.probabilities) for rows in (first, second)]
+    differences, _ = _compare(first.labels, levels, first.weights)
+    return {name: differences[name] for name in ("average_precision", "auc")}
 
 
 def _figures(curve: Curve) -> dict[str, float]:
@@ -170,16 +204,16 @@ def _disagreements(
     """Of the rows that only one model flags, those with the widest gap, each text once."""
     flagged = scores >= np.array(thresholds)[:, None]
     found = []
-    for own, other in ((1, 0), (0, 1)):
-        alone = np.flatnonzero(flagged[own] & ~flagged[other])
+    for one, other in ((1, 0), (0, 1)):
+        alone = np.flatnonzero(flagged[one] & ~flagged[other])
         rows: dict[str, int] = {}
-        for row in alone[np.argsort((scores[other] - scores[own])[alone])].tolist():
+        for row in alone[np.argsort((scores[other] - scores[one])[alone])].tolist():
             if len(rows) == _DISAGREEMENTS_EACH_WAY:
                 break
             rows.setdefault(examples[row].utterance.cleaned.text, row)
         for text, row in rows.items():
             first, second = scores[:, row].round(4).tolist()
-            found.append(Disagreement(text, examples[row].label, (first, second), own))
+            found.append(Disagreement(text, examples[row].label, (first, second), one))
     return found
 
 

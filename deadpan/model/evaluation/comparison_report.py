@@ -7,7 +7,8 @@ from typing import Any
 
 from deadpan.model.evaluation.comparison import FLAG_RATES, RESAMPLES, Comparison, Difference, Model
 from deadpan.model.evaluation.figures import Curve
-from deadpan.model.evaluation.page import html_page, html_plots, html_table
+from deadpan.model.evaluation.hostility import HOSTILITY_NAMES
+from deadpan.model.evaluation.page import WEIGHTED, html_page, html_plots, html_table
 
 _NAMES = {"auc": "AUC", "average_precision": "Average precision"} | {
     name: f"Recall, flagging {rate:.1%} of sincere rows" for name, rate in FLAG_RATES.items()
@@ -21,6 +22,7 @@ def method(comparison: Comparison) -> str:
         [
             f"Both models scored the same {comparison.rows:,} rows, of which "
             f"{comparison.sarcastic:,} are sarcastic.",
+            *([WEIGHTED] if comparison.weighted else []),
             *comparison.notes,
             f"Brackets hold 95% intervals, from {RESAMPLES:,} paired resamples of the rows.",
         ]
@@ -36,6 +38,11 @@ def conclusion(comparison: Comparison) -> str:
 
 def grounds(comparison: Comparison) -> str:
     """The two differences that decide the conclusion, and the rule."""
+    if not comparison.fair:
+        return (
+            "A model was trained on these rows, so its figures here say nothing of new comments. "
+            "Compare the two on a file that neither was trained on."
+        )
     auc, recall = (_gap(comparison.differences[name]) for name in ("auc", "recall_at_1pct"))
     return (
         f"The AUC changes by {auc}, and the recall when flagging 1% of sincere rows by {recall}. "
@@ -44,8 +51,8 @@ def grounds(comparison: Comparison) -> str:
     )
 
 
-def _gap(gap: Difference) -> str:
-    return f"{gap.value:+.3f} [{gap.low:+.3f}, {gap.high:+.3f}]"
+def _gap(gap: Difference, between: str = " ") -> str:
+    return f"{gap.value:+.3f}{between}[{gap.low:+.3f}, {gap.high:+.3f}]"
 
 
 def figure_rows(comparison: Comparison) -> list[list[str]]:
@@ -54,7 +61,11 @@ def figure_rows(comparison: Comparison) -> list[list[str]]:
     rows = [["", first.id, second.id, "Difference"]]
     for name, gap in comparison.differences.items():
         values = (f"{model.figures[name]:.3f}" for model in (first, second))
-        rows.append([_NAMES[name], *values, _gap(gap)])
+        rows.append([_NAMES[name], *values, _gap(gap, "\n")])
+    for name, title in HOSTILITY_NAMES.items() if first.hostility or second.hostility else ():
+        values = (f"{m.hostility[name]:.3f}" if m.hostility else "none" for m in (first, second))
+        change = comparison.hostility_differences.get(name)
+        rows.append([title, *values, _gap(change, "\n") if change else ""])
     ones, others = (_at_its_threshold(m, comparison.naming_a_group) for m in (first, second))
     return rows + [[name, ones[name], others[name], ""] for name in ones]
 
@@ -65,7 +76,7 @@ def disagreement_rows(comparison: Comparison) -> list[list[str]]:
         text = found.text[:_CHARACTERS_SHOWN] + ("…" if found.text[_CHARACTERS_SHOWN:] else "")
         scores = [f"{score:.3f}" for score in found.scores]
         scores[found.flagged_by] += ", flagged"
-        rows.append([text, "yes" if found.sarcastic else "no", *scores])
+        rows.append([" ".join(text.split()), "yes" if found.sarcastic else "no", *scores])
     return rows
 
 
@@ -83,9 +94,10 @@ def render_comparison(comparison: Comparison, curves: Sequence[Curve]) -> str:
 
 def _at_its_threshold(model: Model, naming_a_group: int) -> dict[str, str]:
     naming, precision = model.flagged_naming_a_group, model.flag_precision
+    right = f"{model.right_flags:,} of {model.flags:,} rows"
     return {
         "Threshold": f"{model.threshold:g}",
-        "Flags that are right": "none" if precision is None else f"{precision:.1%}",
+        "Flags that are right": "none" if precision is None else f"{precision:.1%}\n{right}",
         "Flagged, of sarcastic rows": f"{model.flag_recall:.1%}",
         "Flagged, of sincere rows": f"{model.flag_false_positive_rate:.2%}",
         f"Flagged, of {naming_a_group:,} that name a group": ""

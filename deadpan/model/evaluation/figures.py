@@ -6,10 +6,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from deadpan.features.arrays import Booleans, Floats, Integers
+from deadpan.model.evaluation.intervals import wilson
 
 PREVALENCES = (0.02, 0.25)
 CALIBRATION_BINS = 10
 RESAMPLES = 200
+_FEW_ROWS, _FEW_OF_A_LABEL = 30, 100
 Figures = dict[str, float | None]
 
 
@@ -38,14 +40,14 @@ def headline_figures(
         "flag_false_positive_rate": (false_rate := share(flagged, ~labels)),
     }
     for prevalence in PREVALENCES:
-        figures[f"flag_precision_at_{prevalence * 100:.0f}pct"] = (
+        figures[_at(prevalence)] = (
             None
             if recall is None or false_rate is None
             else precision(recall, false_rate, prevalence)
         )
     if labels.any() and not labels.all():
         curve = Curve.of(labels, score_levels(scores), counts)
-        predicted, observed, shares = reliability(labels, scores, counts)
+        predicted, observed, shares = reliability(labels, scores, balanced(labels, counts))
         figures["auc"], figures["average_precision"] = curve.auc, curve.average_precision
         figures["recall_at_1pct_fpr"] = curve.recall_at(0.01)
         figures["calibration_error"] = float(shares @ abs(predicted - observed))
@@ -89,12 +91,15 @@ def precision(recall: float, false_rate: float, prevalence: float) -> float | No
     return _ratio(recall * prevalence, recall * prevalence + false_rate * (1 - prevalence))
 
 
-def reliability(labels: Booleans, scores: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each bin of scores that has rows: mean score, share sarcastic, and share of the rows.
+def balanced(labels: Booleans, counts: Floats) -> Floats:
+    """Weights under which the two classes are equal, which is what scores are calibrated for."""
+    weights: Floats = counts / np.where(labels, counts[labels].sum(), counts[~labels].sum())
+    return weights
 
-    The two classes are given equal weight, since that is what scores are calibrated for.
-    """
-    weights = counts * np.where(labels, 0.5 / counts[labels].sum(), 0.5 / counts[~labels].sum())
+
+def reliability(labels: Booleans, scores: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each bin of scores that has rows: mean score, share labelled, and share of the rows."""
+    weights = counts / counts.sum()
     bins = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     shares, scored, sarcastic = (np.bincount(bins, weights * x) for x in (1, scores, labels))
     used = shares > 0
@@ -113,17 +118,65 @@ def resamples(labels: Booleans, weights: Floats, count: int) -> Iterator[Floats]
 def bootstrap(
     labels: Booleans, scores: Floats, threshold: float, weights: Floats
 ) -> dict[str, tuple[float, float] | None]:
-    """95% intervals of the headline figures, over rows drawn with replacement, from one seed."""
+    """95% intervals of the headline figures, over rows drawn with replacement, from one seed.
+
+    Drawing from a few rows shows too little of their spread, and from one row none. So an interval
+    that rests on few is widened to a binomial one. The calibration error has none, since chance
+    only ever adds to it.
+    """
     draws = resamples(labels, weights, RESAMPLES)
     samples = [headline_figures(labels, scores, threshold, counts) for counts in draws]
-    intervals: dict[str, tuple[float, float] | None] = {}
-    for name in samples[0]:
-        values = [value for sample in samples if (value := sample[name]) is not None]
-        intervals[name] = None
-        if values:
-            low, high = np.percentile(values, [2.5, 97.5]).round(4).tolist()
-            intervals[name] = (low, high)
+    binomial = _binomial_intervals(labels, scores, threshold, weights)
+    intervals: dict[str, tuple[float, float] | None] = dict.fromkeys(samples[0])
+    for name in intervals.keys() - {"calibration_error"}:
+        if values := [value for sample in samples if (value := sample[name]) is not None]:
+            ends = [*np.percentile(values, [2.5, 97.5]).tolist(), *binomial.get(name, ())]
+            intervals[name] = round(min(ends), 4), round(max(ends), 4)
     return intervals
+
+
+def _binomial_intervals(
+    labels: Booleans, scores: Floats, threshold: float, weights: Floats
+) -> dict[str, list[float]]:
+    """The ends of an interval, for each figure that rests on few rows."""
+
+    def ends(hits: Booleans, among: Booleans, few: float = _FEW_ROWS) -> list[float]:
+        if not among.any() or min((hits & among).sum(), (~hits & among).sum()) >= few:
+            return []
+        count = effective_count(weights[among])
+        share = float(np.average(hits[among], weights=weights[among]))
+        return [*wilson(share * count, count)[1:]]
+
+    said, flagged = scores >= 0.5, scores >= threshold
+    found = {
+        "accuracy": ends(said == labels, np.ones_like(labels)),
+        "f1": [2 * jaccard / (1 + jaccard) for jaccard in ends(said & labels, said | labels)],
+        "flag_precision": ends(labels, flagged, few=np.inf),
+        "flag_recall": ends(flagged, labels),
+        "flag_false_positive_rate": ends(flagged, ~labels),
+    }
+    if labels.all() or not labels.any():
+        return found
+    if min((flagged & labels).sum(), (flagged & ~labels).sum()) < _FEW_ROWS:
+        recalls, false_rates = ends(flagged, labels, np.inf), ends(flagged, ~labels, np.inf)
+        for prevalence in PREVALENCES:
+            corners = zip(recalls, reversed(false_rates), strict=True)
+            found[_at(prevalence)] = [precision(*rates, prevalence) or 0 for rates in corners]
+    if min(labels.sum(), (~labels).sum()) < _FEW_OF_A_LABEL:
+        count = min(effective_count(weights[labels]), effective_count(weights[~labels]))
+        figures = headline_figures(labels, scores, threshold, weights)
+        for name in ("auc", "average_precision", "recall_at_1pct_fpr"):
+            found[name] = [*wilson((figures[name] or 0) * count, count)[1:]]
+    return found
+
+
+def effective_count(weights: Floats) -> float:
+    """How many rows of equal weight would say as much as these, by Kish's rule."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def _at(prevalence: float) -> str:
+    return f"flag_precision_at_{prevalence * 100:.0f}pct"
 
 
 def _ratio(part: float | np.integer, whole: float | np.integer) -> float | None:

@@ -10,6 +10,9 @@ from typing import Any
 Plot = Callable[[Any], None]
 """Draws on matplotlib's axes."""
 BLUE, ORANGE, GREEN, GREY = "#2563a8", "#d9731a", "#14805e", "#8a8a8a"
+WEIGHTED = (
+    "Every share, figure and plot weighs the rows by their sample_weight. Counts of rows don't."
+)
 _STYLE = """
 :root { color-scheme: light dark; background: Canvas }
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem;

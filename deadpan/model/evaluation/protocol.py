@@ -10,6 +10,7 @@ import numpy as np
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats
 from deadpan.model.evaluation.figures import bootstrap, headline_figures
+from deadpan.model.evaluation.hostility import HostilityRows
 from deadpan.model.progress import in_batches
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import UNSURE, Example, Utterance
@@ -38,6 +39,11 @@ class Evaluation:
     threshold: float
     figures: dict[str, Any]
     """All that `evaluate --json` prints, but the protocol."""
+    hostility: HostilityRows | None = None
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.weights))
 
     @property
     def sarcastic_share(self) -> float:
@@ -58,8 +64,10 @@ def evaluate_bundle(
         if not chosen.any():
             return {"rows": 0}
         given = labels[chosen], scores[chosen], scorer.threshold, weights[chosen]
-        figures = headline_figures(*given)
-        return {"rows": int(chosen.sum()), **figures, "intervals": bootstrap(*given)}
+        flagged = chosen & (scores >= scorer.threshold)
+        counted = {"sarcastic": chosen & labels, "flags": flagged, "right_flags": flagged & labels}
+        counts = {name: int(rows.sum()) for name, rows in ({"rows": chosen} | counted).items()}
+        return {**counts, **headline_figures(*given), "intervals": bootstrap(*given)}
 
     figures = with_intervals(sure, run.scores)
     if history is not None:
@@ -69,7 +77,20 @@ def evaluate_bundle(
         figures["unseen_authors"] = with_intervals(sure & ~seen, run.scores)
         for name, other in (("no_history", []), ("thinned_history", thin(history))):
             figures[name] = with_intervals(sure, score_after(scorer, other, rows).scores)
-    return Evaluation(labels[sure], weights[sure], run.of(sure), scorer.threshold, figures)
+    hostility = HostilityRows.of(examples, run.hostilities)
+    figures["hostility"] = hostility and _hostility_figures(hostility)
+    counted = labels[sure], weights[sure], run.of(sure)
+    return Evaluation(*counted, scorer.threshold, figures, hostility)
+
+
+def _hostility_figures(rows: HostilityRows) -> dict[str, Any]:
+    intervals = bootstrap(rows.labels, rows.probabilities, 0.5, rows.weights)
+    return {
+        "rows": len(rows.labels),
+        "hostile": int(rows.labels.sum()),
+        **rows.figures(),
+        "intervals": {name: intervals[name] for name in ("average_precision", "auc")},
+    }
 
 
 def truths(examples: Sequence[Example]) -> tuple[Booleans, Floats, Booleans]:

@@ -11,11 +11,13 @@ from sklearn.manifold import TSNE
 from sklearn.metrics import confusion_matrix, roc_curve
 
 from deadpan.features.arrays import Floats
-from deadpan.model.evaluation.figures import PREVALENCES, RESAMPLES, reliability
+from deadpan.model.evaluation.figures import PREVALENCES, RESAMPLES, balanced, reliability
+from deadpan.model.evaluation.hostility import HOSTILITY_NAMES
 from deadpan.model.evaluation.page import (
     BLUE,
     GREY,
     ORANGE,
+    WEIGHTED,
     Plot,
     html_page,
     html_plots,
@@ -56,19 +58,40 @@ def protocol_lines(protocol: dict[str, Any]) -> list[str]:
         )
     unsure = ""
     if protocol["unsure_rows"]:
-        unsure = f" That and all figures leave out the {protocol['unsure_rows']:,} graded 2."
+        unsure = (
+            f" That and the figures for sarcasm leave out the {protocol['unsure_rows']:,} that are "
+            "graded 2 or have no weight."
+        )
     return [
         f"{protocol['model']} scored {protocol['rows']:,} rows of {protocol['file']}, of which "
         f"{100 * protocol['sarcastic_share']:.3g}% are sarcastic.{unsure}",
+        *([WEIGHTED] if protocol["weighted"] else []),
         history,
         "Rows were scored in file order. Each saw the text of those before it, and no test label.",
         f"Accuracy and F1 split scores at 0.5; flags split them at {protocol['threshold']}.",
-        f"Brackets hold 95% bootstrap intervals, from {RESAMPLES} resamples of the rows.",
+        f"Brackets hold 95% bootstrap intervals, from {RESAMPLES} resamples of the rows. Those that "
+        "rest on few rows are widened to binomial ones.",
     ]
 
 
 def figure_rows(figures: dict[str, Any]) -> list[list[str]]:
-    return [[title, _with_interval(figures, name)] for name, title in FIGURE_NAMES.items()]
+    right, flags, sarcastic = (figures[name] for name in ("right_flags", "flags", "sarcastic"))
+    sincere = figures["rows"] - sarcastic
+    counts = {
+        "flag_precision": f"\n{right:,} of {flags:,} flagged rows",
+        "flag_recall": f"\n{right:,} of {sarcastic:,} sarcastic rows",
+        "flag_false_positive_rate": f"\n{flags - right:,} of {sincere:,} sincere rows",
+    }
+    rows = [
+        [title, _with_interval(figures, name) + counts.get(name, "")]
+        for name, title in FIGURE_NAMES.items()
+    ]
+    if hostility := figures["hostility"]:
+        rows.append(["Hostile rows", f"{hostility['hostile']:,} of {hostility['rows']:,}"])
+        rows += [
+            [title, _with_interval(hostility, name)] for name, title in HOSTILITY_NAMES.items()
+        ]
+    return rows
 
 
 def variant_rows(figures: dict[str, Any]) -> list[list[str]]:
@@ -83,7 +106,7 @@ def variant_rows(figures: dict[str, Any]) -> list[list[str]]:
 def _with_interval(figures: dict[str, Any], name: str) -> str:
     if figures.get(name) is None:
         return "none"
-    interval = figures["intervals"][name]
+    interval = figures["intervals"].get(name)
     return f"{figures[name]:.3f}" + (" [{:.3f}, {:.3f}]".format(*interval) if interval else "")
 
 
@@ -105,6 +128,8 @@ def _plots(evaluation: Evaluation) -> dict[str, Plot]:
     if evaluation.labels.any() and not evaluation.labels.all():
         plots |= {"ROC": _roc, "Precision and recall": _precision, "Reliability": _reliability}
     plots["Confusion at 0.5"] = _confusion
+    if evaluation.hostility:
+        plots["Hostility: reliability"] = _hostility
     if len(np.unique(evaluation.run.user_vectors, axis=0)) > _FEWEST_POINTS:
         plots["User vectors (t-SNE)"] = _users
     return {title: partial(plot, evaluation=evaluation) for title, plot in plots.items()}
@@ -139,20 +164,33 @@ def _precision(axes: Axes, evaluation: Evaluation) -> None:
 
 
 def _reliability(axes: Axes, evaluation: Evaluation) -> None:
-    predicted, observed, _ = reliability(
-        evaluation.labels, evaluation.run.scores, evaluation.weights
-    )
-    axes.plot([0, 1], [0, 1], ":", color=GREY)
-    axes.plot(predicted, observed, "o-", color=BLUE)
+    weights = balanced(evaluation.labels, evaluation.weights)
+    _against_the_diagonal(axes, *reliability(evaluation.labels, evaluation.run.scores, weights)[:2])
     axes.set(xlabel="Mean score in the bin", ylabel="Share sarcastic, classes weighted equally")
 
 
+def _hostility(axes: Axes, evaluation: Evaluation) -> None:
+    if evaluation.hostility:
+        _against_the_diagonal(axes, *reliability(*evaluation.hostility)[:2])
+    axes.set(xlabel="Mean probability in the bin", ylabel="Share hostile")
+
+
+def _against_the_diagonal(axes: Axes, predicted: Floats, observed: Floats) -> None:
+    axes.plot([0, 1], [0, 1], ":", color=GREY)
+    axes.plot(predicted, observed, "o-", color=BLUE)
+
+
 def _confusion(axes: Axes, evaluation: Evaluation) -> None:
-    counts = confusion_matrix(evaluation.labels, evaluation.run.scores >= 0.5, labels=[False, True])
-    axes.imshow(counts, cmap="Blues", vmin=0)
-    for (truth, said), count in np.ndenumerate(counts):
-        colour = "white" if count > counts.max() / 2 else "black"
-        axes.text(said, truth, f"{count:,}", ha="center", va="center", color=colour, size=14)
+    """The shares go by the weights, as the accuracy does."""
+    given = evaluation.labels, evaluation.run.scores >= 0.5
+    counts = confusion_matrix(*given, labels=[False, True])
+    shares = confusion_matrix(*given, labels=[False, True], sample_weight=evaluation.weights)
+    shares = shares / shares.sum()
+    axes.imshow(shares, cmap="Blues", vmin=0)
+    for (truth, said), share in np.ndenumerate(shares):
+        colour = "white" if share > shares.max() / 2 else "black"
+        words = f"{share:.1%}" + ("" if evaluation.is_weighted else f"\n{counts[truth, said]:,}")
+        axes.text(said, truth, words, ha="center", va="center", color=colour, size=14)
     axes.set_xticks([0, 1], ["Sincere", "Sarcastic"])
     axes.set_yticks([0, 1], ["Sincere", "Sarcastic"], rotation=90, va="center")
     axes.set(xlabel="Predicted", ylabel="Labelled")
@@ -165,9 +203,7 @@ def _users(axes: Axes, evaluation: Evaluation) -> None:
     tsne = TSNE(perplexity=min(30, len(rows) // 3), init="random", random_state=0)
     points = tsne.fit_transform(vectors[rows].astype(np.float32))
     for label, name, colour in ((False, "sincere", BLUE), (True, "sarcastic", ORANGE)):
-        own = points[evaluation.labels[rows] == label]
-        axes.scatter(
-            own[:, 0], own[:, 1], s=7, alpha=0.6, lw=0, color=colour, label=f"Next comment {name}"
-        )
+        across, up = points[evaluation.labels[rows] == label].T
+        axes.scatter(across, up, s=7, alpha=0.6, lw=0, color=colour, label=f"Next comment {name}")
     axes.set_axis_off()
     axes.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, 0), markerscale=2)

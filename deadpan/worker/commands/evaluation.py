@@ -82,6 +82,7 @@ def evaluate(
         "rows": len(examples),
         "sarcastic_share": round(evaluation.sarcastic_share, 4),
         "unsure_rows": len(examples) - len(evaluation.labels),
+        "weighted": evaluation.is_weighted,
         "history": history and history.name,
         "history_rows": len(earlier or ()),
     }
@@ -98,7 +99,7 @@ def evaluate(
             (Table(*heads), evaluation_report.variant_rows(evaluation.figures)),
         ):
             for row in rows:
-                table.add_row(*row)
+                table.add_row(*(cell(text.replace("\n", ", ")) for text in row))
             if rows:
                 print_table(table)
     else:
@@ -108,7 +109,7 @@ def evaluate(
 
 
 def compare(
-    file: Annotated[Path, typer.Argument(help="Labelled or graded comments, or a raw dump.")],
+    file: Annotated[Path, typer.Argument(help="Labelled or graded comments.")],
     models: Annotated[
         list[str],
         typer.Option("--model", metavar="NAME_OR_DIR", help="Twice: the old one, then the new."),
@@ -151,7 +152,7 @@ def compare(
     comparison, curves = compare_models(first, second, rows.examples, earlier)
     comparison.notes += rows.notes
     if not rows.fair:
-        comparison.conclusion = "can't tell"
+        comparison.conclusion, comparison.fair = "can't tell", False
 
     if report:
         write_page(report, comparison_report.render_comparison(comparison, curves))
@@ -183,7 +184,7 @@ def _print_comparison(comparison: "Comparison") -> None:
     for title, (heads, *rows) in tables.items():
         table = Table(*(Column(head, overflow="fold") for head in heads), title=title)
         for row in rows:
-            table.add_row(*map(cell, row))
+            table.add_row(*(cell(text.replace("\n", " ")) for text in row))
         print_table(table)
     typer.echo(words.grounds(comparison))
     typer.echo(words.conclusion(comparison))

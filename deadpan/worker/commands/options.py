@@ -65,10 +65,6 @@ Out = Annotated[
     Path | None,
     typer.Option("--out", dir_okay=False, help="Write a .csv, .jsonl or .parquet file instead."),
 ]
-Examples = Annotated[
-    int | None,
-    typer.Option("--examples", min=1, help="The most marked comments to keep; 200,000 if unset."),
-]
 Since = Annotated[
     str | None, typer.Option("--since", metavar="TIME", help="Written at or after this UTC time.")
 ]

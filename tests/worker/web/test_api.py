@@ -117,7 +117,7 @@ def test_feedback_feeds_the_authors_record_and_export(app, deadpan):
 
     def tell(comment_id, right):
         client.post("/api/feedback", json={"comment_id": comment_id, "right": right})
-        labels = [row["label"] for row in deadpan("export").rows]
+        labels = [row["grade"] // 4 for row in deadpan("export").rows]
         return stored.document_counts()["user", "maple_wren"], labels
 
     assert tell("t1_c1", True) == tell("c1", True) == ((2, 2, 1), [1])

@@ -1,5 +1,6 @@
 """What the page does when things go wrong, in headless Chromium."""
 
+from itertools import product
 from pathlib import Path
 
 import matplotlib.figure
@@ -117,3 +118,22 @@ def test_the_evaluation_report_can_be_read_on_a_phone(browser, deadpan, monkeypa
     legends = [(f, text) for f in figures if (box := f.axes[0].get_legend()) for text in box.texts]
     assert "0.4% sarcastic" in [text.get_text() for _, text in legends]
     assert all(text.get_size() * pixels_a_point / f.get_figwidth() >= 11 for f, text in legends)
+
+
+def test_every_column_of_a_report_is_in_view(browser, deadpan):
+    name = "forum:" + "a-very-long-name" * 4
+    rows = [row | {"subreddit": name} for row in invented.labelled(60)]
+    file, models = invented.write("rows", rows), ["--model", "cascade"] * 2
+    commands = ["summary", file, "--by", "day"], ["compare", file, *models]
+    with browser.new_context() as context:
+        page = context.new_page()
+        for command, width in product(commands, (360, 1000)):
+            if not (report := Path(f"{command[0]}.html")).exists():
+                deadpan(*command, "--report", report)
+            page.set_viewport_size({"width": width, "height": 740})
+            page.goto(report.resolve().as_uri())
+            overflows = page.locator("th, td").evaluate_all(
+                "cells => cells.map(c => c.scrollWidth > c.clientWidth + 1"
+                " || c.getBoundingClientRect().right > innerWidth)"
+            )
+            assert len(overflows) > 5 and not any(overflows), (command, width)

@@ -62,5 +62,5 @@ function scoring({ score, threshold, evidence, model }) {
   const said = `The score ${score.toFixed(digits)} ${side} the threshold ${threshold.toFixed(digits)} of ${model}.`;
   if (!evidence) return said;
   const signed = (name) => `${name} ${evidence[name] <= -0.05 ? "−" : "+"}${Math.abs(evidence[name]).toFixed(1)}`;
-  return `${said} Log-odds from ${["text", "author", "subreddit"].map(signed).join(", ")}.`;
+  return `${said} Log-odds from ${["text", "author", "subreddit", "conversation"].map(signed).join(", ")}.`;
 }

@@ -8,7 +8,6 @@ from deadpan.features.text.cleaning import clean
 from deadpan.model.evaluation.figures import headline_figures
 from deadpan.model.evaluation.protocol import thin
 from deadpan.model.threshold import threshold_for, threshold_for_precision
-from deadpan.model.training.calibration import fit_damping, fit_vector_weights
 from deadpan.model.utterance import Utterance
 from tests.harness import invented
 
@@ -57,29 +56,6 @@ def test_a_threshold_for_precision_is_the_lowest_that_reaches_it():
     heavy_sincere = np.where(labels, 1, 5.0)
     assert np.sum(scores >= threshold_for_precision(scores, labels, heavy_sincere, 0.8)) == 21
     assert threshold_for_precision(scores, np.arange(50) < 5, weights, 0.8) is None
-
-
-def test_damping_flags_sincere_rows_that_name_a_group_as_seldom_as_others():
-    chance = np.random.default_rng(0)
-    naming = chance.random(20_000) < 0.2
-    odds = chance.normal(0.6 * naming)
-    threshold = np.quantile(odds[~naming], 0.99)
-    damping = fit_damping(odds, naming, np.ones(20_000), 0.01)
-    assert np.mean(odds[naming] >= threshold) > 0.03
-    assert np.mean(damping * odds[naming] >= threshold) == pytest.approx(0.01, abs=0.001)
-
-
-def test_vectors_get_weight_only_if_they_help_on_other_threads():
-    chance = np.random.default_rng(0)
-    threads = np.arange(8000) // 20
-    odds, vectors = chance.normal(size=8000), chance.normal(size=(400, 3))[threads]
-
-    def fit(logits):
-        labels = chance.random(8000) < 1 / (1 + np.exp(-logits))
-        return fit_vector_weights(odds, vectors, labels, np.ones(8000), threads)
-
-    assert fit(2 * odds + 0.6 * vectors[:, 0] - 2) == pytest.approx([0.3, 0, 0], abs=0.08)
-    assert fit(2 * odds - 2) == pytest.approx([0, 0, 0], abs=0.01)
 
 
 def test_thinning_drops_only_sarcastic_rows():

@@ -26,12 +26,12 @@ def draw(chance, count):
 
 @pytest.mark.parametrize("flags", [2, 10, 50])
 def test_each_interval_holds_the_truth_nine_times_in_ten(flags, monkeypatch):
-    monkeypatch.setattr(figures, "RESAMPLES", 40)  # Which only makes the intervals narrower.
+    monkeypatch.setattr(figures, "RESAMPLES", 30)  # Which only makes the intervals narrower.
     chance, threshold = np.random.default_rng(0), 0.6
     labels, scores = draw(chance, 400_000)
     truth, held = headline_figures(labels, scores, threshold), {}
     rows = round(flags / np.mean(scores >= threshold))
-    for _ in range(60):
+    for _ in range(100):
         intervals = bootstrap(*draw(chance, rows), threshold, np.ones(rows))
         for name, interval in intervals.items():
             if interval:

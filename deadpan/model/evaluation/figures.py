@@ -138,9 +138,12 @@ def bootstrap(
 def _binomial_intervals(
     labels: Booleans, scores: Floats, threshold: float, weights: Floats
 ) -> dict[str, list[float]]:
-    """The ends of an interval, for each figure that rests on few rows."""
+    """The ends of an interval, for each figure that rests on few rows.
 
-    def ends(hits: Booleans, among: Booleans, few: float = _FEW_ROWS) -> list[float]:
+    Also for those that depend on how many rows are sarcastic, which the draws hold fixed.
+    """
+
+    def ends(hits: Booleans, among: Booleans, few: float = np.inf) -> list[float]:
         if not among.any() or min((hits & among).sum(), (~hits & among).sum()) >= few:
             return []
         count = effective_count(weights[among])
@@ -151,14 +154,14 @@ def _binomial_intervals(
     found = {
         "accuracy": ends(said == labels, np.ones_like(labels)),
         "f1": [2 * jaccard / (1 + jaccard) for jaccard in ends(said & labels, said | labels)],
-        "flag_precision": ends(labels, flagged, few=np.inf),
-        "flag_recall": ends(flagged, labels),
-        "flag_false_positive_rate": ends(flagged, ~labels),
+        "flag_precision": ends(labels, flagged),
+        "flag_recall": ends(flagged, labels, _FEW_ROWS),
+        "flag_false_positive_rate": ends(flagged, ~labels, _FEW_ROWS),
     }
     if labels.all() or not labels.any():
         return found
     if min((flagged & labels).sum(), (flagged & ~labels).sum()) < _FEW_ROWS:
-        recalls, false_rates = ends(flagged, labels, np.inf), ends(flagged, ~labels, np.inf)
+        recalls, false_rates = ends(flagged, labels), ends(flagged, ~labels)
         for prevalence in PREVALENCES:
             corners = zip(recalls, reversed(false_rates), strict=True)
             found[_at(prevalence)] = [precision(*rates, prevalence) or 0 for rates in corners]

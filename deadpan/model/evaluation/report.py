@@ -69,8 +69,8 @@ def protocol_lines(protocol: dict[str, Any]) -> list[str]:
         history,
         "Rows were scored in file order. Each saw the text of those before it, and no test label.",
         f"Accuracy and F1 split scores at 0.5; flags split them at {protocol['threshold']}.",
-        f"Brackets hold 95% bootstrap intervals, from {RESAMPLES} resamples of the rows. Those that "
-        "rest on few rows are widened to binomial ones.",
+        f"Brackets hold 95% bootstrap intervals, from {RESAMPLES} resamples of the rows. Those "
+        "that rest on few rows are widened to binomial ones.",
     ]
 
 

@@ -149,11 +149,11 @@ def write_table(
         return (cells if header else {free(name): cells[name] for name in cells}) | values
 
     records = starmap(record, rows)
-    if is_parquet(file) and out.suffix.lower() == ".parquet":
+    if header and is_parquet(file) and out.suffix.lower() == ".parquet":
         from deadpan.worker.files.parquet import copy_parquet
 
         with replacing(out) as output:
-            copy_parquet(Path(file.name), output, titles, added, records)
+            copy_parquet(file.path, output, titles, added, records)
     else:
         types = {**dict.fromkeys(names, str), **added}
         shown = dict(zip(names, titles, strict=True))

@@ -14,7 +14,7 @@ from deadpan.messages.comment import typed_subreddit_key
 from deadpan.messages.names import LEMMY, shown_name
 from deadpan.messages.times import parse_time
 from deadpan.messages.typed_names import split_names
-from deadpan.worker.commands.output import Format
+from deadpan.worker.commands.output import Format, printing_as
 from deadpan.worker.filters import Filters
 
 if TYPE_CHECKING:
@@ -30,6 +30,11 @@ class DeviceName(StrEnum):
     CUDA = "cuda"
 
 
+def _use_format(context: typer.Context, form: str) -> str:
+    context.with_resource(printing_as(Format(form)))
+    return form
+
+
 Config = Annotated[Path | None, typer.Option("--config", help="In place of ./deadpan.toml.")]
 Model = Annotated[
     str | None, typer.Option("--model", metavar="NAME_OR_DIR", help="The bundle; cascade if unset.")
@@ -41,7 +46,10 @@ Threshold = Annotated[
 ]
 Everything = Annotated[bool, typer.Option("--all", help="Print every verdict, not only flags.")]
 OutputFormat = Annotated[
-    Format, typer.Option("--format", help="auto: a table on a terminal, else JSON Lines.")
+    Format,
+    typer.Option(
+        "--format", callback=_use_format, help="auto: a table on a terminal, else JSON Lines."
+    ),
 ]
 History = Annotated[
     Path | None, typer.Option("--history", help="Comments that fill the documents first.")

@@ -1,8 +1,11 @@
 """Standard output: JSON Lines for a program, a table for a person."""
 
+import csv
+import io
 import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 
 import msgspec
@@ -15,7 +18,7 @@ from deadpan.messages.names import community_label, shown_name
 from deadpan.messages.times import iso_time
 from deadpan.messages.verdict import ScoredComment, Verdict
 from deadpan.worker.batch import log_rejections
-from deadpan.worker.files.writer import Layout, Record
+from deadpan.worker.files.writer import Layout, Record, csv_cell
 from deadpan.worker.service.logs import printable
 
 log = logging.getLogger(__name__)
@@ -37,6 +40,8 @@ class Format(StrEnum):
     AUTO = "auto"
     TABLE = "table"
     JSONL = "jsonl"
+    JSON = "json"
+    CSV = "csv"
 
     @property
     def is_table(self) -> bool:
@@ -77,8 +82,50 @@ def write_bytes(output: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
+class _Messages:
+    """How this process prints its messages, and what it has printed so far."""
+
+    form = Format.JSONL
+    count = 0
+    columns: tuple[str, ...] = ()
+
+
+@contextmanager
+def printing_as(form: Format) -> Iterator[None]:
+    """Within the block, `write_lines` writes one JSON array or CSV, if that is what `form` says."""
+    _Messages.form, _Messages.count, _Messages.columns = form, 0, ()
+    try:
+        yield
+    finally:
+        _Messages.form = Format.JSONL
+        if form == Format.JSON:
+            write_bytes(b"]\n" if _Messages.count else b"[]\n")
+
+
 def write_lines(messages: Iterable[object]) -> None:
-    write_bytes(msgspec.json.Encoder().encode_lines(messages))
+    """A line for each message: JSON, unless `printing_as` says otherwise."""
+    if _Messages.form == Format.CSV:
+        write_bytes(b"".join(map(_as_csv, messages)))
+    elif _Messages.form == Format.JSON:
+        write_bytes(b"".join(map(_in_array, messages)))
+    else:
+        write_bytes(msgspec.json.Encoder().encode_lines(messages))
+
+
+def _in_array(message: object) -> bytes:
+    _Messages.count += 1
+    return (b"[" if _Messages.count == 1 else b",\n") + msgspec.json.encode(message)
+
+
+def _as_csv(message: object) -> bytes:
+    """A header goes before the first message, and before any that has other fields."""
+    fields = msgspec.to_builtins(message)
+    header = [] if tuple(fields) == _Messages.columns else [list(fields)]
+    _Messages.columns = tuple(fields)
+    lines = io.StringIO()
+    for row in (*header, fields.values()):
+        csv.writer(lines).writerow(printable(csv_cell(value)) for value in row)
+    return lines.getvalue().encode()
 
 
 def print_table(table: Table) -> None:

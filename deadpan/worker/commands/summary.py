@@ -1,10 +1,7 @@
 """`summary`."""
 
-import io
 import logging
-import sys
 from collections.abc import Sequence
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -23,6 +20,7 @@ from deadpan.worker.commands.options import (
     Device,
     Model,
     Out,
+    OutputFormat,
     Since,
     Subreddits,
     Threshold,
@@ -32,27 +30,15 @@ from deadpan.worker.commands.options import (
     read_settings,
     read_time,
 )
-from deadpan.worker.commands.output import print_table, write_bytes, write_lines
+from deadpan.worker.commands.output import Format, print_table, write_lines
 from deadpan.worker.files.writer import (
     PAGE_SUFFIXES,
-    Layout,
-    Record,
     check_output,
-    write_csv,
     write_page,
     write_records,
 )
-from deadpan.worker.service.logs import printable
 
 log = logging.getLogger(__name__)
-
-
-class SummaryFormat(StrEnum):
-    AUTO = "auto"
-    TABLE = "table"
-    CSV = "csv"
-    JSON = "json"
-    JSONL = "jsonl"
 
 
 def summary(
@@ -76,10 +62,7 @@ def summary(
     subreddit: Subreddits = None,
     since: Since = None,
     until: Until = None,
-    form: Annotated[
-        SummaryFormat,
-        typer.Option("--format", help="auto: a table on a terminal, else JSON Lines."),
-    ] = SummaryFormat.AUTO,
+    form: OutputFormat = Format.AUTO,
     out: Out = None,
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", dir_okay=False, help="Write a page of plots.")
@@ -123,8 +106,10 @@ def summary(
     if out:
         write_records(out, layout, records)
         log.info("Wrote %s.", out)
+    elif form.is_table:
+        _print_words(*words)
     else:
-        _print_summary(layout, records, words, form)
+        write_lines(records)
     log.info("%s", " ".join([*summarized.notes, summarized.caveat]))
     if report:
         write_page(report, render_summary(summarized, filters, together=together))
@@ -140,18 +125,8 @@ def _read_period(by: Period, split: str | None) -> Period | Split:
     return Split(moment // SECONDS_A_DAY)
 
 
-def _print_summary(
-    layout: Layout, records: Sequence[Record], words: Sequence[Sequence[str]], form: SummaryFormat
-) -> None:
-    if form == SummaryFormat.CSV:
-        shown = ({**r, "subreddit": r["subreddit"] and printable(r["subreddit"])} for r in records)
-        write_csv(file := io.BytesIO(), layout, shown)
-        write_bytes(file.getvalue())
-    elif form == SummaryFormat.TABLE or (form == SummaryFormat.AUTO and sys.stdout.isatty()):
-        heads, *rows = words
-        table = Table(*(Column(head, overflow="fold") for head in heads), box=None, pad_edge=False)
-        for row in rows:
-            table.add_row(*(Text(text.replace("\n", " ")) for text in row))
-        print_table(table)
-    else:
-        write_lines([records] if form == SummaryFormat.JSON else records)
+def _print_words(heads: Sequence[str], *rows: Sequence[str]) -> None:
+    table = Table(*(Column(head, overflow="fold") for head in heads), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(text.replace("\n", " ")) for text in row))
+    print_table(table)

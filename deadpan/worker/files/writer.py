@@ -101,23 +101,23 @@ def write_records(path: Path, layout: Layout, records: Iterable[Record]) -> None
                 types = {_as_text(name): kind for name, kind in whole.types.items()}
                 write_parquet(file, types, (_typed(record, whole) for record in remaining))
             else:
-                write_csv(file, whole, remaining, "\t" if suffix == ".tsv" else ",")
+                _write_csv(file, whole, remaining, "\t" if suffix == ".tsv" else ",")
 
 
-def write_csv(
-    file: BinaryIO, layout: Layout, records: Iterable[Record], separator: str = ","
-) -> None:
+def _write_csv(file: BinaryIO, layout: Layout, records: Iterable[Record], separator: str) -> None:
     encoding = "utf-8-sig" if layout.byte_order_mark else "utf-8"
     text = io.TextIOWrapper(file, encoding, newline="")
     try:
         writer = csv.writer(text, delimiter=separator)
-        writer.writerow(_cell(layout.titles.get(name, name)) for name in layout.types)
-        writer.writerows([_cell(record.get(name)) for name in layout.types] for record in records)
+        writer.writerow(csv_cell(layout.titles.get(name, name)) for name in layout.types)
+        writer.writerows(
+            [csv_cell(record.get(name)) for name in layout.types] for record in records
+        )
     finally:
         text.detach()
 
 
-def _cell(value: Any) -> str:
+def csv_cell(value: Any) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
     text = _as_text(value)
     return f"'{text}" if FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
@@ -126,7 +126,7 @@ def _cell(value: Any) -> str:
 def _as_text(value: Any) -> str:
     if value is None:
         return ""
-    if isinstance(value, bool | list | dict):
+    if isinstance(value, bool | list | tuple | dict):
         value = json.dumps(value, ensure_ascii=False, default=str)
     text = str(value)
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -2,6 +2,7 @@
 
 import csv
 import fcntl
+import json
 import os
 import signal
 import subprocess
@@ -97,3 +98,15 @@ def test_a_feeds_community_is_typed_as_it_is_shown(deadpan):
     typed = "--text", "Hm.", "-r", "forum:c++", "--author", "maple_wren", "--history", "dump"
     [verdict] = deadpan("score", *typed).rows
     assert verdict["platform"] == "forum" and verdict["context"]["author_comments"] == 5
+
+
+def test_every_command_prints_csv_and_a_json_array(deadpan, environment):
+    environment(batch_size=2)
+    rows = [invented.comment(n, author="=a\x1b[2J", body="Lovely. /s") for n in range(5)]
+    dump = invented.write("dump", rows)
+    assert json.loads(deadpan("flags", "--format", "json").out) == []
+    assert len(json.loads(deadpan("replay", dump, "--format", "json").out)) == 5
+    printed = deadpan("score", dump, "--format", "csv").out
+    authors = [row["author"] for row in csv.DictReader(printed.splitlines())]
+    assert len(authors) == 5 and authors[0].startswith("'=a") and "\x1b" not in printed
+    assert len(deadpan("flags").rows) == 5

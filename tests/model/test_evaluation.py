@@ -52,10 +52,12 @@ def test_a_weight_counts_as_that_many_copies_of_its_row():
 def test_a_threshold_for_precision_is_the_lowest_that_reaches_it():
     scores, weights = np.linspace(0.99, 0.5, 50), np.ones(50)
     labels = np.arange(50) < 20
-    assert np.sum(scores >= threshold_for_precision(scores, labels, weights, 0.8)) == 25
+    assert np.sum(scores >= threshold_for_precision(scores, scores, labels, weights, 0.8)) == 25
     heavy_sincere = np.where(labels, 1, 5.0)
-    assert np.sum(scores >= threshold_for_precision(scores, labels, heavy_sincere, 0.8)) == 21
-    assert threshold_for_precision(scores, np.arange(50) < 5, weights, 0.8) is None
+    assert (
+        np.sum(scores >= threshold_for_precision(scores, scores, labels, heavy_sincere, 0.8)) == 21
+    )
+    assert threshold_for_precision(scores, scores, np.arange(50) < 5, weights, 0.8) is None
 
 
 def test_thinning_drops_only_sarcastic_rows():

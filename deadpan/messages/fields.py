@@ -31,16 +31,18 @@ OUR_NAMES: dict[str, Sequence[str]] = {
     "platform": ["platform"],
 }
 WELL_KNOWN_NAMES: dict[str, Sequence[str]] = {
-    "text": ["comment_text", "comment_body", "body_text", "content", "message"],
+    "text": ["comment_text", "comment_body", "body_text", "content", "message", "cooked"],
     "id": ["comment_id"],
     "author": ["user", "username", "author_name", "comment_author", "commenter"],
     "subreddit": ["community", "subreddit_name"],
     "created_utc": ["created", "created_at", "timestamp", "time", "date", "datetime", "posted_at"],
     "edited_utc": ["edited_at", "updated_at", "updated"],
-    "link_id": ["post_id", "submission_id", "thread_id"],
-    "parent_id": ["parent_comment_id"],
+    "link_id": ["post_id", "submission_id", "thread_id", "topic_id"],
+    "parent_id": ["parent_comment_id", "comment_on", "reply_to_id", "in_reply_to_id"],
     "parent_text": ["parent_body", "post_title"],
 }
+# These are in UTC for certain, so they beat a column that may hold a local time.
+_SURE_TIMES = "unix_timestamp unix_time epoch timestamp_utc created_at_utc date_utc time_utc"
 DATE_IS_GUESSED = "_date_is_guessed"
 _OTHER_SPELLINGS = {"body": "text", "time": "created_utc", "date": "created_utc"}
 _MISSED = ("id", "author", "subreddit", "created_utc", "parent_id")
@@ -51,7 +53,11 @@ _NULL_WORDS = frozenset(
     {*_SPREADSHEET_ERRORS, "None", "nan", "NaN", "NaT", "<NA>", "NA", "N/A", "null", "NULL", "\\N"}
 )
 _MAY_BE_NULL = [name for ours, names in OUR_NAMES.items() if ours != "text" for name in names]
-_NOBODY = re.compile(r"(/?u/)?[\[<(]?(deleted|removed)([ _-](user|account))?[\]>)]?", re.IGNORECASE)
+_NOBODY = re.compile(
+    r"(/?u/)?[\[<(]?(deleted|removed|redacted|anonym(ous|i[sz]ed))([ _-](user|account))?[\]>)]?",
+    re.IGNORECASE,
+)
+_POST_IN_A_LINK = re.compile(r"/r/\w+/comments/([a-z0-9]+)/")
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
 _DATE_ORDERS = {"day-first": True, "month-first": False}
 _DEEPEST_PATH = 3
@@ -111,7 +117,11 @@ class ColumnMap:
         for ours in OUR_NAMES:
             if ours not in self._taken and columns.named.get(ours) != "":
                 self._taken |= self._guess(ours)
-        self._refuse_posts()
+        names = {squashed(title) for title, _ in titles}
+        has_posts = "title" in names and bool(names & _SIGNS_OF_POSTS)
+        self._mixes_posts = has_posts and "parent_id" in self._taken
+        if has_posts:
+            self._refuse_posts()
 
         self._renames = {self._field(ours): key for ours, (_, key) in self._taken.items()}
         self._renames = {ours: key for ours, key in self._renames.items() if ours != key}
@@ -140,6 +150,8 @@ class ColumnMap:
             fields = fields | self._fixed | renamed
         if not fields.get("author_fullname"):  # With that, it is Reddit's own, and None is a name.
             fields = self._without_placeholders(fields)
+        if self._mixes_posts:
+            fields = self._among_posts(fields)
         if self._columns.day_first is not None:
             for name in ("created_utc", "edited_utc"):
                 with suppress(ValueError):
@@ -164,6 +176,8 @@ class ColumnMap:
         free = [title for title in self._titles if title not in self._taken.values()]
         exact = [title for title in self._find(OUR_NAMES[ours]) if title in free]
         known = [title for title in self._find(WELL_KNOWN_NAMES.get(ours, ())) if title in free]
+        if ours == "created_utc":
+            known = self._find(_SURE_TIMES.split())[:1] or known
         fitting = exact + known
         if not fitting:
             return {}
@@ -191,16 +205,22 @@ class ColumnMap:
         return found[0]
 
     def _refuse_posts(self) -> None:
-        names = {squashed(title) for title, _ in self._titles}
         text = self._taken.get("text", ("", ""))[0]
         of_comments = "comment" in squashed(text) or self._taken.keys() & {"link_id", "parent_id"}
         if of_comments or "text" in self._columns.named or self._taken.keys() & {"parent", "label"}:
             return
-        if text and "title" in names and names & _SIGNS_OF_POSTS:
+        if text:
             raise UserError(
                 f"{self._name} looks like posts, and not comments: its rows have a title and no "
                 f"parent. To score them anyway, give --column text={text}."
             )
+
+    def _among_posts(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """In a table of both, a post has a title and no parent. A comment's link names its post."""
+        if fields.get("title") and not (fields.get("parent_id") or fields.get("link_id")):
+            raise BadComment("a submission, not a comment")
+        post = _POST_IN_A_LINK.search(str(fields.get("permalink")))
+        return fields | {"link_id": fields.get("link_id") or (post and post[1])}
 
     def _field(self, ours: str) -> str:
         """The name under which the parser is to find this field."""
@@ -281,3 +301,8 @@ def _map_of(keys: tuple[str, ...]) -> ColumnMap:
 def squashed(name: str) -> str:
     """A column's name without case, spaces or punctuation, so that its spellings are equal."""
     return re.sub(r"[\W_]+", "", name.casefold()) or name
+
+
+def field_name(title: str) -> str:
+    """The key under which a row's fields hold this column."""
+    return re.sub(r"[\s-]+", "_", title.strip().lower())

@@ -17,6 +17,7 @@ MAX_URL = 600
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _ENTITY = re.compile(r"&(lt|gt|amp|quot|apos|nbsp|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _BYTES = re.compile(r"""b'(?:[^'\\]|\\.)*+'|b"(?:[^"\\]|\\.)*+["]""")
+_WORKBOOK_ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 _TWO_BEYOND_ASCII = re.compile(r"[^\0-\x7f]{2}")
 _URL = re.compile(r"https?://[^\s\x00-\x1f\x7f/]+[^\s\x00-\x1f\x7f]*", re.IGNORECASE)
 
@@ -51,7 +52,9 @@ def read_text(value: object, field: str, escaped: bool) -> str:
 
 
 def _repaired(text: str) -> str:
-    """Text that a tool saved as Python's bytes, or read in the wrong encoding, as it was."""
+    """Undo a workbook's escapes, Python's way of writing bytes, and a wrong encoding."""
+    if "_x00" in text:
+        text = _WORKBOOK_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
     if text.startswith(("b'", 'b"')) and len(text) <= MAX_BODY and _BYTES.fullmatch(text):
         with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
             text = ast.literal_eval(text).decode()

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from deadpan.errors import BadComment, UserError
-from deadpan.messages.fields import OUR_NAMES, ColumnMap, Columns, paths_in, squashed
+from deadpan.messages.fields import OUR_NAMES, ColumnMap, Columns, field_name, paths_in, squashed
 from deadpan.messages.json_objects import parse_object
 from deadpan.messages.parsing import TEXT_FIELDS
 from deadpan.worker.files.json_documents import PANDAS_FIX, is_document, is_nested, read_document
 from deadpan.worker.files.lines import LineFile, Row, Rows, check_decoded, is_blank, is_decoded
-from deadpan.worker.files.tables import as_header, field_name, holds_values, split_line, table_rows
+from deadpan.worker.files.tables import as_header, holds_values, split_line, table_rows
 
 log = logging.getLogger(__name__)
 _OBJECTS_SAMPLED = 100
@@ -44,7 +44,9 @@ def open_rows(
         rows = chain(sample, rows)
         titles = [(key, key) for key in _keys(objects, file.name)]
     else:
-        titles = [(title.strip(), field_name(title)) for title in found.header]
+        titles = [
+            (title.strip(), _key(title, found.header)) for title in found.paths or found.header
+        ]
     if not titles:
         return found._replace(rows=rows)
     mapping = ColumnMap(file.name, titles, columns)
@@ -74,6 +76,12 @@ def open_rows(
     return found._replace(rows=mapped)
 
 
+def _key(path: str, header: Sequence[str]) -> str:
+    """Where a row's fields hold this column, or this part of one."""
+    column, dot, inner = (path, "", "") if path in header else path.partition(".")
+    return field_name(column) + dot + inner
+
+
 def check_start(path: Path, columns: Columns) -> None:
     """Raise what `open_rows` would, but log nothing. A pipe is left unread."""
     if path.is_fifo():
@@ -97,7 +105,7 @@ def _by_format(file: LineFile, columns: Columns) -> Rows:
     if is_parquet(file):
         from deadpan.worker.files.parquet import read_parquet
 
-        return read_parquet(file.raw, file.name)
+        return read_parquet(file.raw, file.name, columns)
     if is_document(file.first_lines, file.name, columns):
         return read_document(file.pieces(), file.name, columns)
     others = [name for ours in OUR_NAMES for name in columns.names_for(ours)]

@@ -50,13 +50,18 @@ def is_nested(item: dict[str, Any], columns: Columns) -> bool:
 
 
 def read_document(pieces: Iterable[str], name: str, columns: Columns) -> Rows:
-    return Rows(_rows(pieces, name, _Walk(columns)), unit="row")
+    return read_items(_items(pieces), name, columns)
 
 
-def _rows(pieces: Iterable[str], name: str, walk: "_Walk") -> Iterator[Row]:
+def read_items(items: Iterable[tuple[Any, int]], name: str, columns: Columns) -> Rows:
+    """The comments in values of JSON or Parquet, each of which comes with its size."""
+    return Rows(_rows(items, name, _Walk(columns)), unit="row")
+
+
+def _rows(items: Iterable[tuple[Any, int]], name: str, walk: "_Walk") -> Iterator[Row]:
     number = 0
     try:
-        for item, length in _items(pieces):
+        for item, length in items:
             found = walk.rows_in(item)
             for comment in found:
                 number += 1

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, BinaryIO, NamedTuple, Self, cast
 
 from xopen import xopen
@@ -17,6 +18,7 @@ from deadpan.errors import BadComment, UserError
 from deadpan.messages.json_objects import MAX_LINE
 from deadpan.model.progress import progress_bar
 from deadpan.worker.files.line_filter import LineFilter, LineFilterProcess
+from deadpan.worker.files.parquet_folder import join_parts
 from deadpan.worker.service.logs import printable
 
 _UNDECODED = re.compile(r"[\udc80-\udcff]")
@@ -49,6 +51,8 @@ class Rows(NamedTuple):
     """A table's column names, as written. JSON has none."""
     unit: str = "line"
     """What `Row.line` counts."""
+    paths: Sequence[str] | None = None
+    """The header, with the dotted paths into each column that holds records."""
 
 
 def is_blank(line: str) -> bool:
@@ -70,7 +74,12 @@ class LineFile:
 
     def __init__(self, path: Path) -> None:
         self.name = "standard input" if path == STANDARD_INPUT else str(path)
-        self._path = path
+        self._joined = NamedTemporaryFile(prefix="deadpan-") if path.is_dir() else None  # noqa: SIM115
+        if self._joined:
+            folder, path = path, Path(self._joined.name)
+            join_parts(folder, path)
+        self.path = path
+        """Where the bytes are. A folder's Parquet files are joined into a temporary one."""
         if path.suffix == ".zst_blocks":
             raise UserError(f"{path} is in Arctic Shift's block format: get the .zst release.")
         try:
@@ -92,8 +101,10 @@ class LineFile:
     def __exit__(self, *exception: object) -> None:
         if self._process:
             self._process.close()
-        if self._path != STANDARD_INPUT:
+        if self.path != STANDARD_INPUT:
             self._raw.close()
+        if self._joined:
+            self._joined.close()
 
     @property
     def bytes_read(self) -> int:
@@ -104,7 +115,7 @@ class LineFile:
         """Names the file by its whole content. A pipe has none."""
         if self.size is None:
             return None
-        with self._path.open("rb") as file:
+        with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
     def place(self, line: int) -> str:

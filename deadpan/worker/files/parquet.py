@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from deadpan.errors import UserError
+from deadpan.messages.fields import Columns, field_name
 from deadpan.messages.json_objects import MAX_LINE
 from deadpan.worker.batch import in_groups
+from deadpan.worker.files.json_documents import is_nested, read_items
 from deadpan.worker.files.lines import Row, Rows
-from deadpan.worker.files.tables import field_name
 
 try:
     import pyarrow
@@ -21,6 +22,7 @@ except ImportError as missing:
     ) from missing
 
 _ROWS_A_BATCH = 2000
+_ROWS_SAMPLED = 100
 _ROWS_A_GROUP = 20_000
 _BYTES_A_BATCH = 128_000_000
 _MOST_TIMES_PACKED = 100
@@ -28,14 +30,20 @@ _TYPES = {str: "string", int: "int64", float: "float64", bool: "bool"}
 Record = Mapping[str, Any]
 
 
-def read_parquet(file: BinaryIO, name: str) -> Rows:
+def read_parquet(file: BinaryIO, name: str, columns: Columns) -> Rows:
     try:
         table = _open(file)
     except (pyarrow.ArrowException, OSError) as error:
         raise UserError(
             f"Can't read {name} as Parquet ({error}): give a whole file, not packed or piped."
         ) from error
-    return Rows(_rows(table, name), table.schema_arrow.names, unit="row")
+    header, rows = table.schema_arrow.names, _rows(table, name)
+    first = list(islice(rows, _ROWS_SAMPLED))
+    rows = chain(first, rows)
+    if any(is_nested(row.parse(), columns) for row in first):
+        return read_items(((row.parse(), row.size) for row in rows), name, columns)
+    paths = table.schema_arrow.empty_table().flatten().flatten().column_names
+    return Rows(rows, header, "row", paths)
 
 
 def write_parquet(file: BinaryIO, types: Mapping[str, type], records: Iterable[Record]) -> None:
@@ -55,8 +63,8 @@ def copy_parquet(
     """`source`'s columns with their types, under `names`, and then `records`' `added` ones."""
     table, new = _open(source), pyarrow.schema(_fields(added))
     remaining = ({name: record.get(name) for name in added} for record in records)
-    own = [field.with_name(name) for field, name in zip(table.schema_arrow, names, strict=True)]
-    schema = pyarrow.schema([*own, *new], table.schema_arrow.metadata)
+    kept = [field.with_name(name) for field, name in zip(table.schema_arrow, names, strict=True)]
+    schema = pyarrow.schema([*kept, *new], table.schema_arrow.metadata)
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
         for group in in_groups(_batches(table, source), _ROWS_A_GROUP, lambda batch: batch.nbytes):
             theirs = pyarrow.Table.from_batches(group)
@@ -115,10 +123,29 @@ def _rows(table: Any, name: str) -> Iterator[Row]:
 
 
 def _as_python(column: Any) -> list[Any]:
-    """Times become text, since Python's own can't hold nanoseconds."""
-    if pyarrow.types.is_timestamp(column.type) or pyarrow.types.is_date(column.type):
-        column = column.cast("string")
-    return list(column.to_pylist())
+    try:
+        return list(column.cast(_as_in_json(column.type)).to_pylist())
+    except (pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError):  # Bytes that are no text, say.
+        return list(column.to_pylist())
+
+
+def _as_in_json(kind: Any) -> Any:
+    """Times, decimals and bytes become text, at any depth."""
+    types = pyarrow.types
+    if types.is_struct(kind):
+        return pyarrow.struct([field.with_type(_as_in_json(field.type)) for field in kind])
+    if types.is_list(kind) or types.is_large_list(kind):
+        return pyarrow.large_list(_as_in_json(kind.value_type))
+    if types.is_dictionary(kind):
+        return _as_in_json(kind.value_type)
+    checks = (
+        types.is_timestamp,
+        types.is_date,
+        types.is_decimal,
+        types.is_binary,
+        types.is_large_binary,
+    )
+    return pyarrow.large_string() if any(check(kind) for check in checks) else kind
 
 
 def _named(fields: Sequence[str], values: Sequence[Any]) -> dict[str, Any]:

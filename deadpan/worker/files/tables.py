@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from deadpan.errors import BadComment, UserError
-from deadpan.messages.fields import squashed
+from deadpan.messages.fields import field_name, squashed
 from deadpan.messages.json_objects import MAX_LINE
 from deadpan.worker.files.lines import Row, check_decoded
 from deadpan.worker.files.writer import FORMULA
@@ -28,11 +28,6 @@ class Header(NamedTuple):
     separator: str
     padded: bool
     """Whether a space follows each separator, and so belongs to no cell."""
-
-
-def field_name(title: str) -> str:
-    """The key under which a row's fields hold this column."""
-    return re.sub(r"[\s-]+", "_", title.strip().lower())
 
 
 def split_line(line: str, separator: str | None = None) -> Header:

@@ -153,7 +153,7 @@ def write_table(
         from deadpan.worker.files.parquet import copy_parquet
 
         with replacing(out) as output:
-            copy_parquet(Path(file.name), output, titles, added, records)
+            copy_parquet(file.path, output, titles, added, records)
     else:
         types = {**dict.fromkeys(names, str), **added}
         shown = dict(zip(names, titles, strict=True))

@@ -10,6 +10,7 @@ import msgspec
 from prometheus_client.metrics import MetricWrapperBase
 from pydantic.fields import FieldInfo
 
+from deadpan.messages.alert import Alert
 from deadpan.messages.comment import Comment
 from deadpan.messages.dead_letter import DeadLetter
 from deadpan.messages.verdict import Verdict
@@ -17,11 +18,13 @@ from deadpan.scoring.policy import Policy
 from deadpan.worker.batch import MEANINGS
 from deadpan.worker.config.settings import Settings, write_duration
 from deadpan.worker.service import metrics
+from deadpan.worker.store.lifetimes import lifetimes
 from deadpan.worker.web.openapi import describe_api
 from deploy.grafana import dashboard
 
 ROOT = Path(__file__).parents[1]
-MESSAGES = {"verdict": Verdict, "comment": Comment, "dead-letter": DeadLetter}
+MESSAGES = {"verdict": Verdict, "alert": Alert, "comment": Comment, "dead-letter": DeadLetter}
+_PAGES = "settings", "metrics", "messages", "operations"
 _BLOCK = re.compile(r"(<!-- make docs: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -50,6 +53,10 @@ def generated() -> dict[Path, str]:
             ["Key", "Default", "Meaning"], (_field(*item) for item in Policy.model_fields.items())
         ),
         "metrics": _table(["Metric", "Type", "Labels", "Meaning"], _metric_rows()),
+        "lifetimes": _table(
+            ["Table", "A row lasts"],
+            sorted((f"`{table.name}`", lifetime.note) for table, lifetime in lifetimes().items()),
+        ),
         "outcomes": _table(["Outcome", "Meaning"], ((f"`{o}`", m) for o, m in MEANINGS.items())),
     } | {
         name: _table(["Field", "Type", "Meaning"], _message_rows(schema, schema["$defs"]))
@@ -57,7 +64,7 @@ def generated() -> dict[Path, str]:
     }
     files = {
         page: _BLOCK.sub(lambda found: found[1] + tables[found[2]] + found[3], page.read_text())
-        for page in (ROOT / "docs" / f"{name}.md" for name in ("settings", "metrics", "messages"))
+        for page in (ROOT / "docs" / f"{name}.md" for name in _PAGES)
     }
     for name, schema in (schemas | {"openapi": describe_api()}).items():
         text = msgspec.json.format(msgspec.json.encode(schema)).decode()
@@ -94,8 +101,12 @@ def _metric_rows() -> Iterator[list[str]]:
 
 def _schema(message: type) -> dict[str, Any]:
     _, definitions = msgspec.json.schema_components([message])
-    own = definitions.pop(message.__name__)
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **own, "$defs": definitions}
+    shape = definitions.pop(message.__name__)
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **shape,
+        "$defs": definitions,
+    }
 
 
 def _message_rows(shape: dict, definitions: dict, prefix: str = "") -> Iterator[list[str]]:

@@ -110,6 +110,11 @@ class Comment(msgspec.Struct, frozen=True, kw_only=True):
         return self.deleted or self.hidden
 
     @property
+    def bare(self) -> bool:
+        """Whether it says neither where nor when it was written, as an edit need not."""
+        return self.subreddit is None and self.created_utc is None
+
+    @property
     def author_key(self) -> str | None:
         name = self.author and author_or_none(self.author)
         return name and name_key(self.platform, name)
@@ -162,15 +167,9 @@ def comment_ids(written: str) -> set[str]:
     """What a comment may be stored as, from its id, its fullname or its permalink."""
     link = None if _ANOTHER_SITE.match(written.strip()) else _PERMALINK.search(written)
     name = link[1] if link else written.strip()
-    return set(spellings(name))
+    return {name, other_spelling(name)}
 
 
-def full_id(comment_id: str) -> str:
-    """With Reddit's prefix, which our own messages may leave out."""
-    return comment_id if comment_id.startswith("t1_") else f"t1_{comment_id}"
-
-
-def spellings(comment_id: str) -> tuple[str, str]:
-    """The id as it is, then with its prefix dropped or added. Both name the same comment."""
-    bare = comment_id.removeprefix("t1_")
-    return comment_id, full_id(bare) if bare == comment_id else bare
+def other_spelling(comment_id: str) -> str:
+    """With Reddit's prefix dropped or added. People and old tombstones may have either."""
+    return comment_id[3:] if comment_id.startswith("t1_") else f"t1_{comment_id}"

@@ -42,7 +42,10 @@ def is_post(fields: Mapping[str, Any]) -> bool:
 
 def read_own_id(fields: Mapping[str, Any], platform: str, ours: bool) -> str | None:
     if ours and platform in (REDDIT, UNKNOWN):
-        return read_name(fields, "id")
+        name = read_name(fields, "id")  # A number here is never Pushshift's base 10.
+        if platform == UNKNOWN or (name or "").startswith("row_"):  # `replay` made that one up.
+            return name
+        fields = {"id": name}
     if platform == REDDIT:
         return reddit_fullname(fields, "id", "t1_")
     return qualified_id(fields, "id", platform)

@@ -29,6 +29,7 @@ PARENT_TEXT_FIELDS = ("parent_text", "parent_comment", "link_title")
 _TRUTH_FIELDS = (*LABEL_FIELDS, "grade")
 _APPROVAL_FIELDS = ("approved", "approved_by", "ignore_reports")
 _UNSET = frozenset({"", "none", "null", "nan", "na", "false", "f", "no", "0", "0.0"})
+_LATEST_SECOND = 4e9
 _OUR_SCHEMA = (f"{SCHEMA}", f"{SCHEMA}.0")
 
 
@@ -48,7 +49,7 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
     if fields.get("type") == "deletion":
         if not (deleted_id := read_own_id(fields, platform, ours)):
             raise BadComment("a deletion with no id")
-        return Comment.deletion(deleted_id, platform)
+        return replace(Comment.deletion(deleted_id, platform), observed_at=_observed(fields))
     escaped = escaped and not ours and platform == REDDIT
     text_field = first_given(fields, TEXT_FIELDS)
     if text_field is None:
@@ -94,6 +95,7 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
         permalink=read_link(fields.get("permalink")),
         type="restoration" if fields.get("type") == "restoration" else "comment",
         edited_utc=_edit_time(fields.get("edited_utc") or fields.get("edited")),
+        observed_at=_observed(fields),
         official=_is_official(fields),
         approved=any(_is_set(fields.get(name)) for name in _APPROVAL_FIELDS),
         threaded=not link_id or ("parent_id" in fields and fields.get("threaded") is not False),
@@ -109,7 +111,10 @@ def parse_for_storage(fields: Mapping[str, Any], source: str = UNKNOWN) -> Comme
     if has_platform(fields):
         return comment
     if "schema" in fields:  # The producer chose an id, and may have stored others like it.
-        return replace(comment, platform=UNKNOWN)
+        parent = read_name(fields, "parent_id")
+        if not parent or comment.parent_id == comment.link_id:
+            parent = comment.link_id
+        return replace(comment, platform=UNKNOWN, id=read_name(fields, "id"), parent_id=parent)
     own, post, parent = (qualified_id(fields, n, source) for n in ("id", "link_id", "parent_id"))
     return replace(comment, platform=UNKNOWN, id=own, link_id=post, parent_id=parent or post)
 
@@ -117,6 +122,13 @@ def parse_for_storage(fields: Mapping[str, Any], source: str = UNKNOWN) -> Comme
 def has_truth(fields: Mapping[str, Any]) -> bool:
     """Whether this is a data set's row, with a label or a grade."""
     return any(is_given(fields.get(name)) and fields[name] != "" for name in _TRUTH_FIELDS)
+
+
+def _observed(fields: Mapping[str, Any]) -> float | None:
+    written = fields.get("observed_at")
+    if isinstance(written, float) and 0 < written < _LATEST_SECOND:
+        return written
+    return _edit_time(written)
 
 
 def _is_official(fields: Mapping[str, Any]) -> bool:

@@ -93,8 +93,8 @@ def comment_counts(
 def tally(comments: Iterable[Mark]) -> dict[Key, Counts]:
     """What comments add to each document's counts."""
     totals: dict[Key, Counts] = {}
-    for author, subreddit, marked, network, *probabilities in comments:
-        counts = comment_counts(marked, *probabilities)
+    for author, subreddit, marked, network, text_probabilities in comments:
+        counts = comment_counts(marked, text_probabilities)
         for key in document_keys(author, subreddit, network):
             totals[key] = totals[key].plus(counts) if key in totals else counts
     return totals

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from deadpan.messages.comment import typed_author_keys
+from deadpan.scoring.alerts import Readiness
 
 
 class ThreadPolicy(BaseModel):
@@ -31,6 +32,8 @@ class Policy(BaseModel):
     """Whether the author's own `/s` flags a comment by itself."""
     flag_mocking: bool = False
     """Whether aLtErNaTiNg CaSe flags a comment by itself."""
+    alerts: Readiness = "usual"
+    """How readily a conversation raises an alert."""
     model: str | None = None
     """The id of the model that `threshold` was chosen for. We warn if another is in use."""
     threads: tuple[ThreadPolicy, ...] = ()
@@ -38,9 +41,9 @@ class Policy(BaseModel):
     The first that fits counts."""
 
     def in_thread(self, title: str | None) -> "Policy":
-        for own in self.threads:
-            if title and own.title.casefold() in title.casefold():
-                return self.model_copy(update=own.model_dump(exclude={"title"}, exclude_none=True))
+        for rule in self.threads:
+            if title and rule.title.casefold() in title.casefold():
+                return self.model_copy(update=rule.model_dump(exclude={"title"}, exclude_none=True))
         return self
 
     @field_validator("exempt_authors")

@@ -1,10 +1,13 @@
 """What passes between a source, the pipeline and a sink."""
 
 import logging
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Protocol, TypeVar
+
+from msgspec.structs import replace
 
 from deadpan.errors import DeadpanError
 from deadpan.messages.comment import Comment
@@ -15,6 +18,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 MOST_CHARACTERS = 20_000_000
 """A source ends a batch once it holds this much text, however few comments that is."""
+CLOCK_SKEW_SECONDS = 300
+"""A time that is further ahead of ours is taken to be false."""
 
 
 class Outcome(StrEnum):
@@ -33,7 +38,7 @@ class Outcome(StrEnum):
 
 MEANINGS = {
     Outcome.SCORED: "New: scored and stored.",
-    Outcome.EDITED: "Stored, and now here with newer text: scored and stored again.",
+    Outcome.EDITED: "Stored, and now here with newer text or more fields: scored again.",
     Outcome.RESENT: "Seen from the same origin, as after a crash. Its verdict went out again.",
     Outcome.PROMOTED: "Stored as backfill, and now here live. Its verdict went out as live.",
     Outcome.DUPLICATE: "Seen from another origin, or since expired.",
@@ -54,10 +59,28 @@ class Arrival(NamedTuple):
     """Tells the origin's topic from an earlier one of the same name."""
     already_sent: bool = False
     """Its flag went out, but the database has lost it. It is stored again, and nothing is sent."""
+    readmitted: bool = False
+    """It may be stored again though it has expired, since its file is being replayed anew."""
 
     @property
     def id(self) -> str:
         return self.comment.id or ""
+
+
+class Stamper:
+    """Gives each message that has no time of its own the time of its arrival."""
+
+    def __init__(self) -> None:
+        self._last = 0.0
+
+    def stamp(self, message: Comment) -> Comment:
+        """Each time is later than the last, so that the order of arrival survives Kafka."""
+        now = time.time()
+        if message.observed_at and message.observed_at <= now + CLOCK_SKEW_SECONDS:
+            return message
+        follows = self._last < now + CLOCK_SKEW_SECONDS  # Or else the clock had leapt ahead.
+        self._last = max(now, self._last + 1e-6) if follows else now
+        return replace(message, observed_at=self._last)
 
 
 class Step(NamedTuple):

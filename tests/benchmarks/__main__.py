@@ -1,7 +1,7 @@
 """`make bench`: every figure in docs/performance.md. Run it on a quiet machine.
 
 `python -m tests.benchmarks DATA [PART…]` runs only the parts named: speed, start, accurate,
-delay, expiry, filtered, api, scale, tables, examples or page.
+delay, expiry, edits, threads, filtered, api, scale, tables, examples or page.
 """
 
 import sys
@@ -18,6 +18,7 @@ from deploy.local.postgres import Postgres
 from experiments.tables import print_table
 from tests.benchmarks import rivals, runs
 from tests.benchmarks.api import api
+from tests.benchmarks.changes import edits, threads
 from tests.benchmarks.delay import RATE, delays, delays_beside_expiry
 from tests.benchmarks.files import examples, tables
 from tests.benchmarks.filtered import filtered
@@ -58,10 +59,10 @@ def accurate(data, folder):
     recent = recent_comments(data)
     spaced = [c for number, c in enumerate(recent) if number % (len(recent) // 12) < 20]
     short, longer = write(folder / "short", spaced), write(folder / "longer", recent[::50])
-    commands = {}
-    for model in ("accurate", "large"):
-        commands[f"`{model}`"] = partial(runs.replay, short, model=model)
-        commands[f"`{model}`, screened"] = partial(runs.replay, longer, model=model, screen=True)
+    commands = {
+        "`accurate`": partial(runs.replay, short, model="accurate"),
+        "`accurate`, screened": partial(runs.replay, longer, model="accurate", screen=True),
+    }
     _print_runs(interleaved(commands), [], {})
 
 
@@ -152,7 +153,7 @@ def start(data, folder):
 
 if __name__ == "__main__":
     everything = speed, start, accurate, delay, expiry, filtered, api, scale, tables, examples, page
-    parts = {part.__name__: part for part in everything}
+    parts = {part.__name__: part for part in (*everything, edits, threads)}
     for name in sys.argv[2:] or parts:
         with TemporaryDirectory() as scratch:
             parts[name](Path(sys.argv[1]), Path(scratch))

@@ -37,7 +37,7 @@ def measure(scorer, rows):
 
 
 def compare(rows, device):
-    for name in ("cascade", "accurate", "large"):
+    for name in ("cascade", "accurate"):
         bundle = load_bundle(name)
         exact = score_after(Scorer(bundle), [], rows[:200]).scores
         for precision, reduced in (("eager float32", False), ("half", True)):

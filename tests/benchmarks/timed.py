@@ -13,15 +13,16 @@ from pathlib import Path
 from deadpan.worker.commands.cli import main, share_cores
 
 
-def constant(scorer, batch, documents, only):
+def constant(scorer, batch, documents, only, most_overdue):
     import numpy as np
 
     from deadpan.model.context import Context
+    from deadpan.model.head import TERMS
     from deadpan.model.scorer import Scores
 
     zeros, counts = np.zeros(len(batch)), [0] * len(batch)
-    context = Context(zeros, zeros, zeros, counts, counts, {})
-    return Scores(zeros, np.zeros((len(batch), 4)), context, zeros)
+    context = Context(zeros, zeros, zeros, counts, counts, zeros, zeros, {})
+    return Scores(zeros, np.zeros((len(batch), len(TERMS))), zeros, zeros, context, batch, {})
 
 
 def run(report, arguments):

@@ -21,6 +21,7 @@ class Ledger:
         self._chance = random.Random(seed)
         self._comments = {}
         self._bad = []
+        self._most_flags = {}
 
     def feed(self, count, topic=None, **shape):
         """Mostly new comments, with some repeated, some deleted and some that are no comment."""
@@ -32,6 +33,23 @@ class Ledger:
         self._bad += bad
         deleted = [invented.comment(id=f"gone{seed}{n}", body="[deleted]") for n in range(few)]
         messages = fresh + self._chance.sample(fresh, few) + deleted + bad
+        self._chance.shuffle(messages)
+        self.topics.send(messages, topic)
+
+    def feed_changes(self, count, topic=None):
+        """Comments that are edited, deleted, or deleted and restored, all in random order."""
+        seed, now, messages = self._chance.getrandbits(32), int(time.time()), []
+        for comment in invented.stream(count, seed, marked=0.3, start=now - 9, prefix=f"{seed:x}"):
+            name = f"t1_{comment['id']}"
+            text = {"body": self._chance.choice(["Sorry.", "Lovely. /s"]), "edited": now - 5}
+            edit = self._chance.choice([comment, {"id": name}]) | text | {"observed_at": now - 5}
+            deletion = {"id": name, "type": "deletion", "observed_at": now - 3}
+            restoration = comment | text | {"type": "restoration", "observed_at": now - 1}
+            changes = [edit, deletion, restoration][: self._chance.randint(1, 3)]
+            messages += [comment | {"observed_at": now - 9}, *changes]
+            if changes[-1] is not deletion:
+                self._comments[name] = comment | text
+            self._most_flags[name] = 2 if changes[-1] is restoration else 1
         self._chance.shuffle(messages)
         self.topics.send(messages, topic)
 
@@ -78,16 +96,30 @@ class Ledger:
         assert Counter(row[0] for row in rows) == Counter(self._comments.keys())
         assert stored.document_counts() == expected_counts(self._comments.values())
 
-        sent = Counter((flag["comment_id"], flag["score"]) for flag in self.topics.read_flags())
+        bodies = {name: comment["body"] for name, comment in self._comments.items()}
+        assert dict(stored.query("SELECT id, body FROM comments")) == bodies
+
+        flags, changed = self.topics.read_flags(), self._most_flags
+        sent = Counter(
+            (f["comment_id"], f["score"]) for f in flags if f["comment_id"] not in changed
+        )
         due = Counter((name, score) for name, flagged, score, _ in rows if flagged)
+        due = Counter(flag for flag in due if flag[0] not in changed)
         lost, doubled = (due - sent).total(), (sent - due).total()
+        # A changed comment's flag may be for an earlier text. It may come as backfill, then live.
+        by_source = Counter((flag["comment_id"], flag["source"]) for flag in flags)
+        flagged_ids = {name for name, _ in by_source}
+        lost += sum(
+            flagged and name not in flagged_ids for name, flagged, *_ in rows if name in changed
+        )
+        doubled += sum(n > changed[name] for (name, _), n in by_source.items() if name in changed)
         assert (lost, doubled) == (0, 0), f"{lost} flags lost and {doubled} doubled"
         marked = {name for name, c in self._comments.items() if c["body"].endswith("/s")}
-        assert marked and marked <= {name for name, _ in sent}
+        assert marked and marked <= flagged_ids
 
         letters = [letter for _, letter in self.topics.read(self.topics.dead_letters)]
         assert Counter(base64.b64decode(x["payload"]) for x in letters) == Counter(self._bad)
-        return len(rows), sent.total()
+        return len(rows), len(flags)
 
 
 def expected_counts(comments):

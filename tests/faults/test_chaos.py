@@ -43,7 +43,10 @@ class Chaos:
             self.standby = self.cleanup.enter_context(Standby(self.postgres))
             self.standby.make_synchronous()
         moment = self._handled() + self.chance.uniform(0, 0.3) * comments
-        self.ledger.feed(comments, self.chance.choice([self.topics.comments, self.topics.backfill]))
+        topic = self.chance.choice([self.topics.comments, self.topics.backfill])
+        self.ledger.feed_changes(comments // 20, topic)
+        self.ledger.feed(comments, topic)
+        self.ledger.feed_changes(comments // 20, topic)
         wait_until(lambda: self._handled() > moment, "the workers are in the thick of it")
         self.chance.shuffle(self.workers)
         getattr(self, fault)()

@@ -23,12 +23,13 @@ class Feeder:
 
     def feed(self, comments, origin="test", source="backfill"):
         """Returns the verdicts that went out."""
-        arrivals = [
-            Arrival(parse_for_storage(c), f"{origin}:{n}", source) for n, c in enumerate(comments)
-        ]
-        self._batches, self._sent = [Batch(arrivals)], []
+        self._batches, self._sent = [_batch(comments, origin, source)], []
         self.pipeline.run(self, self)
         return self._sent
+
+    def commit(self, comments, origin, source):
+        """One batch, without the expiry that a run begins with."""
+        self.pipeline.commit(_batch(comments, origin, source), self, self)
 
     def poll(self, limit):
         return self._batches.pop() if self._batches else None
@@ -38,3 +39,8 @@ class Feeder:
 
     def send(self, verdicts, rejections):
         self._sent += [judged.verdict for judged in verdicts]
+
+
+def _batch(comments, origin, source):
+    parsed = map(parse_for_storage, comments)
+    return Batch([Arrival(comment, f"{origin}:{n}", source) for n, comment in enumerate(parsed)])

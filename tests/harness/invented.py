@@ -2,7 +2,6 @@
 
 import json
 import random
-import time
 from pathlib import Path
 
 SAMPLE = Path(__file__).parents[2] / "examples" / "sample.ndjson"
@@ -44,13 +43,6 @@ def stream(count, seed=0, authors=40, subreddits=4, marked=0.1, start=1_700_000_
             )
         )
     return comments
-
-
-def pile_on(**fields):
-    """Six jabs by six people, written just now."""
-    jabs = [f"Yeah, because posting about {subject} will fix everything." for subject in _SUBJECTS]
-    now = {"created_utc": int(time.time()) - 5}
-    return [comment(n, body=jab, author=f"user_{n}", **now) | fields for n, jab in enumerate(jabs)]
 
 
 def labelled(count, seed=0):

@@ -12,9 +12,9 @@ from tests.harness.waiting import wait_until
 class Topics:
     def __init__(self, server, prefix):
         self.server, self.group = server, prefix
-        self.comments, self.backfill, self.flags, self.dead_letters = self.names = [
-            f"{prefix}.{name}" for name in ("comments", "backfill", "flags", "dead-letters")
-        ]
+        kinds = "comments", "backfill", "flags", "dead-letters", "alerts"
+        self.names = [f"{prefix}.{kind}" for kind in kinds]
+        self.comments, self.backfill, self.flags, self.dead_letters, self.alerts = self.names
         self.settings = {
             "kafka_brokers": server.brokers,
             "kafka_group_id": prefix,
@@ -22,6 +22,7 @@ class Topics:
             "kafka_backfill_topic": self.backfill,
             "kafka_flags_topic": self.flags,
             "kafka_dead_letters_topic": self.dead_letters,
+            "kafka_alerts_topic": self.alerts,
             "kafka_session_timeout": "6s",
             "kafka_partitions": 3,
         }
@@ -52,7 +53,7 @@ class Topics:
                 admin.delete_topics(ours)
 
     def send(self, messages, topic=None, **options):
-        """Comments go as JSON, keyed by author. Bytes go as they are."""
+        """Comments go as JSON, keyed by author or else by id. Bytes go as they are."""
         with closing(
             KafkaProducer(bootstrap_servers=self.server.brokers, linger_ms=20, **options)
         ) as producer:
@@ -60,7 +61,9 @@ class Topics:
                 producer.send(topic or self.comments, message)
                 if not isinstance(message, dict)
                 else producer.send(
-                    topic or self.comments, json.dumps(message).encode(), message["author"].encode()
+                    topic or self.comments,
+                    json.dumps(message).encode(),
+                    message.get("author", message["id"]).encode(),
                 )
                 for message in messages
             ]

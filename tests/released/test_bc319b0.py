@@ -29,6 +29,8 @@ def old_store(deadpan, environment):
 def test_stored_verdicts_read_as_they_did_with_no_probability(deadpan):
     added = {"probability": None, "hostility": None}
     expected = [verdict | added for verdict in lines("verdicts.ndjson")]
+    for verdict in expected:
+        verdict["evidence"] = verdict["evidence"] and verdict["evidence"] | {"conversation": 0}
     assert deadpan("flags", "--all").rows == expected and len(expected) == 10
 
 

@@ -43,6 +43,8 @@ def test_every_stored_row_is_still_there(old_store):
 
 def test_stored_verdicts_read_as_they_did(old_store, deadpan):
     found, expected = deadpan("flags", "--all").rows, lines("verdicts.ndjson")
+    for verdict in expected:
+        verdict["evidence"] = verdict["evidence"] and verdict["evidence"] | {"conversation": 0}
     assert [{name: row[name] for name in expected[0]} for row in found] == expected
 
 

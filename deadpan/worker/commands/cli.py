@@ -14,6 +14,7 @@ import typer
 from deadpan import __version__
 from deadpan.errors import Outage, UserError
 from deadpan.worker.commands import (
+    alerts,
     analysis,
     dead_letters,
     evaluation,
@@ -39,7 +40,7 @@ app = typer.Typer(cls=Group, add_completion=False, pretty_exceptions_enable=Fals
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000  # A batch's objects die together, and hold few cycles.
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Start here": (init.init, stream.watch, score.score, serve.serve),
-    "Look back": (stream.replay, analysis.flags, summary.summary, analysis.rescore),
+    "Look back": (stream.replay, alerts.alerts, analysis.flags, summary.summary, analysis.rescore),
     "Learn": (
         grade.grade,
         training.train,

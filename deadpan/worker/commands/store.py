@@ -25,8 +25,10 @@ from deadpan.worker.commands.output import Format, cell, print_table, write_line
 
 if TYPE_CHECKING:
     from deadpan.worker.config.settings import Settings
+    from deadpan.worker.store.database import Database
 
 log = logging.getLogger(__name__)
+_SECONDS_FOR_READERS = 10
 reviewers_app = typer.Typer(
     cls=Group, help="Give moderators tokens of their own for the review page."
 )
@@ -63,6 +65,7 @@ def forget(
     """Erase an author or a comment from the database, for good."""
     from deadpan.worker.store.erasure import forget_author, forget_comments, namesakes
     from deadpan.worker.store.erasure_log import Erasure, append_erasures, erasure_log_of
+    from deadpan.worker.store.ledger import carry_over_ledger
     from deadpan.worker.store.queries import id_behind
     from deadpan.worker.store.schema import open_store
     from deadpan.worker.store.tombstones import digest_of
@@ -75,6 +78,7 @@ def forget(
         _forget_again(settings, now)
         return
     with open_store(settings, create=False) as database:
+        carry_over_ledger(database)
         keys = sorted(typed_author_keys(author)) if author else []
         ids = comment_ids(id_behind(database, comment.strip())) if comment else set()
         digests = [digest_of(database, "author", key) for key in keys]
@@ -84,6 +88,7 @@ def forget(
             erased = sum(forget_author(database, key, now) for key in keys)
         else:
             erased = forget_comments(database, ids, now)
+        _wait_for_flush(database)
         others = namesakes(database, keys[0]) if author else []
         said = f"Erased {erased:,} comment{'' if erased == 1 else 's'} from {database}."
         if not erased:
@@ -107,6 +112,7 @@ def _forget_again(settings: "Settings", now: int) -> None:
         erasures = read_erasures(erasure_log)
         erased = erase_again(database, erasures, now)
         set_rewound_at(database, None)
+        _wait_for_flush(database)
         log.info("Erased %d comments from %s again.", erased, database)
     if not erasures:
         log.warning(
@@ -114,6 +120,18 @@ def _forget_again(settings: "Settings", now: int) -> None:
             "forget since the backup.",
             erasure_log,
         )
+
+
+def _wait_for_flush(database: "Database") -> None:
+    deadline = time.monotonic() + _SECONDS_FOR_READERS
+    while not database.flush_erasures():
+        if time.monotonic() > deadline:
+            raise UserError(
+                f"The rows are deleted, but their text is still in the files of {database}, since "
+                "another program is reading it, such as a backup. Run this command again when "
+                "that has ended."
+            )
+        time.sleep(0.1)
 
 
 def _copies_in_kafka(settings: "Settings", now: int) -> str:
@@ -140,7 +158,7 @@ def add(name: ReviewerName, subreddit: Subreddits = None, config: Config = None)
 
     key, subreddits = _reviewer_key(name), subreddit_keys(subreddit)
     if not subreddits:
-        raise UserError("ReviewerName the subreddits that they moderate, as in -r boardgames.")
+        raise UserError("Name the subreddits that they moderate, as in -r boardgames.")
     with open_store(read_settings(config)) as database:
         typer.echo(add_reviewer(database, key, subreddits, int(time.time())))
     log.info("That is %s's token. It can't be shown again. Every API route now needs one.", key)
@@ -158,7 +176,7 @@ def list_reviewers(form: OutputFormat = Format.AUTO, config: Config = None) -> N
     if not reviewers:
         log.info("There are no reviewers. deadpan reviewers add makes one.")
     elif form.is_table:
-        table = Table("ReviewerName", "Subreddits", "Added", box=None)
+        table = Table("Name", "Subreddits", "Added", box=None)
         for name, subreddits, added_at in reviewers:
             table.add_row(cell(name), cell(", ".join(subreddits)), iso_time(added_at or 0))
         print_table(table)

@@ -116,6 +116,9 @@ def work(
 def watch(
     subreddit: Subreddits = None,
     more: MoreSubreddits = None,
+    send: Annotated[
+        bool, typer.Option("--send", help="Tell your chat of alerts, and report hostile flags.")
+    ] = False,
     everything: Everything = False,
     form: OutputFormat = Format.AUTO,
     model: Model = None,
@@ -124,7 +127,8 @@ def watch(
     metrics_port: MetricsPort = None,
     config: Config = None,
 ) -> None:
-    """Print flags for live comments from Reddit, Lemmy, PieFed or a pipe, without Kafka."""
+    """Score live comments from Reddit, Lemmy, PieFed or a pipe, and alert moderators."""
+    from deadpan.worker.delivery.one_process import OneProcess
     from deadpan.worker.store.database import Database
     from deadpan.worker.stream.live_source import LiveSource
     from deadpan.worker.stream.outbox import OutboxSink
@@ -133,13 +137,16 @@ def watch(
     policies = read_policies(config, threshold)
     lifecycle = Lifecycle(["database"])
     with Database.from_settings(settings) as database:
-        feeds = _feeds((subreddit or []) + (more or []), settings, lifecycle, database)
+        names = (subreddit or []) + (more or []) or (settings.communities or "").split(",")
+        feeds = _feeds([name.strip() for name in names], settings, lifecycle, database)
+        printer = PrintSink(form, everything=everything)
+        parts = OneProcess(printer, settings, database, lifecycle, send=send)
         start_service(lifecycle, settings.metrics_host, settings.metrics_ports(9703))
         pipeline = _pipeline(database, settings, policies, lifecycle)
         pipeline.outbox = [feed.server or feed.name for feed in feeds]
-        sink = OutboxSink(PrintSink(form, everything=everything), pipeline)
+        sink = OutboxSink(parts, pipeline)
         sink.send_undelivered()
-        with LiveSource(feeds, database, lifecycle) as source:
+        with LiveSource(feeds, database, lifecycle) as source, parts.running(pipeline.detector):
             pipeline.run(source, sink)
 
 
@@ -152,8 +159,8 @@ def _feeds(
     keys = subreddit_keys((name for name in names if name != "-"), instances=True)
     if not (keys or "-" in names):
         raise UserError(
-            "Name at least one subreddit, as in -r boardgames or -r boardgames@lemmy.example, or "
-            "give - to read standard input."
+            "Name at least one subreddit, as in -r boardgames or -r boardgames@lemmy.example, "
+            "give - to read standard input, or run deadpan init."
         )
     feeds = open_feeds(keys, settings, lifecycle, database)
     for feed in feeds:
@@ -174,7 +181,7 @@ def _pipeline(
     lifecycle.retry("database", lambda: ensure_schema(database))
     lifecycle.retry("database", lambda: apply_retention_setting(database, settings))
     log.info("Scoring with %s, into %s.", detector.scorer.id, database)
-    return Pipeline(database, detector, settings, lifecycle)
+    return Pipeline(database, detector, settings, lifecycle, unattended=True)
 
 
 def replay(
@@ -213,7 +220,9 @@ def replay(
 
     lifecycle = Lifecycle()
     with throwaway_store() if fresh else open_store(settings) as database:
-        backfill = Backfill(database, settings, filters, lifecycle, columns=columns)
+        backfill = Backfill(
+            database, settings, filters, lifecycle, columns=columns, throwaway=fresh
+        )
         lifecycle.stop_on_signals()
         if publish:
             backfill.publish(files)

@@ -218,12 +218,13 @@ class Settings(BaseSettings):
         return [usual, 0] if self.metrics_port is None else [self.metrics_port]
 
     @property
-    def kafka_topics(self) -> tuple[str, str, str, str]:
+    def kafka_topics(self) -> tuple[str, ...]:
         return (
             self.kafka_comments_topic,
             self.kafka_backfill_topic,
             self.kafka_flags_topic,
             self.kafka_dead_letters_topic,
+            self.kafka_alerts_topic,
         )
 
 

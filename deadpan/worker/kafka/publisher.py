@@ -10,6 +10,7 @@ from msgspec.json import encode
 
 from deadpan.errors import Outage
 from deadpan.messages.comment import Comment
+from deadpan.worker.batch import Stamper
 from deadpan.worker.kafka.cluster import REQUEST_MS, Cluster
 from deadpan.worker.kafka.topics import group_lag
 from deadpan.worker.service.lifecycle import Lifecycle
@@ -26,6 +27,7 @@ class Publisher:
         self._clients = ExitStack()
         self._producer: KafkaProducer | None = None
         self._room = 0
+        self._stamper = Stamper()
 
     def __enter__(self) -> Self:
         return self
@@ -36,7 +38,8 @@ class Publisher:
     def publish(self, comments: Sequence[Comment]) -> int:
         """Returns, once all are confirmed, how many were refused as too large."""
         self._room -= len(comments)
-        return self._lifecycle.retry("kafka", lambda: self._try(comments))
+        stamped = list(map(self._stamper.stamp, comments))
+        return self._lifecycle.retry("kafka", lambda: self._try(stamped))
 
     def wait_for_room(self) -> int:
         """Wait until the workers are within the limit, and say how many more comments fit."""

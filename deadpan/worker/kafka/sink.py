@@ -1,4 +1,4 @@
-"""Flags and dead letters into Kafka, in one transaction with the consumer's offsets."""
+"""Flags, alerts and dead letters into Kafka, in one transaction with the consumer's offsets."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -10,6 +10,7 @@ import msgspec
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
 from deadpan.errors import Outage
+from deadpan.messages.alert import Alert
 from deadpan.messages.dead_letter import DeadLetter, Rejection
 from deadpan.messages.verdict import ScoredComment
 from deadpan.worker.batch import BatchAbandoned, log_rejections
@@ -40,11 +41,11 @@ class KafkaSink:
             for rejection in rejections
         ]
         self._producer.begin_transaction()
-        sends = [
-            self._producer.send(topic, msgspec.json.encode(message), (key or "").encode())
-            for topic, key, message in messages
-        ]
-        confirm(self._producer, sends)
+        self._send(messages)
+
+    def send_alerts(self, alerts: Sequence[Alert]) -> None:
+        """Within the transaction that `send` opened."""
+        self._send([(self._settings.kafka_alerts_topic, alert.id, alert) for alert in alerts])
 
     def commit(self, offsets: dict[TopicPartition, OffsetAndMetadata], membership: Any) -> None:
         try:
@@ -59,6 +60,13 @@ class KafkaSink:
 
     def close(self) -> None:
         self._connection.close()
+
+    def _send(self, messages: Sequence[tuple[str, str | None, object]]) -> None:
+        sends = [
+            self._producer.send(topic, msgspec.json.encode(message), (key or "").encode())
+            for topic, key, message in messages
+        ]
+        confirm(self._producer, sends)
 
     def _renew_producer(self) -> None:
         self.close()

@@ -7,6 +7,7 @@ from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition, errors
 from kafka.structs import MemberState
+from msgspec.structs import replace
 
 from deadpan.errors import BadComment, Outage
 from deadpan.messages.dead_letter import Rejection
@@ -134,6 +135,8 @@ class KafkaSource:
             if not already_sent:
                 batch.rejections.append(Rejection(origin, str(cause), source, record.key, payload))
         else:
+            if not comment.observed_at and record.timestamp > 0:
+                comment = replace(comment, observed_at=record.timestamp / 1000)
             arrival = Arrival(comment, origin, source, place.note.topic_id, already_sent)
             batch.arrivals.append(arrival)
 

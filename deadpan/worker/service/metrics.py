@@ -23,7 +23,6 @@ MARKED = Counter(
     "threshold, is live recall.",
     ["source", "caught"],
 )
-PILE_ONS = Counter("deadpan_pile_ons", "Threads in which a pile-on was found.")
 ALERTS = Counter("deadpan_alerts", "Conversations for which an alert was raised.", ["source"])
 HOSTILITY = Histogram(
     "deadpan_hostility",

@@ -27,7 +27,7 @@ alerts = Table(
     "alerts",
     metadata,
     Column("id", Text, primary_key=True),
-    # As in `comments`. Null for an alert that was a pile-on before revision 0013.
+    # As in `comments`. Null for an alert that revision 0015 made.
     Column("branch", BigInteger),
     Column("subreddit_key", Text),
     # When the comment that raised it was written, and when its last hostile comment was.

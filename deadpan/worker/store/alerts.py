@@ -111,7 +111,7 @@ def to_alerts(connection: Connection, rows: Sequence[Row[Any]]) -> list[Alert]:
     if not rows:
         return []
     shown = comments.c["id", "author_key", "platform", "subreddit", "link_id", "permalink"]
-    query = select(alert_comments.c["alert_id", "is_hostile"], shown).select_from(_MEMBERS)
+    query = select(*alert_comments.c["alert_id", "is_hostile"], *shown).select_from(_MEMBERS)
     ours = one_of(connection, alert_comments.c.alert_id, [row.id for row in rows])
     members = defaultdict(list)
     for member in connection.execute(query.where(ours, unexpired()).order_by(*_IN_ORDER)):

@@ -1,220 +1,184 @@
 """Step 2 of the commit order: a scored batch goes into the database, once."""
 
 import logging
-import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, Row, delete, false, func, select, update
+from sqlalchemy import Connection, delete, select
 
-from deadpan.errors import Outage
-from deadpan.messages.comment import full_id, spellings
-from deadpan.messages.names import network_of
-from deadpan.messages.verdict import ScoredComment, Source, Verdict
-from deadpan.model.utterance import Mark, tally
-from deadpan.worker.batch import Arrival, Outcome, Step
+from deadpan.errors import DeadpanError
+from deadpan.messages.verdict import ScoredComment, Source
+from deadpan.model.utterance import tally
+from deadpan.worker.batch import Arrival, Step
 from deadpan.worker.service import metrics
+from deadpan.worker.store.branches import assign_branches, join_branches
 from deadpan.worker.store.bulk import insert_new, one_of, upsert
+from deadpan.worker.store.changes import BatchRules
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import Stamped, add_counts, keep_vectors
-from deadpan.worker.store.edits import erase_old_texts, find_edits
-from deadpan.worker.store.erasure import drop_parent_texts, erase_comments
+from deadpan.worker.store.erasure import erase_comments
+from deadpan.worker.store.known import read_known
+from deadpan.worker.store.plans import Known, Rows, Transition
 from deadpan.worker.store.positions import take_steps
-from deadpan.worker.store.retention import unexpired
-from deadpan.worker.store.rows import line_of, to_row, to_scored_comment
-from deadpan.worker.store.tables import comments, outbox
-from deadpan.worker.store.tombstones import add_tombstones, find_forgotten, find_tombstoned
+from deadpan.worker.store.raising import update_alerts
+from deadpan.worker.store.rows import Assessment, mark_of, to_row, to_scored_comment, with_line
+from deadpan.worker.store.tables import comments, held_edits, installation, outbox
+from deadpan.worker.store.tombstones import (
+    Name,
+    Tombstone,
+    add_tombstones,
+    deletion_name,
+    find_erased,
+    remove_tombstones,
+    text_name,
+)
+from deadpan.worker.store.updates import update_comments
 
 log = logging.getLogger(__name__)
 
 
-class Entry(NamedTuple):
-    arrival: Arrival
-    marked: bool | None
-    verdict: Verdict
+class Conflict(DeadpanError):
+    """Another process changed one of the batch's comments since step 1. Plan the batch again."""
 
 
 class Scored(NamedTuple):
+    """What step 1 read, planned and scored."""
+
     arrivals: Sequence[Arrival]
-    entries: Sequence[Entry]
-    """For the arrivals that were new when we looked."""
-    vectors: Sequence[Stamped] = ()
-    shadowed: Collection[str] = ()
-    """The ids of the live arrivals whose policy lets nothing be actionable."""
-    steps: Sequence[Step] = ()
-    deleted: Collection[str] = ()
-    """The ids that a deletion names, or of known comments that a later copy says were deleted."""
-    edits: Sequence[Arrival] = ()
-    """Those that had newer text than was stored when we looked, as they came."""
-    outbox: Collection[str] = ()
-    """If given, flags wait in the outbox under these sources' names until they are delivered."""
+    rules: BatchRules
+    known: Known
+    plan: Sequence[Transition]
+    assessments: Mapping[str, Assessment]
+    """By id, for each change that has a comment to score."""
+    vectors: Sequence[Stamped]
 
 
-class Result(NamedTuple):
-    outcome: Outcome
-    source: Source
-    judged: ScoredComment | None = None
-    """The stored verdict, if it is to go out."""
-    other_text: bool = False
-    """Whether this is a duplicate whose text differs from the stored one."""
+class Saved(NamedTuple):
+    verdicts: list[tuple[Transition, ScoredComment]]
+    """The stored verdicts that are to go out."""
+    alerts: list[Source]
+    """The source of each alert that was raised, or that became live."""
 
 
-def save(database: Database, scored: Scored) -> list[Result]:
-    """One result for each arrival, in order. Only rows that were really inserted are counted."""
-    with database.writing(alone=bool(scored.deleted or scored.edits)) as connection:
-        take_steps(connection, scored.steps)
-        erased, now = 0, int(time.time())
-        if scored.deleted:
-            erased = erase_comments(database, connection, scored.deleted, now, "deletion")
-        # Both are asked again here, as another process may have edited or erased since step 1.
-        if edits := find_edits(database, connection, scored.edits):
-            erase_old_texts(database, connection, edits.values(), now)
-        tombstoned = find_tombstoned(database, connection, [a.comment for a in scored.arrivals])
-        entries = [entry for entry in scored.entries if entry.arrival.id not in tombstoned]
-        rows = _rows(database, connection, entries)
-        new = insert_new(connection, comments, rows)
-        inserted = {entry.arrival.id: entry for entry in entries if entry.arrival.id in new}
-        results = _results(connection, scored, tombstoned, dict(inserted), edits)
+def save(
+    database: Database,
+    scored: Scored,
+    steps: Sequence[Step],
+    outbox_sources: Collection[str],
+    deduplication_seconds: int,
+) -> Saved:
+    """Carry out the plan in one transaction, or raise `Conflict` and change nothing.
 
-        marks = {row["id"]: _mark(row) for row in rows if row["id"] in new}
-        add_counts(connection, tally(marks.values()))
-        _check_other_spellings(connection, inserted)
-        if tombstoned:
-            _drop_copies(database, connection, tombstoned, now)
-        if scored.outbox:
-            flags = {
-                r.judged.verdict.comment_id
-                for r in results
-                if r.judged and r.judged.verdict.flagged
-            }
-            upsert(
-                connection,
-                outbox,
-                [{"comment_id": name, "sources": " ".join(scored.outbox)} for name in flags],
-            )
-        # A vector may have read a comment of this batch that turned out not to be ours to store.
-        if len(inserted) == len(scored.entries):
-            keep_vectors(connection, scored.vectors)
-    if erased or edits:
-        database.flush_erasures()
+    With `outbox_sources`, flags wait in the outbox under those names until they are delivered.
+    """
+    plan, now = scored.plan, int(scored.rules.now)
+    with database.writing(alone=any(change.needs_exclusive_lock for change in plan)) as connection:
+        take_steps(connection, steps)
+        known, stored = read_known(database, connection, scored.arrivals)
+        if known != scored.known:
+            raise Conflict
+        erased = erase_comments(connection, [change.id for change in plan if _erases(change)])
+        _keep_tombstones(database, connection, plan, now, deduplication_seconds)
+        branches = assign_branches(database, connection, plan, stored)
+        _insert(database, connection, scored, branches)
+        updated = update_comments(
+            connection, plan, scored.assessments, stored, branches, scored.rules
+        )
+        # The counts that were just added lock out other writers, whose comments we so can see.
+        branches, joined = join_branches(database, connection, plan, branches)
+        alerts = update_alerts(
+            database, connection, plan, scored.assessments, branches, joined, scored.rules
+        )
+        keep_vectors(connection, scored.vectors)
+        verdicts = _outgoing(scored, stored, updated)
+        if outbox_sources:
+            sources = " ".join(outbox_sources)
+            flags = [change.id for change, outgoing in verdicts if outgoing.verdict.flagged]
+            upsert(connection, outbox, [{"comment_id": name, "sources": sources} for name in flags])
     if erased:
+        database.flush_erasures()
         metrics.ERASED.labels("deleted").inc(erased)
         log.info("Erased %d stored comments that have been deleted.", erased)
-    return results
+    return Saved(verdicts, alerts)
 
 
-def undelivered_flags(database: Database, sources: Collection[str]) -> list[ScoredComment]:
-    """Those left in the outbox by an earlier run that read any of these sources, oldest first."""
-    query = select(comments, outbox.c.sources).join_from(
-        outbox, comments, comments.c.id == outbox.c.comment_id
-    )
-    with database.reading() as connection:
-        rows = connection.execute(query.where(unexpired(), comments.c.flagged)).all()
-    ours = [row for row in rows if not set(row.sources.split()).isdisjoint(sources)]
-    return list(map(to_scored_comment, sorted(ours, key=lambda row: row.seq)))
+def _erases(change: Transition) -> bool:
+    """Even if the comment isn't stored, a reply may hold a copy of its text."""
+    before, after = change.before, change.after
+    if after.comment:
+        return False
+    is_barred = (after.deleted_at, after.forgotten) != (before.deleted_at, before.forgotten)
+    return is_barred or before.comment is not None
 
 
-def mark_delivered(database: Database, ids: Collection[str]) -> None:
-    with database.writing() as connection:
-        connection.execute(delete(outbox).where(one_of(connection, outbox.c.comment_id, ids)))
-
-
-def _rows(
-    database: Database, connection: Connection, entries: Sequence[Entry]
-) -> list[dict[str, Any]]:
-    """Without any copy, in a reply, of the text of a comment that was forgotten."""
-    rows = [to_row(*entry) for entry in entries]
-    quoted = {row["parent_id"] for row in rows if row["parent_text"] and row["parent_id"]}
-    if forgotten := find_forgotten(database, connection, quoted):
-        for row in rows:
-            if row["parent_id"] in forgotten:
-                row["parent_text"] = None
-    return rows
-
-
-def _drop_copies(
-    database: Database, connection: Connection, tombstoned: dict[str, Outcome], now: int
+def _keep_tombstones(
+    database: Database, connection: Connection, plan: Sequence[Transition], now: int, seconds: int
 ) -> None:
-    """A reply may carry the text of a comment that we refuse, as that of a forgotten author."""
-    refused = {name for name, outcome in tombstoned.items() if outcome == Outcome.FORGOTTEN}
-    add_tombstones(
-        database,
-        connection,
-        "comment",
-        refused - find_forgotten(database, connection, refused),
-        now,
-    )
-    drop_parent_texts(connection, tombstoned)
-
-
-def _mark(row: dict[str, Any]) -> Mark:
-    return row["author_key"], row["subreddit_key"], row["marked"], network_of(row["platform"])
-
-
-def _check_other_spellings(connection: Connection, inserted: Collection[str]) -> None:
-    """The unique index can't see a comment stored since step 1 under its id's other spelling.
-
-    Call this after `add_counts`, which waits for the other writers to commit.
-    """
-    others = [spellings(name)[1] for name in inserted]
-    if connection.scalar(select(func.count()).where(one_of(connection, comments.c.id, others))):
-        raise Outage("Another process stored one of this batch's comments meanwhile.")
-
-
-def _results(
-    connection: Connection,
-    scored: Scored,
-    tombstoned: dict[str, Outcome],
-    unsent: dict[str, Entry],
-    edited: Collection[str],
-) -> list[Result]:
-    older = [name for a in scored.arrivals if a.id not in unsent for name in spellings(a.id)]
-    query = select(comments).where(one_of(connection, comments.c.id, older))
-    stored = {row.id: row for row in connection.execute(query)} if older else {}
-
-    results = []
-    for arrival in scored.arrivals:
-        outcome, judged = tombstoned.get(arrival.id, Outcome.DUPLICATE), None
-        row = stored.get(arrival.id) or stored.get(spellings(arrival.id)[1])
-        if arrival.id in tombstoned:
-            pass
-        elif entry := unsent.pop(arrival.id, None):
-            verdict = msgspec.structs.replace(entry.verdict, line=line_of(arrival.origin))
-            outcome = Outcome.EDITED if full_id(arrival.id) in edited else Outcome.SCORED
-            judged = ScoredComment(verdict, arrival.comment.body)
-        elif row and row.body != arrival.comment.body:
-            pass
-        elif row and _same_origin(row, arrival):
-            outcome, judged = Outcome.RESENT, to_scored_comment(row)
-        elif arrival.source == "live" and not (row and row.source == "live"):
-            shadowed = arrival.id in scored.shadowed
-            judged = _promote(connection, row.id if row else arrival.id, arrival, shadowed)
-            outcome = Outcome.PROMOTED if judged else outcome
-        other_text = bool(row and outcome == Outcome.DUPLICATE and row.body != arrival.comment.body)
-        sent = None if arrival.already_sent else judged
-        results.append(Result(outcome, arrival.source, sent, other_text))
-    return results
-
-
-def _same_origin(row: Row[Any], arrival: Arrival) -> bool:
-    topic_ids = {row.topic_id, arrival.topic_id} - {None}
-    return bool(row.origin == arrival.origin) and len(topic_ids) <= 1
-
-
-def _promote(
-    connection: Connection, stored_id: str, arrival: Arrival, shadowed: bool
-) -> ScoredComment | None:
-    """A fresh live copy takes over a backfilled comment's origin. Only the first one can."""
-    row = connection.execute(
-        update(comments)
-        .where(comments.c.id == stored_id, comments.c.source == "backfill")
-        .values(
-            origin=arrival.origin,
-            topic_id=arrival.topic_id,
-            source="live",
-            actionable=false() if shadowed else comments.c.flagged,
+    """Store all of each new state but its comment."""
+    added, restored, held, deletions = [], [], [], {}
+    for comment_id, before, after, *_ in plan:
+        if after.forgotten and not before.forgotten:
+            added.append(Tombstone(Name("comment", comment_id)))
+        if after.switched_off and not before.switched_off:
+            added.append(Tombstone(Name("off", comment_id), now + seconds))
+        if after.comment:
+            texts = after.replaced - before.replaced
+            added += [Tombstone(text_name(comment_id, text), now + seconds) for text in texts]
+        if after.deleted_at is None and before.deleted_at is not None:
+            restored.append(comment_id)
+        elif after.deleted_at != before.deleted_at:
+            deletions[comment_id] = after.deleted_at
+        if after.held and (after.held, after.deleted_at) != (before.held, before.deleted_at):
+            message = msgspec.json.encode(after.held).decode()
+            row = {"comment_id": comment_id, "author_key": after.held.author_key}
+            held.append(row | {"message": message, "held_at": now})
+    if deletions:  # Each lasts for as long as its comment could have been known.
+        retention = connection.scalar(select(installation.c.retention))
+        expires_at = None if retention is None else now + retention + seconds
+        added += [Tombstone(deletion_name(name), expires_at, at) for name, at in deletions.items()]
+    if restored:
+        remove_tombstones(database, connection, list(map(deletion_name, restored)))
+        connection.execute(
+            delete(held_edits).where(one_of(connection, held_edits.c.comment_id, restored))
         )
-        .returning(comments)
-    ).first()
-    return to_scored_comment(row) if row else None
+    add_tombstones(database, connection, added, now)
+    upsert(connection, held_edits, held)
+
+
+def _insert(
+    database: Database, connection: Connection, scored: Scored, branches: Mapping[str, int | None]
+) -> None:
+    """Store the new comments, without any copy of an erased parent's text, and count them."""
+    rows: list[dict[str, Any]] = [
+        to_row(change, scored.assessments[change.id]) | {"branch": branches[change.id]}
+        for change in scored.plan
+        if change.after.comment and not change.filing
+    ]
+    quoted = {row["parent_id"] for row in rows if row["parent_text"] and row["parent_id"]}
+    if erased := find_erased(database, connection, quoted):
+        rows = [row | {"parent_text": None} if row["parent_id"] in erased else row for row in rows]
+    if len(insert_new(connection, comments, rows)) < len(rows):
+        raise Conflict
+    add_counts(connection, tally(map(mark_of, rows)))
+
+
+def _outgoing(
+    scored: Scored, stored: Rows, updated: Mapping[str, Mapping[str, Any]]
+) -> list[tuple[Transition, ScoredComment]]:
+    """A comment's flag goes out once, and again only for a message that has been read again."""
+    verdicts = []
+    for change in scored.plan:
+        if not (comment := change.after.comment) or not (change.cause or change.resent):
+            continue
+        if all(arrival.already_sent for arrival, _ in change.outcomes):
+            continue
+        if change.cause and not change.filing:
+            verdict = with_line(scored.assessments[change.id].verdict, change.cause.origin)
+            verdicts.append((change, ScoredComment(verdict, comment.body)))
+            continue
+        row = SimpleNamespace(**updated[change.id]) if change.id in updated else stored[change.id]
+        if change.resent or not (row.flagged and change.repeats_flag):
+            verdicts.append((change, to_scored_comment(row)))
+    return verdicts

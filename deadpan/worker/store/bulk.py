@@ -15,10 +15,10 @@ Rows = Sequence[dict[str, Any]]
 
 
 def one_of(
-    connection: Connection, column: ColumnElement[Any], texts: Collection[str]
+    connection: Connection, column: ColumnElement[Any], values: Collection[str] | Collection[int]
 ) -> ColumnElement[bool]:
-    """`column IN texts`."""
-    return _in_list(connection.dialect.name, column, bindparam(None, as_list(texts), Text))
+    """`column IN values`."""
+    return _in_list(connection.dialect.name, column, bindparam(None, as_list(values), Text))
 
 
 def one_of_parameter(dialect: str, column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
@@ -26,8 +26,8 @@ def one_of_parameter(dialect: str, column: ColumnElement[Any], name: str) -> Col
     return _in_list(dialect, column, bindparam(name, type_=Text))
 
 
-def as_list(texts: Collection[str]) -> str:
-    return _json(list(texts))
+def as_list(values: Collection[str] | Collection[int]) -> str:
+    return _json(list(values))
 
 
 def upsert(
@@ -77,7 +77,7 @@ def _in_list(
 ) -> ColumnElement[bool]:
     if dialect == "sqlite":
         return column.in_(select(named_column("value")).select_from(func.json_each(listed)))
-    each = select(func.json_array_elements_text(func.json(listed)))
+    each = select(func.json_array_elements_text(func.json(listed)).cast(column.type))
     return column == any_(func.array(each.scalar_subquery()))
 
 

@@ -31,6 +31,7 @@ _END_CUT_OFF_WRITERS = text("""
       )
 """)
 _SECONDS_FOR_AN_ANSWER = 5  # On top of the time that the server allows a statement.
+_SQLITE_SECONDS = 30  # How long we wait for another writer.
 _SEVERAL_HOSTS = re.compile(r"(postgres[^:]*://(?:[^/?]*@)?)([^/?@]*,[^/?@]*)([^?]*)\??(.*)")
 
 
@@ -44,7 +45,7 @@ class Database:
         self._patience = transaction_seconds + _SECONDS_FOR_AN_ANSWER
         if self.is_sqlite:
             self.engine = create_engine(
-                self.url, hide_parameters=True, connect_args={"timeout": 30}
+                self.url, hide_parameters=True, connect_args={"timeout": _SQLITE_SECONDS}
             )
             event.listen(self.engine, "do_connect", self._make_private_file)
             event.listen(self.engine, "connect", _prepare_sqlite)
@@ -129,11 +130,19 @@ class Database:
         """The same for a backup or a standby of this database, and different for any other."""
         return hashlib.sha256(self.salt).hexdigest()[:12]
 
-    def flush_erasures(self) -> None:
-        """SQLite's write-ahead log keeps erased pages until it is emptied."""
-        if self.is_sqlite:
-            with self.reading() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    def flush_erasures(self) -> bool:
+        """Empty SQLite's write-ahead log, which keeps erased pages. Returns whether that worked.
+
+        It fails while another connection reads an older state. Waiting would hold up every writer.
+        """
+        if not self.is_sqlite:
+            return True
+        with self.reading() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _SQLITE_SECONDS}")
 
     def _make_private_file(self, *_: object) -> None:
         """SQLite gives the log and the index that it makes the permissions of this file."""

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     and_,
     bindparam,
+    delete,
     false,
     or_,
     select,
@@ -147,6 +148,16 @@ def keep_vectors_past_expiry(
     return kept
 
 
+def void_vectors(connection: Connection, keys: Collection[Key]) -> None:
+    """For documents that have lost some text. Any that has no comment left is deleted."""
+    # A worker may be making a vector from that text right now. The new generation voids it.
+    connection.execute(update(installation).values(erasures=installation.c.erasures + 1))
+    touched = among(connection, documents, keys)
+    connection.execute(update(documents).where(touched).values(generation=erasures(connection)))
+    connection.execute(delete(documents).where(touched, documents.c.comments <= 0))
+    connection.execute(delete(vectors).where(among(connection, vectors, keys)))
+
+
 def erasures(connection: Connection) -> int:
     return int(connection.execute(_ERASURES).scalar_one())
 
@@ -180,7 +191,7 @@ def _documents_with_vectors(dialect: str) -> Select[*tuple[Any, ...]]:
         vectors.c.bundle == bindparam("bundle"),
     )
     names, sums = documents.c["kind", "name", "generation"], documents.c[Counts._fields]
-    query = select(names, vectors.c.point, vectors.c.vector, sums)
+    query = select(*names, vectors.c.point, vectors.c.vector, *sums)
     query = query.outerjoin_from(documents, vectors, usable)
     return query.where(_is_listed(dialect))
 

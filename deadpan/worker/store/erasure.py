@@ -1,28 +1,26 @@
-"""Taking comments out of every table: when they are forgotten, deleted, edited or expired."""
+"""Taking comments out of every table: when they are forgotten, deleted or expired."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, insert, or_, select, update
 
-from deadpan.features.users.documents import Counts, Kind
-from deadpan.messages.comment import spellings
-from deadpan.messages.names import network_of
+from deadpan.features.users.documents import Kind
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.messages.verdict import SCORE_STEPS, score_step
 from deadpan.model.utterance import tally
 from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.documents import add_counts, among, erasures, keep_vectors_past_expiry
-from deadpan.worker.store.lifetimes import erase_rows_of_author, erase_rows_of_comments
-from deadpan.worker.store.tables import (
-    comments,
-    documents,
-    installation,
-    past_verdicts,
-    vectors,
+from deadpan.worker.store.documents import (
+    add_counts,
+    keep_vectors_past_expiry,
+    negated,
+    void_vectors,
 )
-from deadpan.worker.store.tombstones import Subject, add_tombstones
+from deadpan.worker.store.lifetimes import erase_rows_of_author, erase_rows_of_comments
+from deadpan.worker.store.rows import MARK_COLUMNS, mark_of
+from deadpan.worker.store.tables import comments, documents, installation, past_verdicts
+from deadpan.worker.store.tombstones import Name, Tombstone, add_tombstones
 
 _KEPT = tuple(past_verdicts.c.keys())
 SLICE = 2000
@@ -31,16 +29,15 @@ SLICE = 2000
 
 def forget_author(database: Database, author_key: str, now: int) -> int:
     """Returns how many comments were erased. Cut short, it can simply be run again."""
-    theirs = select(comments.c.seq).where(comments.c.author_key == author_key).limit(SLICE)
+    theirs = select(comments.c.id).where(comments.c.author_key == author_key).limit(SLICE)
     total, erased = 0, SLICE
     while erased == SLICE:
         with database.writing(alone=True) as connection:
-            ids = erase_rows(connection, comments.c.seq.in_(theirs))
+            ids = connection.scalars(theirs).all()
             erase_rows_of_author(connection, author_key)
-            add_tombstones(database, connection, "author", [author_key], now)
+            add_tombstones(database, connection, [Tombstone(Name("author", author_key))], now)
             # A later dump may carry the same comments with their author blanked.
-            block_comments(database, connection, ids, now)
-        erased = len(ids)
+            erased = erase_for_good(database, connection, ids, now)
         total += erased
     database.flush_erasures()
     return total
@@ -62,44 +59,35 @@ def namesakes(database: Database, author_key: str) -> list[str]:
 def forget_comments(database: Database, ids: Collection[str], now: int) -> int:
     """Returns how many were stored. The others are kept out should they arrive later."""
     with database.writing(alone=True) as connection:
-        erased = erase_comments(database, connection, ids, now)
+        erased = erase_for_good(database, connection, ids, now)
     database.flush_erasures()
     return erased
 
 
-def erase_comments(
-    database: Database,
-    connection: Connection,
-    ids: Collection[str],
-    now: int,
-    subject: Subject = "comment",
+def erase_for_good(
+    database: Database, connection: Connection, ids: Collection[str], now: int
 ) -> int:
     """`forget_comments`, within a transaction that is the only one writing."""
-    names = {spelling for name in ids for spelling in spellings(name)}
-    erased = erase_rows(connection, one_of(connection, comments.c.id, names))
-    block_comments(database, connection, ids, now, subject)
+    add_tombstones(database, connection, [Tombstone(Name("comment", name)) for name in ids], now)
+    return erase_comments(connection, ids)
+
+
+def erase_comments(connection: Connection, ids: Collection[str]) -> int:
+    """Erase these comments, and every trace of them. Returns how many were stored."""
+    if not ids:
+        return 0
+    erased = erase_rows(connection, one_of(connection, comments.c.id, ids))
+    if unstored := set(ids).difference(erased):
+        erase_rows_of_comments(connection, unstored)
+    drop_parent_texts(connection, ids)
     return len(erased)
 
 
 def drop_parent_texts(connection: Connection, ids: Collection[str]) -> None:
     """A reply may have come with a copy of the text of one of these comments."""
-    replying = one_of(
-        connection, comments.c.parent_id, {s for name in ids for s in spellings(name)}
-    )
+    replying = one_of(connection, comments.c.parent_id, ids)
     quoting = comments.c.parent_text.is_not(None)
     connection.execute(update(comments).where(replying, quoting).values(parent_text=None))
-
-
-def block_comments(
-    database: Database,
-    connection: Connection,
-    ids: Collection[str],
-    now: int,
-    subject: Subject = "comment",
-) -> None:
-    """Refuse these comments from now on, and any copy of their text in a reply."""
-    add_tombstones(database, connection, subject, ids, now)
-    drop_parent_texts(connection, ids)
 
 
 def erase_rows(
@@ -110,8 +98,7 @@ def erase_rows(
     Give `reach` if these are the oldest comments. A document that is still longer than that keeps
     its vector, which never read them.
     """
-    c = comments.c
-    needed = c.seq, c.id, c.author_key, c.marked, c.platform, *c[_KEPT]
+    needed = comments.c[tuple({"seq", "id", *MARK_COLUMNS, *_KEPT})]
     if not (gone := connection.execute(delete(comments).where(which).returning(*needed)).all()):
         return []
     if connection.dialect.name == "sqlite":
@@ -122,17 +109,10 @@ def erase_rows(
     if kept := [_anonymous(row) for row in gone if row.flagged or row.feedback is not None]:
         connection.execute(insert(past_verdicts), kept)
     erase_rows_of_comments(connection, ids)
-    lost = tally((r.author_key, r.subreddit_key, r.marked, network_of(r.platform)) for r in gone)
-    add_counts(connection, {k: Counts(*(-n for n in v)) for k, v in lost.items()})
-    if reach:
-        long = keep_vectors_past_expiry(connection, lost, reach)
-        lost = {key: counts for key, counts in lost.items() if key not in long}
-    # A worker may be making a vector from that text right now. The new generation voids it.
-    connection.execute(update(installation).values(erasures=installation.c.erasures + 1))
-    touched = among(connection, documents, lost)
-    connection.execute(update(documents).where(touched).values(generation=erasures(connection)))
-    connection.execute(delete(documents).where(touched, documents.c.comments <= 0))
-    connection.execute(delete(vectors).where(among(connection, vectors, lost)))
+    lost = tally(mark_of(row._mapping) for row in gone)
+    add_counts(connection, {key: negated(counts) for key, counts in lost.items()})
+    kept_vectors = keep_vectors_past_expiry(connection, lost, reach) if reach else set()
+    void_vectors(connection, lost.keys() - kept_vectors)
     return ids
 
 

@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, select
 
 from deadpan.errors import UserError
-from deadpan.messages.comment import Comment
-from deadpan.worker.batch import Outcome
 from deadpan.worker.config.settings import Settings, data_folder, make_folder_for
 from deadpan.worker.store.bulk import upsert
+from deadpan.worker.store.changes import written_after
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.erasure import drop_parent_texts, erase_comments
+from deadpan.worker.store.erasure import drop_parent_texts, erase_for_good
 from deadpan.worker.store.queries import pages
 from deadpan.worker.store.tables import comments, tombstones
-from deadpan.worker.store.tombstones import find_forgotten, find_tombstoned, find_tombstones
+from deadpan.worker.store.tombstones import Name, find_erased, find_named, find_tombstones
 
 
 class Erasure(NamedTuple):
@@ -57,24 +56,28 @@ def erase_again(database: Database, erasures: Sequence[Erasure], now: int) -> in
     erased = 0
     for page in pages(database, select(*wanted)):
         with database.reading() as connection:
-            covered = _covered(database, connection, page)
+            covered = _covered(database, connection, page, now)
             quoted = {row.parent_id for row in page if row.quoting and row.parent_id}
-            parents = find_forgotten(database, connection, quoted)
+            parents = find_erased(database, connection, quoted)
         if covered or parents:
             with database.writing(alone=True) as connection:
-                erased += erase_comments(database, connection, covered, now)
+                erased += erase_for_good(database, connection, covered, now)
                 drop_parent_texts(connection, parents)
     database.flush_erasures()
     return erased
 
 
-def _covered(database: Database, connection: Connection, page: Sequence[Row[Any]]) -> list[str]:
-    stored = [
-        Comment(id=row.id, body="", author=row.author_key, created_utc=row.created_utc)
+def _covered(
+    database: Database, connection: Connection, page: Sequence[Row[Any]], now: int
+) -> set[str]:
+    authors = {Name("author", row.author_key) for row in page if row.author_key}
+    forgotten = find_named(database, connection, authors)
+    return find_erased(database, connection, [row.id for row in page]) | {
+        row.id
         for row in page
-    ]
-    outcomes = find_tombstoned(database, connection, stored)
-    return [name for name, outcome in outcomes.items() if outcome == Outcome.FORGOTTEN]
+        if (tombstone := forgotten.get(Name("author", row.author_key)))
+        if not written_after(row.created_utc, tombstone.buried_at, now)
+    }
 
 
 def erasure_log_of(database: Database, settings: Settings) -> Path:

@@ -9,12 +9,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, func, select, update
 
 from deadpan.worker.batch import Rewound, Step
 from deadpan.worker.store.bulk import upsert
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.tables import cursors, installation, positions
+from deadpan.worker.store.tables import comments, cursors, installation, positions
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,22 @@ class Checkpoint:
     def move(self, position: int, *, finished: bool = False) -> None:
         row = {"input": self.name, "position": position, "finished": finished}
         with self.database.writing() as connection:
-            upsert(connection, positions, [row])
+            last_seq = connection.scalar(select(func.max(comments.c.seq)))
+            upsert(connection, positions, [row | {"last_seq": last_seq}])
+
+    def restart_if_expired(self) -> bool:
+        """Go back to the start if every comment that was stored when the position moved has gone.
+
+        Returns whether this input may store expired comments again, as any may in an empty store.
+        """
+        with self.database.writing() as connection:
+            row = connection.execute(select(positions).filter_by(input=self.name)).first()
+            oldest = connection.scalar(select(func.min(comments.c.seq)))
+            if oldest is not None and not (row and row.last_seq and row.last_seq < oldest):
+                return bool(row and row.readmits)
+            start = {"position": 0, "finished": False, "last_seq": None, "readmits": True}
+            upsert(connection, positions, [{"input": self.name, **start}])
+        return True
 
     def read_cursor(self) -> str | None:
         query = select(cursors.c.cursor).where(cursors.c.input == self.name)

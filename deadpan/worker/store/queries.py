@@ -1,42 +1,19 @@
 """Questions about stored comments."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, case, func, or_, select
+from sqlalchemy import ColumnElement, Row, Select, Table, and_, case, func, select
 
-from deadpan.messages.comment import Comment, comment_ids, spellings
-from deadpan.messages.parsing import MAX_PARENT_TEXT
+from deadpan.messages.comment import Comment, comment_ids
 from deadpan.messages.verdict import ScoredComment
-from deadpan.worker.batch import Outcome
 from deadpan.worker.filters import Filters
-from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.retention import unexpired
 from deadpan.worker.store.rows import to_comment, to_scored_comment
 from deadpan.worker.store.tables import comments, documents
-from deadpan.worker.store.tombstones import find_tombstoned
 
 PAGE = 1000
-
-
-class Known(NamedTuple):
-    bodies: dict[str, str]
-    """Those of the comments, and of their parents, that are stored, by both spellings of the id."""
-    tombstoned: dict[str, Outcome]
-
-
-def look_up(database: Database, connection: Connection, batch: Collection[Comment]) -> Known:
-    ids = {name for comment in batch for name in (comment.id, comment.parent_id) if name}
-    ids = {spelling for name in ids for spelling in spellings(name)}
-    start = func.substr(comments.c.body, 1, MAX_PARENT_TEXT)
-    rows = connection.execute(
-        select(comments.c.id, start).where(one_of(connection, comments.c.id, ids))
-    ).all()
-    bodies = {spelling: body for name, body in rows for spelling in spellings(name)}
-    return Known(bodies, find_tombstoned(database, connection, batch))
 
 
 def matching(filters: Filters, table: Table = comments) -> list[ColumnElement[bool]]:
@@ -88,21 +65,6 @@ def verdicts_with_parents(
         conditions.append(comments.c.seq.between(first or 0, last or -1))
     for rows in pages(database, with_parents().where(*conditions)):
         yield [(to_scored_comment(row), row.parent_body or row.parent_text) for row in rows]
-
-
-def comments_with_answers(
-    database: Database, filters: Filters, after: int, *, only_labelled: bool
-) -> Iterator[tuple[int, Comment, bool | None]]:
-    """Each matching comment's `seq`, the comment, and whether its reviewers found it sarcastic.
-
-    `only_labelled` leaves out most of those that have neither an answer nor a marker.
-    """
-    query = select(comments).where(comments.c.seq > after, *matching(filters))
-    if only_labelled:
-        has_slash = (comments.c.body.contains(slash, autoescape=True) for slash in "/\\")
-        query = query.where(or_(comments.c.feedback.is_not(None), *has_slash))
-    for row in chain.from_iterable(pages(database, query)):
-        yield row.seq, replace(to_comment(row), marker_cut=row.marked is None), row.feedback
 
 
 def last_model(database: Database, filters: Filters) -> str | None:

@@ -21,13 +21,17 @@ from deadpan.features.users.documents import Kind
 from deadpan.worker.config.settings import Settings, write_duration
 from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Interval
+from deadpan.worker.store.clock import SteadyClock
 from deadpan.worker.store.database import Database
+from deadpan.worker.store.documents import erasures
 from deadpan.worker.store.erasure import SLICE, erase_rows
+from deadpan.worker.store.lifetimes import delete_lapsed_rows
 from deadpan.worker.store.tables import comments, installation, tombstones
-from deadpan.worker.store.tombstones import add_tombstones
+from deadpan.worker.store.tombstones import Name, Tombstone, add_tombstones
 
 log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LOOKS = 5
+_SECONDS_BETWEEN_SWEEPS = 600
 _SECONDS_BETWEEN_LOG_LINES = 600
 _SECONDS_A_SLICE = 0.2
 _SMALLEST_SLICE = 250
@@ -78,14 +82,24 @@ class Expiry:
         settings: Settings,
         reach: Mapping[Kind, int],
         clock: Callable[[], float] = time.time,
+        monotonic: Callable[[], float] = time.monotonic,
+        *,
+        unattended: bool = True,
     ) -> None:
-        """`reach` says how many of a document's newest comments its vector may have read."""
-        self._database, self._reach, self._clock = database, reach, clock
+        """`reach` says how many of a document's newest comments its vector may have read.
+
+        An `unattended` process may start under a wrong clock, so it checks the last one's time.
+        """
+        self._database, self._reach, self._unattended = database, reach, unattended
+        self._clock = SteadyClock(clock, monotonic)
         self._remembered_for = int(settings.deduplication_period.total_seconds())
-        self._look = Interval(_SECONDS_BETWEEN_LOOKS, clock)
-        self._log_line = Interval(_SECONDS_BETWEEN_LOG_LINES, clock)
+        self._look = Interval(_SECONDS_BETWEEN_LOOKS, monotonic)
+        self._sweep = Interval(_SECONDS_BETWEEN_SWEEPS, monotonic)
+        self._log_line = Interval(_SECONDS_BETWEEN_LOG_LINES, monotonic)
         self._behind, self._unlogged = False, 0
         self._size, self._resting_until = _SMALLEST_SLICE, 0.0
+        self._flushed: int | None = None
+        """The database's count of erasures when its log was last emptied."""
 
     def due(self, *, busy: bool = False) -> bool:
         """While comments are waiting, which is what `busy` says, it takes a fifth of the time."""
@@ -96,35 +110,62 @@ class Expiry:
     def erase_some(self) -> None:
         """It asks the database even with retention off, which keeps `/readyz` true to it."""
         began = time.monotonic()
-        erased = self._erase_slice(int(self._clock()))
+        now = self._now()
+        erased = self._erase_slice(now)
+        if self._sweep.due():
+            self._sweep_tables(now)
         seconds = time.monotonic() - began
         self._resting_until = time.monotonic() + _REST_FOR_EACH_SECOND * seconds
         self._behind = erased == self._size
         if self._behind:
             fitting = int(erased * _SECONDS_A_SLICE / seconds)
             self._size = max(_SMALLEST_SLICE, min(SLICE, fitting))
+        else:
+            self.flush()
         metrics.ERASED.labels("expired").inc(erased)
         self._unlogged += erased
         if self._unlogged and self._log_line.due():
             log.info("Erased %d comments that had expired.", self._unlogged)
             self._unlogged = 0
 
+    def flush(self) -> None:
+        """Clear from SQLite's files what any process has erased, unless a reader holds it."""
+        with self._database.reading() as connection:
+            count = erasures(connection)
+        if count != self._flushed and self._database.flush_erasures():
+            self._flushed = count
+
+    def _now(self) -> int:
+        if self._unattended:
+            with self._database.reading() as connection:
+                last = connection.execute(select(*installation.c["clock_at", "leap_at"])).one()
+            self._clock.resume(*last)
+            self._unattended = False
+        return self._clock.now()
+
     def _erase_slice(self, now: int) -> int:
         """Erase the oldest comments that are due, and as many tombstones past their time."""
-        oldest = select(comments.c.seq, comments.c.scored_at).order_by(comments.c.seq)
-        head = oldest.limit(self._size).subquery()
+        scored_at = comments.c.scored_at
         cutoff = select(now - installation.c.retention).scalar_subquery()
-        due = select(head.c.seq).where(head.c.scored_at < cutoff)
+        due = select(comments.c.seq).where(scored_at < cutoff).order_by(scored_at).limit(self._size)
+        oldest = select(func.min(scored_at)).scalar_subquery()
         lapsed = select(tombstones.c.digest).where(tombstones.c.expires_at < now).limit(SLICE)
         with self._database.reading() as connection:
-            overdue = connection.scalar(select(cutoff - func.min(head.c.scored_at))) or 0
+            overdue = connection.scalar(select(cutoff - oldest)) or 0
             metrics.EXPIRY_LAG.set(max(0, overdue))
             if overdue <= 0 and not connection.scalar(select(lapsed.exists())):
                 return 0
         with self._database.writing(alone=True) as connection:
             ids = erase_rows(connection, comments.c.seq.in_(due), self._reach)
-            add_tombstones(
-                self._database, connection, "comment", ids, now, now + self._remembered_for
-            )
+            expired = [Tombstone(Name("comment", name), now + self._remembered_for) for name in ids]
+            add_tombstones(self._database, connection, expired, now)
             connection.execute(delete(tombstones).where(tombstones.c.digest.in_(lapsed)))
         return len(ids)
+
+    def _sweep_tables(self, now: int) -> None:
+        """Delete the rows of other tables whose time is up, and note the time that we went by."""
+        times = {"clock_at": now, "leap_at": self._clock.leap_at}
+        with self._database.writing() as connection:
+            connection.execute(update(installation).values(times))
+            if delete_lapsed_rows(connection, now):
+                self._flushed = None

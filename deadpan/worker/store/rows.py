@@ -1,16 +1,23 @@
 """Between a row of the comments table and the comment and verdict that it holds."""
 
 import re
-from typing import Any
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import msgspec
 from sqlalchemy import Row
 
+from deadpan.features.users.documents import TextProbabilities
 from deadpan.messages.comment import Comment, permalink
-from deadpan.messages.names import REDDIT
+from deadpan.messages.names import REDDIT, network_of
 from deadpan.messages.verdict import Evidence, KnownContext, ScoredComment, Verdict
-from deadpan.worker.batch import Arrival
+from deadpan.model.utterance import Mark
+from deadpan.worker.store.plans import Transition
 
+MARK_COLUMNS = (
+    *("author_key", "subreddit_key", "marked", "platform", "text_sarcasm", "text_hostility"),
+)
 _FILE_ORIGIN = re.compile(r"file:[0-9a-f]{16}:(\d+)")
 _SHARED = ("author", "subreddit", "link_id", "parent_id", "created_utc")
 _OF_COMMENT = (*_SHARED, "id", "body", "parent_text", "link_title", "permalink", "edited_utc")
@@ -21,8 +28,19 @@ _OF_VERDICT = (
 )
 
 
-def to_row(arrival: Arrival, marked: bool | None, verdict: Verdict) -> dict[str, Any]:
-    comment = arrival.comment
+class Assessment(NamedTuple):
+    """What scoring gave for one comment."""
+
+    verdict: Verdict
+    marked: bool | None
+    text_probabilities: TextProbabilities | None
+
+
+def to_row(change: Transition, assessment: Assessment) -> dict[str, Any]:
+    comment, arrival = change.after.comment, change.cause
+    assert comment and arrival
+    verdict, marked, text_probabilities = assessment
+    text_sarcasm, text_hostility = text_probabilities or (None, None)
     return {
         "id": comment.id,
         "author": comment.author,
@@ -31,6 +49,10 @@ def to_row(arrival: Arrival, marked: bool | None, verdict: Verdict) -> dict[str,
         "parent_id": comment.parent_id,
         "created_utc": comment.created_utc,
         "edited_utc": comment.edited_utc,
+        "observed_at": comment.observed_at,
+        "restored_at": change.after.restored_at or None,
+        "official": comment.official or None,
+        "approved": comment.approved or None,
         "body": comment.body,
         "parent_text": comment.parent_text,
         "link_title": comment.link_title,
@@ -52,6 +74,8 @@ def to_row(arrival: Arrival, marked: bool | None, verdict: Verdict) -> dict[str,
         "author_key": comment.author_key,
         "subreddit_key": comment.subreddit_key,
         "marked": marked,
+        "text_sarcasm": text_sarcasm,
+        "text_hostility": text_hostility,
         "tone": verdict.tone,
         "author_comments": verdict.context.author_comments,
         "subreddit_comments": verdict.context.subreddit_comments,
@@ -62,10 +86,26 @@ def to_row(arrival: Arrival, marked: bool | None, verdict: Verdict) -> dict[str,
 
 def to_comment(row: Row[Any]) -> Comment:
     fields = {name: getattr(row, name) for name in _OF_COMMENT}
-    return Comment(**fields, platform=row.platform or REDDIT)
+    return Comment(
+        **fields,
+        platform=row.platform or REDDIT,
+        marker_cut=(row.marked_unanswered if row.answers else row.marked) is None,
+        observed_at=row.observed_at,
+        official=bool(row.official),
+        approved=bool(row.approved),
+        threaded=(row.branch or 0) >= 0,
+    )
 
 
-def to_scored_comment(row: Row[Any]) -> ScoredComment:
+def mark_of(row: Mapping[Any, Any]) -> Mark:
+    """What a row, with its `MARK_COLUMNS`, adds to its documents."""
+    sarcasm, hostility = row["text_sarcasm"], row["text_hostility"]
+    text_probabilities = None if sarcasm is None else TextProbabilities(sarcasm, hostility)
+    network = network_of(row["platform"])
+    return Mark(row["author_key"], row["subreddit_key"], row["marked"], network, text_probabilities)
+
+
+def to_scored_comment(row: Row[Any] | SimpleNamespace) -> ScoredComment:
     verdict = Verdict(
         **{name: getattr(row, name) for name in _OF_VERDICT},
         comment_id=row.id,
@@ -77,6 +117,10 @@ def to_scored_comment(row: Row[Any]) -> ScoredComment:
         evidence=row.evidence and msgspec.json.decode(row.evidence, type=Evidence),
     )
     return ScoredComment(verdict, row.body)
+
+
+def with_line(verdict: Verdict, origin: str) -> Verdict:
+    return msgspec.structs.replace(verdict, line=line_of(origin))
 
 
 def line_of(origin: str) -> int | None:

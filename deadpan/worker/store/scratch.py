@@ -5,13 +5,12 @@ from itertools import count
 
 from deadpan.messages.comment import Comment
 from deadpan.messages.verdict import Verdict
-from deadpan.model.utterance import Utterance, tally
+from deadpan.model.utterance import Mark, Utterance, tally
 from deadpan.scoring.detector import Detector
-from deadpan.scoring.utterances import Threads
 from deadpan.worker.store.bulk import insert_new
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import Stamped, StoredDocuments, add_counts, keep_vectors
-from deadpan.worker.store.queries import look_up
+from deadpan.worker.store.known import read_threads
 from deadpan.worker.store.tables import comments
 
 # Nothing reads a verdict from this store, but the table wants one.
@@ -33,8 +32,8 @@ class ScratchContext:
         """Each comment is scored with those before it, and then remembered."""
         with self._database.reading() as connection:
             documents = StoredDocuments(connection, self._detector.scorer.bundle.embedders_id)
-            known = look_up(self._database, connection, batch)
-            found = self._detector.score_with_context(batch, documents, Threads(known.bodies))
+            threads = read_threads(connection, batch)
+            found = self._detector.score_with_context(batch, documents, threads)
         self._keep(batch, found.utterances, documents.stamp(found.snapshots))
         return list(zip(found.verdicts, found.utterances, strict=True))
 
@@ -42,8 +41,9 @@ class ScratchContext:
         """A label counts as a marker would."""
         batch = [comment for comment, _ in history]
         with self._database.reading() as connection:
-            threads = Threads(look_up(self._database, connection, batch).bodies)
-        self._keep(batch, [threads.follow_labelled(*labelled) for labelled in history], [])
+            threads = read_threads(connection, batch)
+        utterances = [threads.follow_labelled(*labelled) for labelled in history]
+        self._keep(batch, self._detector.scorer.skim(utterances), [])
 
     def _keep(
         self, batch: Sequence[Comment], utterances: Sequence[Utterance], vectors: Sequence[Stamped]
@@ -56,11 +56,15 @@ class ScratchContext:
                 "id": comment.id or f" {next(self._numbers)}",
                 "author_key": said.author,
                 "subreddit_key": said.subreddit,
+                "parent_id": comment.parent_id,
                 "body": comment.body,
             }
             for comment, said in joining
         ]
-        marks = [(s.author, s.subreddit, s.marked, s.network) for _, s in joining]
+        marks = [
+            Mark(s.author, s.subreddit, s.marked, s.network, s.text_probabilities)
+            for _, s in joining
+        ]
         with self._database.writing() as connection:
             insert_new(connection, comments, rows)
             add_counts(connection, tally(marks))

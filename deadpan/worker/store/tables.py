@@ -122,7 +122,6 @@ comments = Table(
         where="flagged",
         in_sqlite="flagged = 1",
     ),
-    _partial_index("live_comments_by_thread", "link_id", "seq", where="source = 'live'"),
     _partial_index("comments_by_branch", "branch", "seq", where="branch IS NOT NULL"),
     _partial_index("titles_by_thread", "link_id", "seq", where="link_title IS NOT NULL"),
     _partial_index("replies_by_parent", "parent_id", where="parent_text IS NOT NULL"),
@@ -148,7 +147,7 @@ reviews = Table(
 )
 
 # An edit that was made after its comment's deletion. It waits for the restoration that it overtook.
-held_edits = Table(
+held_edits: Table = Table(
     "held_edits",
     metadata,
     Column("comment_id", Text, primary_key=True),
@@ -165,7 +164,7 @@ held_edits = Table(
 
 # What Results and `calibrate` need of each erased flag or answer. Its times are rounded down to the
 # day and its score to a thousandth, so that no row can be matched with a comment.
-past_verdicts = Table(
+past_verdicts: Table = Table(
     "past_verdicts",
     metadata,
     Column("subreddit_key", Text),
@@ -259,18 +258,6 @@ tombstones = Table(
     ).info,
 )
 
-pile_ons = Table(
-    "pile_ons",
-    metadata,
-    Column("link_id", Text, primary_key=True),
-    Column("subreddit_key", Text),
-    Column("link", Text),
-    Column("found_at", BigInteger, nullable=False),
-    Column("authors", Integer, nullable=False),
-    Column("actionable", Boolean, nullable=False),
-    info=Lifetime("A week.").info,
-)
-
 # Flags that `watch` has stored and not yet printed.
 outbox = Table(
     "outbox",
@@ -315,7 +302,8 @@ installation = Table(
     Column("retention", BigInteger),
     # On SQLite, the highest `seq` that was erased, which it would otherwise give out again.
     Column("erased_seq", BigInteger),
-    # The time by which expiry last went. A clock that is far beyond it is not believed at once.
+    # The time by which expiry last went, and a later time that it doesn't yet believe.
     Column("clock_at", BigInteger),
+    Column("leap_at", BigInteger),
     info=_NOTHING_PERSONAL,
 )

@@ -45,6 +45,7 @@ class Backfill:
     lifecycle: Lifecycle
     _filtered_out: int = 0
     columns: Columns = field(default_factory=Columns)
+    throwaway: bool = False
 
     def score(self, paths: Sequence[Path], policies: Policies, sink: Sink) -> None:
         from deadpan.worker.config.detector import load_detector
@@ -53,10 +54,11 @@ class Backfill:
         detector = load_detector(self.settings, policies)
         apply_retention_setting(self.database, self.settings)
         pipeline = Pipeline(self.database, detector, self.settings, self.lifecycle, _BATCH_SECONDS)
+        pipeline.erase_expired()
         outcomes = pipeline.outcomes
-        with self._summary(outcomes, lambda: f"scored ({pipeline.flags:,} flagged)"):
+        with self._summary(outcomes, lambda: _scored(pipeline.flags, pipeline.alerts)):
             for path in paths:
-                with self._source(path, "file", warn_if_older=True) as source:
+                with self._source(path, "file", stored_here=True) as source:
                     pipeline.run(source, sink)
         if pipeline.other_texts:
             log.warning(
@@ -64,6 +66,8 @@ class Backfill:
                 "of edit. If they are newer, name that time with --column edited_utc=NAME.",
                 pipeline.other_texts,
             )
+        if pipeline.alerts and not self.throwaway:
+            log.info("deadpan alerts lists the conversations that raised an alert.")
         new = sum(outcomes[o] for o in (Outcome.SCORED, Outcome.EDITED, Outcome.RESENT))
         if outcomes[Outcome.DUPLICATE] and not new:
             log.info("Nothing was new to this store. %s", _SEEN_BEFORE)
@@ -97,14 +101,15 @@ class Backfill:
 
     @contextmanager
     def _source(
-        self, path: Path, purpose: str, warn_if_older: bool = False
+        self, path: Path, purpose: str, *, stored_here: bool = False
     ) -> Iterator[FileSource]:
         with LineFile(path) as file, file_progress(file) as show_progress:
             checkpoint = None
             if file.fingerprint:
                 name = f"{purpose}:{file.fingerprint}:{self.filters}{self.columns}"
                 checkpoint = Checkpoint(self.database, name)
-            newest = newest_time(self.database) if warn_if_older else None
+            newest = newest_time(self.database) if stored_here else None
+            readmits = stored_here and bool(checkpoint and checkpoint.restart_if_expired())
 
             def on_batch(batch: Batch) -> None:
                 nonlocal newest
@@ -114,7 +119,13 @@ class Backfill:
                     newest = None
 
             source = FileSource(
-                file, self.filters, checkpoint, self.lifecycle, on_batch, self.columns
+                file,
+                self.filters,
+                checkpoint,
+                self.lifecycle,
+                on_batch,
+                self.columns,
+                readmits=readmits,
             )
             if source.finished:
                 log.info("%s was already replayed to its end. %s", file.name, _SEEN_BEFORE)
@@ -143,6 +154,11 @@ class Backfill:
                 log.info("%s, in %.1f s (%s a second).", ", ".join(parts), seconds, f"{rate:,.0f}")
         if self.lifecycle.stopping.is_set():
             log.info("Stopped early. The same command goes on from here.")
+
+
+def _scored(flags: int, alerts: int) -> str:
+    raised = f", {alerts:,} alert{'' if alerts == 1 else 's'}" if alerts else ""
+    return f"scored ({flags:,} flagged{raised})"
 
 
 def _warn_if_older(name: str, batch: Batch, newest: int) -> None:

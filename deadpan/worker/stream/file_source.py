@@ -39,7 +39,11 @@ class FileSource:
         lifecycle: Lifecycle,
         on_batch: Callable[[Batch], None] = lambda batch: None,
         columns: Columns | None = None,
+        *,
+        readmits: bool = False,
     ) -> None:
+        """With `readmits`, comments that have expired are stored again."""
+        self._readmits = readmits
         self._file, self._filters, self._bookmark = file, filters, checkpoint
         self._lifecycle, self._on_batch, self._columns = lifecycle, on_batch, columns
         self._recent: dict[str, tuple[str, int]] = {}
@@ -110,7 +114,7 @@ class FileSource:
                     parsed = msgspec.structs.replace(
                         parsed, id=f"row_{_hash(source, parsed)}_{row.line}"
                     )
-                yield Arrival(parsed, f"file:{place}", "backfill")
+                yield Arrival(parsed, f"file:{place}", "backfill", readmitted=self._readmits)
             else:
                 self.filtered_out += 1
                 yield None

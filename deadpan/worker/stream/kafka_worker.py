@@ -33,6 +33,7 @@ def work(cluster: Cluster, pipeline: Pipeline) -> None:
             closing(KafkaSink(producer, settings)) as sink,
         ):
             source = KafkaSource(consumer, sink, settings, pipeline.lifecycle, pipeline.database)
+            pipeline.send_alerts = sink.send_alerts
             pipeline.run(source, sink)
 
     for source in metrics.SOURCES:

@@ -9,7 +9,7 @@ from deadpan.errors import UserError
 from deadpan.messages.dead_letter import Rejection
 from deadpan.messages.verdict import ScoredComment
 from deadpan.worker.batch import Sink
-from deadpan.worker.store.batches import mark_delivered, undelivered_flags
+from deadpan.worker.store.outbox import mark_delivered, undelivered_flags
 from deadpan.worker.stream.pipeline import Pipeline
 
 log = logging.getLogger(__name__)

@@ -3,31 +3,43 @@
 import gc
 import logging
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from deadpan.messages.comment import full_id, spellings
-from deadpan.messages.names import network_of
+from msgspec.structs import replace
+
+from deadpan.errors import Outage
+from deadpan.messages.alert import Alert
 from deadpan.model.utterance import tally
 from deadpan.scoring.detector import Detector
-from deadpan.scoring.pile_ons import PROBABLY
-from deadpan.scoring.utterances import Threads
-from deadpan.worker.batch import Arrival, Batch, BatchAbandoned, CommentSource, Outcome, Sink
-from deadpan.worker.config.settings import Settings
+from deadpan.worker.batch import (
+    Arrival,
+    Batch,
+    BatchAbandoned,
+    CommentSource,
+    Outcome,
+    Sink,
+    Stamper,
+)
+from deadpan.worker.config.settings import Settings, write_duration
 from deadpan.worker.service import metrics
-from deadpan.worker.service.lifecycle import Lifecycle
-from deadpan.worker.store.batches import Entry, Result, Scored, save
+from deadpan.worker.service.lifecycle import Interval, Lifecycle
+from deadpan.worker.store.batches import Conflict, Saved, Scored, save
+from deadpan.worker.store.changes import BatchRules
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import StoredDocuments
-from deadpan.worker.store.edits import find_edits
-from deadpan.worker.store.pile_ons import look_for_pile_on
-from deadpan.worker.store.queries import look_up
+from deadpan.worker.store.known import read_known, read_threads, with_stored_ids
+from deadpan.worker.store.plans import make_plan
+from deadpan.worker.store.raising import alerts_raised_by
 from deadpan.worker.store.retention import Expiry
-from deadpan.worker.store.tombstones import undo_deletions
+from deadpan.worker.store.rows import Assessment, mark_of
 
 log = logging.getLogger(__name__)
 
 _FIRST_BATCH = 32
+_STALE_COMMENTS_IN_A_ROW = 5
+_SECONDS_BETWEEN_WARNINGS = 3600
 
 
 @dataclass
@@ -40,16 +52,22 @@ class Pipeline:
     """Batches are sized to take this long. A source may end one sooner."""
     outbox: Collection[str] = ()
     """For a sink with no transactions: the sources' names, under which flags wait for delivery."""
+    send_alerts: Callable[[Sequence[Alert]], None] | None = None
+    """For a sink that takes alerts too. It is called after `Sink.send`."""
+    unattended: bool = False
+    """True for a service, which may start while the clock is wrong."""
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     flags: int = 0
+    alerts: int = 0
     other_texts: int = 0
     """How many of the duplicates had another text than the stored one."""
+    _stamper: Stamper = field(default_factory=Stamper)
+    _stale_in_a_row: int = 0
+    _stale_warning: Interval = field(default_factory=lambda: Interval(_SECONDS_BETWEEN_WARNINGS))
 
     def run(self, source: CommentSource, sink: Sink) -> None:
         """Reads, scores and commits batches until the source ends."""
-        expiry = Expiry(
-            self.database, self.settings, self.detector.scorer.reach, self.detector.clock
-        )
+        expiry = self._expiry()
         limit = min(_FIRST_BATCH, self.settings.batch_size)
         while (batch := source.poll(limit)) is not None:
             self.detector.policies.reload()
@@ -65,123 +83,79 @@ class Pipeline:
                 gc.collect(0)
             if expiry.due(busy=more_is_waiting):
                 self.lifecycle.retry("database", expiry.erase_some)
+        if self.database.is_sqlite:
+            with suppress(Outage):
+                expiry.flush()
+
+    def erase_expired(self) -> None:
+        """All at once, where `run` erases them between batches."""
+        expiry = self._expiry()
+        while expiry.due() and not self.lifecycle.stopping.is_set():
+            self.lifecycle.retry("database", expiry.erase_some)
 
     def commit(self, batch: Batch, source: CommentSource, sink: Sink) -> None:
         """The commit order. A crash between any two steps loses nothing and doubles nothing."""
-        parts = _split_at_changes(batch.arrivals)
+        arrivals = list(map(self._timed, batch.arrivals))
+        remembered_for = int(self.settings.deduplication_period.total_seconds())
 
-        def score_and_store() -> list[Result]:
-            results = []
-            for part in parts:
-                if restored := [a.id for a in part if a.comment.type == "restoration"]:
-                    undo_deletions(self.database, restored)
-                # 1. Read context and score, holding no lock.
+        def score_and_store() -> tuple[Scored, Saved, Sequence[Alert]]:
+            while True:
+                # 1. Read what is stored, plan each comment's change and score, holding no lock.
                 with metrics.STAGE_SECONDS.labels("score").time():
-                    scored = self._score(part)
-                # 2. Insert comments and verdicts, and update documents, in one transaction.
-                with metrics.STAGE_SECONDS.labels("store").time():
-                    steps = batch.steps if part is parts[-1] else ()
-                    results += save(self.database, scored._replace(steps=steps, outbox=self.outbox))
-            self._look_for_pile_ons(batch.arrivals, results)
-            return results
+                    scored = self._score(arrivals)
+                # 2. Store comments, verdicts, documents and alerts, in one transaction.
+                with metrics.STAGE_SECONDS.labels("store").time(), suppress(Conflict):
+                    saved = save(self.database, scored, batch.steps, self.outbox, remembered_for)
+                    alerts = alerts_raised_by(self.database, arrivals) if self.send_alerts else []
+                    return scored, saved, alerts
 
         # After an outage, score again as well: a failover may have lost rows that scores relied on.
-        results = self.lifecycle.retry("database", score_and_store)
-        # 3. Send the stored verdicts and the dead letters, and confirm every send.
+        scored, saved, alerts = self.lifecycle.retry("database", score_and_store)
+        # 3. Send the stored verdicts, the alerts and the dead letters, and confirm every send.
         with metrics.STAGE_SECONDS.labels("send").time():
-            sink.send([result.judged for result in results if result.judged], batch.rejections)
+            sink.send([verdict for _, verdict in saved.verdicts], batch.rejections)
+            if self.send_alerts and alerts:
+                self.send_alerts(alerts)
         # 4. Move the source's position.
         with metrics.STAGE_SECONDS.labels("advance").time():
             source.advance()
 
-        self._count(batch, results)
+        self._count(batch, scored, saved)
+        self._warn_if_stale(scored)
 
-    def _aged(self, arrival: Arrival) -> Arrival:
-        """A comment is backfill, whoever sent it, unless it says that it was written about now."""
-        if arrival.source == "backfill":
-            return arrival
-        age = self.detector.clock() - (
-            arrival.comment.edited_utc or arrival.comment.created_utc or 0
-        )
-        fresh = abs(age) <= self.settings.max_live_age.total_seconds()
-        return arrival if fresh else arrival._replace(source="backfill")
-
-    def _mode(self, arrival: Arrival) -> str:
-        comment = arrival.comment
-        return self.detector.policies.of(comment.subreddit_key).in_thread(comment.link_title).mode
-
-    def _skip(self, arrival: Arrival) -> Outcome | None:
-        if arrival.comment.textless:
-            return Outcome.DELETED
-        if self._mode(arrival) == "off":
-            return Outcome.SWITCHED_OFF
-        return None
+    def _timed(self, arrival: Arrival) -> Arrival:
+        """A live message with only an id and a text was edited when it arrived, unless it says."""
+        message = self._stamper.stamp(arrival.comment)
+        if message.bare and arrival.source == "live" and not message.edited_utc:
+            message = replace(message, edited_utc=int(message.observed_at or 0))
+        return arrival._replace(comment=message)
 
     def _score(self, arrivals: Sequence[Arrival]) -> Scored:
+        max_live_age = self.settings.max_live_age.total_seconds()
+        rules = BatchRules(self.detector.policies, self.detector.clock(), max_live_age)
         with self.database.reading() as connection:
             documents = StoredDocuments(connection, self.detector.scorer.bundle.embedders_id)
-            known = look_up(self.database, connection, [arrival.comment for arrival in arrivals])
-            changed = [
-                arrival
-                for arrival in arrivals
-                if arrival.id in known.bodies and not self._skip(arrival)
-                if known.bodies[arrival.id] != arrival.comment.body
-            ]
-            edits = find_edits(self.database, connection, changed)
-            old = [edit.stored for edit in edits.values()]
-            documents.left_out = tally(
-                (row.author_key, row.subreddit_key, row.marked, network_of(row.platform))
-                for row in old
-            )
-            for name in (spelling for row in old for spelling in spellings(row.id)):
-                del known.bodies[name]
+            arrivals = with_stored_ids(connection, arrivals)
+            known, stored = read_known(self.database, connection, arrivals)
+            plan = make_plan(known, arrivals, rules)
 
-            wanted, deleted = [], set()
-            new: dict[str, Arrival] = {}
-            for arrival in arrivals:
-                name = full_id(arrival.id)
-                arrival = self._aged(edits[name].whole if name in edits else arrival)
-                seen = name in new or arrival.id in known.bodies
-                if not self._skip(arrival):
-                    wanted.append(arrival)
-                    if not seen and arrival.id not in known.tombstoned:
-                        new[name] = arrival
-                elif arrival.comment.type == "deletion" or (seen and arrival.comment.deleted):
-                    deleted.add(name)
-            scored = self.detector.score_with_context(
-                [arrival.comment for arrival in new.values()],
-                documents,
-                Threads(known.bodies),
-                sources=[arrival.source for arrival in new.values()],
-            )
-        marks = (utterance.marked for utterance in scored.utterances)
-        entries = list(map(Entry, new.values(), marks, scored.verdicts))
-        shadowed = {a.id for a in wanted if a.source == "live" and self._mode(a) != "on"}
-        vectors = documents.stamp(scored.snapshots)
-        return Scored(
-            wanted,
-            entries,
-            vectors,
-            shadowed,
-            (),
-            deleted,
-            [edit.arrival for edit in edits.values()],
-        )
-
-    def _look_for_pile_ons(self, arrivals: Sequence[Arrival], results: Sequence[Result]) -> None:
-        """After the commit, so that the later of two workers sees the other's comments."""
-        verdicts = (result.judged.verdict for result in results if result.judged)
-        likely = {
-            v.comment_id
-            for v in verdicts
-            if v.source == "live" and (v.marker or (v.probability or 0) >= PROBABLY)
+            changes = [change for change in plan if change.to_score]
+            comments = [change.after.comment for change in changes if change.after.comment]
+            edited = (stored[change.id] for change in changes if change.id in stored)
+            documents.left_out = tally(mark_of(row._mapping) for row in edited)
+            texts = {change.id: change.body for change in plan if change.filing}
+            threads = read_threads(connection, comments, texts)
+            sources = [change.source for change in changes]
+            batch = self.detector.score_with_context(comments, documents, threads, sources=sources)
+        assessments = {
+            change.id: Assessment(verdict, said.marked, said.text_probabilities)
+            for change, verdict, said in zip(changes, batch.verdicts, batch.utterances, strict=True)
         }
-        latest = {a.comment.link_id: a for a in arrivals if a.id in likely and a.comment.link_id}
-        for arrival in latest.values():
-            now, actionable = int(self.detector.clock()), self._mode(arrival) == "on"
-            if look_for_pile_on(self.database, arrival.comment, now, actionable=actionable):
-                metrics.PILE_ONS.inc()
-                log.info("There is a pile-on in the thread %s.", arrival.comment.link_id)
+        return Scored(arrivals, rules, known, plan, assessments, documents.stamp(batch.snapshots))
+
+    def _expiry(self) -> Expiry:
+        reach, clocks = self.detector.scorer.reach, (self.detector.clock, self.lifecycle.clock)
+        return Expiry(self.database, self.settings, reach, *clocks, unattended=self.unattended)
 
     def _next_limit(self, limit: int, size: int, seconds: float) -> int:
         if size < limit and seconds < self.batch_seconds:
@@ -190,32 +164,35 @@ class Pipeline:
         # The floor keeps a slow server's fixed cost for each batch from shrinking them to one.
         return min(self.settings.batch_size, 4 * limit, max(_FIRST_BATCH // 2, fitting))
 
-    def _count(self, batch: Batch, results: Sequence[Result]) -> None:
+    def _count(self, batch: Batch, scored: Scored, saved: Saved) -> None:
         counts = Counter((rejection.source, Outcome.REJECTED) for rejection in batch.rejections)
-        for arrival in batch.arrivals:
-            if skipped := self._skip(arrival):
-                counts[self._aged(arrival).source, skipped] += 1
-        counts.update((result.source, result.outcome) for result in results)
+        for change in scored.plan:
+            stored = change.after.comment
+            for arrival, outcome in change.outcomes:
+                counts[scored.rules.source(arrival, stored or arrival.comment), outcome] += 1
+                if stored and outcome == Outcome.DUPLICATE:
+                    self.other_texts += stored.body != arrival.comment.body
         for (source, outcome), count in counts.items():
             metrics.COMMENTS.labels(source, outcome).inc(count)
             self.outcomes[outcome] += count
         now = self.detector.clock()
-        for result in results:
-            self.other_texts += result.other_text
-            if result.judged:
-                self.flags += result.judged.verdict.flagged
-                metrics.count_verdict(result.judged.verdict, result.outcome, now)
+        for change, (verdict, _) in saved.verdicts:
+            self.flags += verdict.flagged
+            metrics.count_verdict(verdict, Outcome.RESENT if change.resent else Outcome.SCORED, now)
+        for source in saved.alerts:
+            self.alerts += 1
+            metrics.ALERTS.labels(source).inc()
 
-
-def _split_at_changes(arrivals: Sequence[Arrival]) -> list[list[Arrival]]:
-    """Start a new part wherever a comment comes again with other text, so that order decides."""
-    parts: list[list[Arrival]] = [[]]
-    bodies: dict[str, str] = {}
-    for arrival in arrivals:
-        name, body = full_id(arrival.id), arrival.comment.body
-        if bodies.get(name, body) != body and not arrival.comment.textless:
-            parts.append([])
-            bodies.clear()
-        bodies[name] = body
-        parts[-1].append(arrival)
-    return parts
+    def _warn_if_stale(self, scored: Scored) -> None:
+        """A wrong clock, or a feed that writes local times, would silence every live flag."""
+        for change in scored.plan:
+            if change.cause and change.cause.source == "live" and not change.filing:
+                self._stale_in_a_row = 0 if change.source == "live" else self._stale_in_a_row + 1
+        if self._stale_in_a_row >= _STALE_COMMENTS_IN_A_ROW and self._stale_warning.due():
+            log.warning(
+                "The last %d comments from live sources count as backfill, so nothing is "
+                "actionable: none has a created_utc within %s of now. Unless we are catching up, "
+                "check this machine's clock, and that the source's times are in UTC.",
+                self._stale_in_a_row,
+                write_duration(self.settings.max_live_age),
+            )

@@ -1,13 +1,20 @@
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from deadpan.worker.commands import store as store_commands
+from deadpan.worker.config.settings import data_folder
+from deadpan.worker.store import lifetimes
 from deadpan.worker.store.erasure import forget_author, forget_comments
+from deadpan.worker.store.reviews import record_feedback
 from deadpan.worker.stream import pipeline
 from tests.faults.ledger import expected_counts
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder
+from tests.harness.hostility import fix_hostility, quarrel
 
 OTHERS = invented.stream(60, subreddits=1)
 THEIRS = [
@@ -46,6 +53,43 @@ def test_a_forgotten_author_is_gone_and_stays_gone(deadpan, dump_of_the_database
         assert b"quill_feather" not in dump_of_the_database()
         assert b"marmalade" not in dump_of_the_database()
     assert stored.document_counts() == expected_counts([*OTHERS, REPLY])
+
+
+def test_nothing_of_a_forgotten_author_is_left_by_any_feature(
+    deadpan, database, scorer, dump_of_the_database, monkeypatch
+):
+    fix_hostility(monkeypatch)
+    feeder, comments = Feeder(database, scorer), quarrel(5, link_title="Tomatoes")
+    theirs = {"author": "Quill_Feather", "body": "Marmalade, idiot. /s"}
+    for number in (1, 3, 5):
+        comments[number] |= theirs | {"permalink": f"https://forum.example/secret/{number}"}
+    feeder.pipeline.outbox = ["pipe"]
+    feeder.feed(comments, source="live")
+    record_feedback(database, ["t1_q1"], right=True)
+    changes = [{"id": "t1_q1", "body": "Marmalade again."}, {"id": "t1_q5", "type": "deletion"}]
+    held = comments[5] | {"body": "Marmalade, held.", "edited": int(feeder.now) + 60}
+    feeder.feed([*changes, held], "changes", "live")
+    assert stored.query("SELECT * FROM alerts") and stored.query("SELECT * FROM held_edits")
+
+    ledger = data_folder() / "reported.db"  # As earlier releases kept it.
+    ledger.parent.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(ledger)) as file:
+        file.executescript(
+            "CREATE TABLE reported (id, at); INSERT INTO reported VALUES ('t1_q5', 0)"
+        )
+
+    deadpan("forget", "--author", "quill_feather")
+    left = dump_of_the_database() + ledger.read_bytes()
+    assert not [word for word in (b"quill", b"marmalade", b"secret", b"t1_q5") if word in left]
+
+
+def test_every_table_declares_what_erasure_and_expiry_do_to_it():
+    modules = Path(lifetimes.__file__).parent.glob("*.py")
+    declaring = {module.stem for module in modules if "= Table(" in module.read_text()}
+    assert declaring == set(lifetimes.TABLE_MODULES)
+    for table, lifetime in lifetimes.lifetimes().items():
+        for column in {"comment_id", "author_key"} & {*table.c.keys()}:
+            assert getattr(lifetime, column) == column or table.name == "comments", table
 
 
 def test_later_scores_are_as_if_they_had_never_written(deadpan, either_store):
@@ -135,7 +179,10 @@ def test_a_later_copy_that_says_deleted_erases_the_comment(database, scorer, tog
 def test_both_spellings_of_an_id_are_one_comment(database, scorer, monkeypatch):
     feeder, save = Feeder(database, scorer), pipeline.save
     ours = [comment | {"schema": 1} for comment in THEIRS]
-    assert [v.comment_id for v in feeder.feed([ours[0], THEIRS[0], THEIRS[1]])] == ["c0", "t1_c1"]
+    assert [v.comment_id for v in feeder.feed([ours[0], THEIRS[0], THEIRS[1]])] == [
+        "t1_c0",
+        "t1_c1",
+    ]
     assert feeder.feed([THEIRS[0], ours[1]], "later") == []
 
     def let_another_worker_in_first(*arguments):
@@ -145,12 +192,39 @@ def test_both_spellings_of_an_id_are_one_comment(database, scorer, monkeypatch):
 
     monkeypatch.setattr(pipeline, "save", let_another_worker_in_first)
     assert feeder.feed([THEIRS[2]], "racing") == []
-    assert forget_comments(database, ["t1_c0", "c1"], 0) == 2
+    assert forget_comments(database, ["t1_c0", "t1_c1"], 0) == 2
     assert feeder.feed([*ours[:2], *THEIRS[:2]], "forgotten") == []
-    assert stored.query("SELECT id FROM comments") == [("c2",)]
+    assert stored.query("SELECT id FROM comments") == [("t1_c2",)]
 
 
-def test_forgetting_between_scoring_and_saving(database, scorer, monkeypatch):
+def test_a_deletion_that_shows_no_platform_finds_its_comment(database, scorer):
+    feeder = Feeder(database, scorer)
+    feeder.feed([comment | {"schema": 1} for comment in THEIRS[:2]])
+    changes = [{"id": "c0", "type": "deletion"}, {"id": "c1", "body": "Sorry."}]
+    feeder.feed([change | {"schema": 1} for change in changes], "later", "live")
+    assert stored.query("SELECT id, body FROM comments") == [("t1_c1", "Sorry.")]
+
+
+def test_a_reader_holds_up_no_deletion_and_forget_says_that_text_remains(
+    deadpan, sqlite_store, scorer, monkeypatch
+):
+    def files():
+        return b"".join(file.read_bytes() for file in Path().glob("store.db*")).lower()
+
+    monkeypatch.setattr(store_commands, "_SECONDS_FOR_READERS", 0, raising=False)
+    feeder = Feeder(sqlite_store, scorer)
+    feeder.feed(THEIRS)
+    with closing(sqlite3.connect("store.db", isolation_level=None)) as backup:
+        backup.execute("BEGIN").execute("SELECT count(*) FROM comments").fetchall()
+        feeder.feed([{"id": "t1_c0", "type": "deletion"}], "deletion")
+        said = deadpan("forget", "--author", "quill_feather", status=1).err
+        assert "still in the files" in said and "Erased" not in said and b"marmalade" in files()
+    feeder.feed([])
+    assert b"marmalade" not in files()
+
+
+@pytest.mark.parametrize("later", [OTHERS[:9], THEIRS[3:]], ids=["others'", "theirs"])
+def test_forgetting_between_scoring_and_saving(database, scorer, monkeypatch, later):
     feeder, save = Feeder(database, scorer), pipeline.save
     feeder.feed(THEIRS[:3])
 
@@ -159,7 +233,7 @@ def test_forgetting_between_scoring_and_saving(database, scorer, monkeypatch):
         return save(*arguments)
 
     monkeypatch.setattr(pipeline, "save", forget_then_save)
-    feeder.feed([*OTHERS[:9], *THEIRS[3:]], "later")
+    feeder.feed(later, "later")
     assert "quill" not in stored.everything_stored()
     assert not stored.query("SELECT 1 FROM vectors WHERE name = 'place0'")
 

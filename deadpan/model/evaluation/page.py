@@ -23,7 +23,6 @@ th, td { text-align: left; vertical-align: top; padding: .3rem 1.5rem .3rem 0;
          overflow-wrap: break-word }
 tr > * { border-bottom: 1px solid #8886 }
 thead { position: sticky; top: 0; background: Canvas }
-thead th { overflow-wrap: anywhere }
 tbody th { font-weight: normal; overflow-wrap: anywhere; white-space: pre-wrap }
 small { display: block; opacity: .75 }
 .plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(19rem, 1fr)); gap: 1.5rem }
@@ -35,6 +34,7 @@ figure { margin: 0 } figcaption { font-weight: 600 } img { width: 100% }
   tr { display: flex; flex-wrap: wrap; padding: .3rem 0; border-bottom: 1px solid #8886 }
   tr > * { flex: 1 1 0; min-width: 0; padding: 0 .3rem 0 0; border: 0 }
   tr > :first-child { flex-basis: 100%; font-weight: 600 }
+  thead { font-size: .75rem } thead th:first-child { display: none }
 }
 """
 

@@ -70,15 +70,15 @@ def _changes_in_words(rows: Sequence[BeforeAndAfter], *, together: bool) -> list
             [f"{name}, comments", f"{row.comments_before:,}", f"{row.comments_after:,}", ""]
         )
         for figure, change in row.changes.items():
-            if figure in _LISTED and (change.before or change.after):
-                sides = (f"{side.value:.1%}" if side else "none" for side in change[:2])
+            if figure in _LISTED and change.before and change.after:
+                sides = (f"{side.value:.1%}" for side in (change.before, change.after))
                 lines.append([f"  {FIGURES[figure]}", *sides, _change_in_words(change)])
     return lines
 
 
 def _change_in_words(change: Change) -> str:
     if not change.difference:
-        return "not scored alike" if change.before and change.after else "none"
+        return "not scored alike"
     value, low, high = (f"{100 * share:+.1f}" for share in change.difference)
     return f"{value}\n({low} to {high})" + ("\ncorrected" if change.corrected else "")
 
@@ -134,7 +134,7 @@ def _split_sections(summary: Summary, *, together: bool) -> dict[str, str]:
         ]
         if known:
             plots[title] = partial(differences, known)
-    key = "<p>Where a bar crosses 0, these comments show no change.</p>"
+    key = "<p>Where a bar crosses 0, these comments can't tell a rise from a fall.</p>"
     return {
         f"From {summary.period}, against before": html_plots(plots) + key,
         "Figures": _table(_changes_in_words(rows, together=together)),
@@ -157,9 +157,11 @@ def _plot_sections(summary: Summary, *, together: bool) -> dict[str, str]:
     drawn = [group for group in summary.groups() if group.period and group.subreddit in names]
     if drawn and len(largest) > 1:
         timeline = Timeline(summary, drawn, "flag_rate")
-        each = {name: partial(timeline.draw_one, subreddit) for subreddit, name in names.items()}
+        enough = enough_comments(drawn)
+        sound = {group.subreddit for group in drawn if group.comments >= enough} or names
+        each = {names[name]: partial(timeline.draw_one, name) for name in names if name in sound}
         key = _key(drawn, summary, ["flag_rate"])
-        sections[f"Flagged in {which}, by {summary.period}"] = html_plots(each) + key
+        sections[f"Flagged in the largest subreddits, by {summary.period}"] = html_plots(each) + key
     return sections
 
 
@@ -178,7 +180,7 @@ def _key(
     """What the marks in these groups' plots mean."""
     enough = enough_comments(groups)
     corrections = {group.correction(figure) for group in groups for figure in figures}
-    key = ["A triangle at the edge means that the interval goes on beyond it."]
+    key = ["A triangle at the edge stands for a value or an interval that goes beyond it."]
     if "corrected" in corrections:
         key.append("A green square is corrected with the random sample.")
     if "partly corrected" in corrections:
@@ -187,6 +189,7 @@ def _key(
         key.append("A blue dot is not corrected, so a step between the two kinds is no trend.")
     if any(group.comments < enough for group in groups):
         key.append(f"A grey ring has fewer than {enough:,} comments, and doesn't set the scale.")
+        key += ["Its interval is wide, and only in the table."] if over_time else []
     if over_time and over_time.changes(lambda used: used, {name for name, _ in over_time.scorings}):
         key.append("A dashed line marks a change of threshold or model. A step there is no trend.")
     return f"<p>{' '.join(key)}</p>"

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import pairwise
+from statistics import median
 from typing import Any
 
 from deadpan.messages.names import community_label
@@ -55,9 +56,12 @@ class Timeline:
         for group in groups:
             value, low, high = _interval(group, figure)
             day, style = _start(group.period), _style(group, figure, self._enough)
-            axes.vlines(day, min(low, top), min(high, top), color=style["color"], alpha=0.35)
+            if group.comments < self._enough:
+                high = value  # The bars of many thin periods would hide the rest.
+            else:
+                axes.vlines(day, low, min(high, top), color=style["color"], alpha=0.35)
             if value <= top:
-                axes.plot([day], [value], markersize=4 if len(groups) < 100 else 1.5, **style)
+                axes.plot([day], [value], markersize=4 if len(groups) < 100 else 2.5, **style)
             if high > top:
                 axes.plot([day], [top], markersize=4, **style | {"marker": "^"})
         for one, other in pairwise(group for group in groups if group.comments >= self._enough):
@@ -107,7 +111,7 @@ def differences(changes: Sequence[tuple[str, Interval]], axes: Any) -> None:
         axes.hlines(place, low, high, color=BLUE, alpha=0.5)
         axes.plot(value, place, "o", color=BLUE, markersize=4)
     _name_rows([name for name, _ in changes], axes)
-    axes.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):+g}")
+    axes.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):+g}" if share else "0")
     axes.set(xlabel="Change, in percentage points")
 
 
@@ -126,11 +130,11 @@ def _style(group: Group, figure: str, enough: int) -> dict[str, Any]:
 
 
 def _end_of_axis(groups: Sequence[Group], figure: str) -> float:
-    """At most twice the highest value, since the interval of a single thread reaches 100%."""
+    """It holds most intervals, but not all, since that of a single thread reaches 100%."""
     enough = enough_comments(groups)
     sound = [group for group in groups if group.comments >= enough] or groups
     values, _, highs = zip(*(_interval(group, figure) for group in sound), strict=True)
-    return float(1.05 * (min(max(highs), 2 * max(values)) or max(highs) or 1))
+    return float(1.05 * (min(max(highs), max(2 * max(values), median(highs))) or 1))
 
 
 def _interval(group: Group, figure: str) -> Interval:

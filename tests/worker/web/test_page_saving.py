@@ -6,7 +6,6 @@ from playwright.sync_api import expect
 from deadpan.worker.store.erasure import forget_comments
 from deadpan.worker.store.reviews import ANYONE, add_reviewer, record_answer, remove_reviewer
 from tests.harness import invented, stored
-from tests.harness.waiting import wait_until
 
 pytestmark = pytest.mark.parametrize("either_store", ["sqlite"], indirect=True)
 MAY_LEAVE = "dispatchEvent(new Event('beforeunload', { cancelable: true }))"
@@ -71,7 +70,7 @@ def test_an_answer_on_an_erased_comment_is_given_up_and_says_so(visit, feed, dat
     forget_comments(database, ["t1_c2"], 0)
     proxy.failing = None
     expect(page.locator("#refused")).to_contain_text("An answer can't be saved. No such comment")
-    expect(page.locator("#unsaved")).to_be_hidden()
+    expect(page.locator("#unsaved")).to_be_empty()
     assert answers() == {"t1_c1": "sincere"}
 
 
@@ -95,8 +94,7 @@ def test_the_keys_stop_after_the_last_unreviewed_flag(visit, feed, database):
     expect(page.locator("#flags article")).to_have_count(3)
     page.keyboard.type("j11222")
     expect(page.get_by_text("Nothing below this waits")).to_be_in_viewport()
-    expect(page.locator("#unsaved")).to_be_hidden()
-    wait_until(lambda: len(answers()) == 3, "both are saved")
+    expect(page.locator("#unsaved")).to_be_empty()
     assert answers() == {"t1_c2": "unsure", "t1_c1": "sarcastic", "t1_c0": "sarcastic"}
 
 

@@ -22,7 +22,7 @@ export function showConversation(card, { alert, title, comments }) {
   const isFirstTime = !list.children.length;
   const old = new Map([...list.children].map((line) => [line.dataset.comment, line]));
   const lines = comments.map((comment) => {
-    const line = lineOf(comment, byId.get(comment.parent_id), alert.platform, old.get(comment.id));
+    const line = lineOf(comment, byId.get(comment.parent_id), alert, old.get(comment.id));
     const isFolded = isFirstTime ? comments.length > SHOWN_WHOLE : old.get(comment.id)?.hidden;
     line.hidden = Boolean(isFolded) && !needed.has(comment.id);
     return line;
@@ -41,13 +41,19 @@ export function showConversation(card, { alert, title, comments }) {
   };
 }
 
-function lineOf(comment, parent, platform, old) {
+/** The time alone, on the day that the alert was raised. */
+function timeOf(seconds, raisedAt) {
+  const [written, raised] = [seconds, raisedAt].map((at) => new Date(at * 1000));
+  return written.toDateString() === raised.toDateString() ? written.toLocaleTimeString([], { timeStyle: "short" }) : dateAndTime(seconds);
+}
+
+function lineOf(comment, parent, { platform, raised_at: raisedAt }, old) {
   const name = ({ author }) => (author ? person(platform, author) : "Someone");
   const answers = parent ? ` to ${name(parent)}` : comment.parent_id ? " to a comment that isn't here" : "";
   const said = JSON.stringify([comment, answers]);
   if (old?.said === said) return old;
   const about = element("p", { className: "faint" }, element("b", {}, name(comment)), answers);
-  if (comment.created_utc) about.append(` · ${dateAndTime(comment.created_utc)}`);
+  if (comment.created_utc) about.append(` · ${timeOf(comment.created_utc, raisedAt)}`);
   if (comment.is_hostile) about.append(" ", element("mark", {}, "Hostile"));
   const body = element("p", { className: "body" });
   showText(body, comment.body);

@@ -60,6 +60,7 @@ reproduce: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks $(DATA)
+	$(BIN)/python -m tests.benchmarks.footprint $(DATA)
 
 # With the host's own Python and torch: it needs no server and no gensim.
 bench-gpu:

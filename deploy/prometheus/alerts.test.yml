@@ -220,3 +220,16 @@ tests:
       - expr: count(ALERTS{alertname="DeadpanDatabaseRewound", alertstate="firing"})
         eval_time: 80m
         exp_samples: []
+
+  - name: A webhook goes down, on a day when a cap held some back
+    interval: 1m
+    input_series:
+      - {series: 'deadpan_unsent_deliveries{destination="a", state="waiting"}', values: 0x30 3x30}
+      - {series: 'deadpan_unsent_deliveries{destination="b", state="daily_cap"}', values: 9x60}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="DeadpanDeliveriesFailing", alertstate="firing"})
+        eval_time: 40m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="DeadpanDeliveriesFailing", alertstate="firing"})
+        eval_time: 50m
+        exp_samples: [{value: 1}]

@@ -53,6 +53,14 @@ groups:
           summary: The check for comments deleted on Reddit is half an hour late.
           runbook: docs/runbook.md#deadpandeletionchecksstopped
 
+      - alert: DeadpanDeliveriesFailing
+        expr: max by (destination) (deadpan_unsent_deliveries{state=~"waiting|ungraded|refused"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Notices or reports to {{ $labels.destination }} are waiting, or were refused.
+          runbook: docs/runbook.md#deadpandeliveriesfailing
+
       - alert: DeadpanExpiryBehind
         expr: max(deadpan_expiry_lag_seconds) > 3600
         for: 30m

@@ -24,4 +24,6 @@ fi
 environment/bin/deadpan replay --fresh "$root/examples/sample.ndjson" > flags.ndjson
 grep --quiet '"flagged":true' flags.ndjson
 environment/bin/python "$root/tests/install/use.py" "$@"
+mkdir first-run
+(cd first-run && ../environment/bin/python "$root/tests/install/first_run.py")
 echo "The installed wheel works."

@@ -56,10 +56,14 @@ class Dispatcher:
 
     def accept(self, flags: Sequence[Verdict]) -> None:
         """Once this returns, the flags are safe in the database. It waits for no destination."""
+        if not flags:
+            return
         routed, skipped = [], []
+        find_erased = partial(notice_facts.erased_flags, self.database, flags)
+        erased = self.lifecycle.retry("deliveries", find_erased)
         for flag in flags:
             try:
-                routed += [(flag, destination) for destination in self._route(flag)]
+                routed += [(flag, destination) for destination in self._route(flag, erased)]
             except Skip as skip:
                 skipped.append(Result(flag.comment_id, flag.permalink, skip.state))
         were_new = self.lifecycle.retry("deliveries", partial(self._add_flags, routed))
@@ -111,7 +115,9 @@ class Dispatcher:
         while not finished.wait(_SECONDS_BETWEEN_LOOKS):
             self.lifecycle.retry("deliveries", look_and_renew)
 
-    def _route(self, flag: Verdict) -> list[str]:
+    def _route(self, flag: Verdict, erased: set[str]) -> list[str]:
+        if flag.comment_id in erased:
+            raise Skip(State.WITHDRAWN)
         self.rules.check_live(flag, self.clock())
         self.rules.check_hostility(flag)
         if not (names := [d.name for d in self.destinations if d.takes(flag)]):

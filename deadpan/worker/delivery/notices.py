@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 from urllib.parse import quote
 
 from deadpan.messages.alert import Alert
@@ -53,7 +55,7 @@ class Notices:
         hostile = [row for row in rows if row.is_hostile]
         return _lines(
             f"A conversation in {_community(alert.subreddit_key)} is getting personal.",
-            _thread(notice_facts.thread_title(self.database, alert.link_id)),
+            _thread(self._title(rows)),
             f"{_people(alert)}, {len(hostile)} of them hostile.",
             *(self._excerpt(row.body) for row in hostile[-_EXCERPTS:]),
             alert.permalink and f"Conversation: {_link(alert.permalink)}",
@@ -90,7 +92,7 @@ class Notices:
         found = [alert for page in pages for alert in page if alert.actionable]
         lines = [f"{_count(len(found), 'open alert')}."]
         for alert in found[:_LISTED]:
-            title = notice_facts.thread_title(self.database, alert.link_id)
+            title = self._title(alerts.conversation(self.database, alert.id))
             lines.append(_entry(alert.subreddit_key, title, _people(alert), alert.permalink))
         return lines
 
@@ -109,6 +111,9 @@ class Notices:
         if len(held) > _LISTED:
             most.append(" and ".join(_count(n, kind) for kind, n in totals.items()) + " in all")
         return [f"Held back by the daily cap: {', '.join(most)}."] if held else []
+
+    def _title(self, rows: Sequence[Any]) -> str | None:
+        return notice_facts.thread_title(self.database, rows[0]) if rows else None
 
     def _excerpt(self, body: str | None) -> str | None:
         shown = body and self.settings.notice_excerpts

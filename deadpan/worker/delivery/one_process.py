@@ -57,8 +57,8 @@ class OneProcess:
             log.info("Nothing is sent to your chat without --send.")
 
     def send(self, verdicts: Sequence[ScoredComment], rejections: Sequence[Rejection]) -> None:
-        if self._dispatcher and (flags := [verdict for verdict, _ in verdicts if verdict.flagged]):
-            self._dispatcher.accept(flags)
+        if self._dispatcher:
+            self._dispatcher.accept([verdict for verdict, _ in verdicts if verdict.flagged])
         self._printer.send(verdicts, rejections)
 
     @contextmanager

@@ -121,7 +121,7 @@ def run_report(
                     group = f"{settings.kafka_group_id}.report{'' if sending else '-dry-run'}"
                     follow_flags(Cluster(settings), group, lambda line: take([line]), lifecycle)
                 else:
-                    _follow_pipe(take, lifecycle.stopping)
+                    _follow_pipe(take, lifecycle)
         finally:
             log.info("Flags and notices: %s.", tally)
 
@@ -140,9 +140,10 @@ def _take_lines(taker: Dispatcher | DryRun, lines: Sequence[bytes]) -> None:
     taker.accept(flags)
 
 
-def _follow_pipe(take: Callable[[Sequence[bytes]], None], stopping: threading.Event) -> None:
+def _follow_pipe(take: Callable[[Sequence[bytes]], None], lifecycle: Lifecycle) -> None:
     unfinished = b""
-    for chunk in _read_chunks(sys.stdin.buffer, stopping):
+    for chunk in _read_chunks(sys.stdin.buffer, lifecycle.stopping):
+        lifecycle.moved()
         *lines, unfinished = (unfinished + chunk).split(b"\n")
         unfinished = unfinished[:MAX_LINE]
         try:

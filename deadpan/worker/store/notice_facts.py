@@ -1,16 +1,20 @@
 """What notices and the digest say about stored comments."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Row, func, select
 
 from deadpan.messages.comment import comment_ids
+from deadpan.messages.names import name_key
 from deadpan.messages.verdict import Verdict
 from deadpan.worker.store.alert_tables import alerts
 from deadpan.worker.store.database import Database
+from deadpan.worker.store.queue import thread_titles
 from deadpan.worker.store.retention import unexpired
 from deadpan.worker.store.rows import to_scored_comment
 from deadpan.worker.store.tables import comments
+from deadpan.worker.store.tombstones import Name, find_erased, find_named
 
 _c = comments.c
 
@@ -29,11 +33,22 @@ def find_live_comment(database: Database, comment_id: str) -> StoredFlag | None:
     return _to_flag(database, row) if row else None
 
 
-def thread_title(database: Database, link_id: str | None) -> str | None:
-    """A feed may give the title with only one of a thread's comments."""
-    query = select(_c.link_title).where(_c.link_id == link_id, _c.link_title.is_not(None))
+def thread_title(database: Database, row: Row[Any]) -> str | None:
+    """For a row of `comments`. A feed may give the title with only one of a thread's comments."""
+    return row.link_title or thread_titles(database, [row]).get(row.id)
+
+
+def erased_flags(database: Database, flags: Sequence[Verdict]) -> set[str]:
+    """The ids of those whose comment or author was erased while the flag was on its way here."""
+    ids = [flag.comment_id for flag in flags if flag.comment_id]
+    authors = [(f, Name("author", name_key(f.platform, f.author))) for f in flags if f.author]
     with database.reading() as connection:
-        return connection.scalar(query.where(unexpired()).limit(1)) if link_id else None
+        forgotten = find_named(database, connection, [name for _, name in authors])
+        return find_erased(database, connection, ids) | {
+            flag.comment_id or ""
+            for flag, name in authors
+            if name in forgotten and flag.scored_at <= forgotten[name].buried_at
+        }
 
 
 def open_alert_ids(database: Database, since: float) -> list[str]:
@@ -72,6 +87,4 @@ def _live_since(since: float) -> list[ColumnElement[bool]]:
 
 
 def _to_flag(database: Database, row: Row[Any]) -> StoredFlag:
-    return StoredFlag(
-        *to_scored_comment(row), row.link_title or thread_title(database, row.link_id)
-    )
+    return StoredFlag(*to_scored_comment(row), thread_title(database, row))

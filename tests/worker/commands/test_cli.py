@@ -36,6 +36,7 @@ def test_commands_that_do_not_score_import_no_torch_numba_or_gensim(
         "migrate": 0,
         f"report - --send --confirm --notify json://127.0.0.1:{free_port()}": 0,
         "flags": 0,
+        "alerts": 0,
         "reviewers add ann -r games": 0,
         "forget --author maple_wren": 0,
         "dead-letters list": 1,

@@ -12,6 +12,7 @@ from deadpan.worker.store.alerts import close_alert
 from tests.harness import invented, stored
 from tests.harness.delivering import Delivering, flag, store_alert
 from tests.harness.feeding import Feeder
+from tests.harness.hostility import fix_hostility, quarrel
 
 DAY = 86_400
 LOUD = "@everyone <!channel> **a** [b](https://evil.example) www.evil.example `c` ＠here &#64;\n# d"  # noqa: RUF001
@@ -35,6 +36,22 @@ def test_by_default_a_chat_gets_each_live_alert_once_and_no_flag(
         "Conversation: https://www.reddit.com/comments/fight/_/fight1/\n"
         "Review: https://mods.example/deadpan/#alert=fight"
     ]
+
+
+def test_a_quarrel_gives_one_notice_however_it_grows_and_a_replayed_one_gives_none(
+    chat, sqlite_store, scorer, monkeypatch
+):
+    fix_hostility(monkeypatch)
+    feeder, delivering, comments = (
+        Feeder(sqlite_store, scorer),
+        Delivering(sqlite_store),
+        quarrel(6),
+    )
+    feeder.feed(quarrel(6, "old"), "dump")
+    feeder.feed(comments[:4], "first", "live")
+    assert delivering.send() == ["reported"]
+    feeder.feed(comments[4:], "later", "live")
+    assert delivering.send() == [] and "2 people and 4 comments, 3 of" in chat.notices[0]
 
 
 def test_an_alert_that_is_closed_while_it_waits_is_not_sent(chat, sqlite_store, scorer):

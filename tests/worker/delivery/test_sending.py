@@ -93,10 +93,14 @@ def test_alerts_go_first_and_flags_never_use_up_their_cap(chat, sqlite_store, sc
 
 
 @pytest.mark.parametrize("whom", [("--author", "maple_wren"), ("--comment", "c0")])
-def test_forget_reaches_a_waiting_delivery(chat, database, scorer, deadpan, whom):
+def test_forget_reaches_a_flag_that_waits_or_is_still_on_its_way(
+    chat, database, scorer, deadpan, whom
+):
     delivering = Delivering(database)
-    delivering.dispatcher.accept(live_flags(database, scorer, "Lovely. /s"))
+    flags = live_flags(database, scorer, "Lovely. /s")
+    delivering.dispatcher.accept(flags)
     deadpan("forget", *whom)
+    assert delivering.send(*flags) == ["withdrawn"]
     assert "maple_wren" not in stored.everything_stored()
     assert "t1_c0" not in stored.everything_stored()
     assert delivering.settle() == [] and not chat.requests

@@ -62,7 +62,7 @@ def picture_page(browser, folder: Path) -> None:
         Feeder(database, detector.scorer).feed(rows)
         with behind_a_proxy(create_app(database, detector)) as proxy:
             page = browser.new_page(viewport={"width": 820, "height": 885})
-            page.goto(proxy.url)
+            page.goto(f"{proxy.url}#review")
             page.locator("#flags article").first.wait_for()
             page.keyboard.type("j1")
             page.get_by_text("You: sarcastic").wait_for()

@@ -9,8 +9,8 @@ import pytest
 from sklearn import metrics
 
 from deadpan.features.text.cleaning import clean
-from deadpan.model.evaluation import figures, protocol
-from deadpan.model.evaluation.figures import bootstrap, headline_figures
+from deadpan.model.evaluation import comparison, figures, protocol
+from deadpan.model.evaluation.figures import Curve, bootstrap, headline_figures, score_levels
 from deadpan.model.evaluation.hostility import HostilityRows
 from deadpan.model.utterance import Example, Utterance
 from deadpan.worker.training import datasets
@@ -38,6 +38,26 @@ def test_each_interval_holds_the_truth_nine_times_in_ten(flags, monkeypatch):
                 held.setdefault(name, []).append(interval[0] <= truth[name] <= interval[1])
     assert len(held) == 10
     assert not {name: np.mean(hits) for name, hits in held.items() if np.mean(hits) < 0.9}
+
+
+@pytest.mark.parametrize("sarcastic", [10, 50])
+def test_each_difference_holds_the_truth_nine_times_in_ten(sarcastic, monkeypatch):
+    monkeypatch.setattr(comparison, "RESAMPLES", 100)
+    chance = np.random.default_rng(0)
+
+    def two_models(count):
+        labels = np.arange(count) % 10 == 0
+        shared = chance.normal(size=count)
+        scores = (gap * labels + shared + chance.normal(size=count) for gap in (2, 2.5))
+        return labels, [*map(score_levels, scores)], np.ones(count)
+
+    labels, levels, weights = two_models(400_000)
+    old, new = (comparison.ranking_figures(Curve.of(labels, level, weights)) for level in levels)
+    held = dict.fromkeys(old, 0)
+    for _ in range(100):
+        for name, found in comparison.compare_rankings(*two_models(10 * sarcastic))[0].items():
+            held[name] += found.low <= new[name] - old[name] <= found.high
+    assert min(held.values()) >= 90, held
 
 
 def test_one_right_flag_is_no_certainty():

@@ -117,7 +117,7 @@ def compare_models(
         seconds = time.perf_counter() - began
         scores, hostility = scored.scores[sure], HostilityRows.of(examples, scored.hostilities)
         flagged = scores >= scorer.threshold
-        figures = _figures(Curve.of(labels, score_levels(scores), weights))
+        figures = ranking_figures(Curve.of(labels, score_levels(scores), weights))
         model = Model(
             id=scorer.id,
             threshold=scorer.threshold,
@@ -136,10 +136,10 @@ def compare_models(
         )
         return model, scores, hostility
 
-    (one, other), each_scores, hostilities = zip(run(first), run(second), strict=True)
-    scores = np.array(each_scores)
+    (one, ones, first_hostility), (other, others, second_hostility) = run(first), run(second)
+    scores = np.array([ones, others])
     levels = [score_levels(row) for row in scores]
-    differences, beats_chance = _compare(labels, levels, weights)
+    differences, beats_chance = compare_rankings(labels, levels, weights)
     comparison = Comparison(
         rows=len(counted),
         sarcastic=int(labels.sum()),
@@ -149,18 +149,18 @@ def compare_models(
         disagreements=_disagreements(counted, scores, (one.threshold, other.threshold)),
         conclusion=_conclude(differences, beats_chance),
         weighted=bool(np.ptp(weights)),
-        hostility_differences=_compare_hostility(*hostilities),
+        hostility_differences=_compare_hostility(first_hostility, second_hostility),
     )
     return comparison, [Curve.of(labels, level, weights) for level in levels]
 
 
-def _compare(
+def compare_rankings(
     labels: Booleans, levels: Sequence[Integers], weights: Floats
 ) -> tuple[dict[str, Difference], bool]:
     """Each figure's difference, and whether the second model beats chance. Both get each draw."""
 
     def both(counts: Floats) -> list[dict[str, float]]:
-        return [_figures(Curve.of(labels, level, counts)) for level in levels]
+        return [ranking_figures(Curve.of(labels, level, counts)) for level in levels]
 
     first, second = both(weights)
     resampled = [both(counts) for counts in resamples(labels, weights, RESAMPLES)]
@@ -181,11 +181,11 @@ def _compare_hostility(
     if not (first and second) or min(first.labels.sum(), (~first.labels).sum()) < FEWEST_OF_EACH:
         return {}
     levels = [score_levels(rows.probabilities) for rows in (first, second)]
-    differences, _ = _compare(first.labels, levels, first.weights)
+    differences, _ = compare_rankings(first.labels, levels, first.weights)
     return {name: differences[name] for name in ("average_precision", "auc")}
 
 
-def _figures(curve: Curve) -> dict[str, float]:
+def ranking_figures(curve: Curve) -> dict[str, float]:
     recalls = {name: curve.recall_at(rate) for name, rate in FLAG_RATES.items()}
     return {"auc": curve.auc, "average_precision": curve.average_precision, **recalls}
 

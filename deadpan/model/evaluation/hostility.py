@@ -1,7 +1,7 @@
 """How good `hostility` is, on the rows that say whether they are hostile."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class HostilityRows(NamedTuple):
         """Those of `HOSTILITY_NAMES`."""
         curve = Curve.of(self.labels, score_levels(self.probabilities), self.weights)
         predicted, observed, shares = reliability(*self)
-        found = (
+        found: tuple[Any, ...] = (
             curve.average_precision,
             curve.auc,
             shares @ abs(predicted - observed),

@@ -9,11 +9,11 @@ import msgspec
 from deadpan.messages.verdict import Verdict
 from deadpan.model.documents import MemoryDocuments
 from deadpan.scoring.detector import Detector
-from deadpan.scoring.utterances import Threads
 from deadpan.worker.analysis.scored_file import ADDED, added_columns
 from deadpan.worker.files.writer import Layout, Record
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
+from deadpan.worker.store.known import read_threads
 from deadpan.worker.store.queries import pages, with_parents
 from deadpan.worker.store.rows import to_comment, to_scored_comment
 
@@ -65,17 +65,12 @@ def rescore_stored(
     documents = MemoryDocuments(detector.scorer.embedders)
     for rows in pages(database, with_parents()):
         comments = [to_comment(row) for row in rows]
-        # A parent on this page is met as the page is read. Those on earlier pages are given.
-        on_page = {row.id for row in rows}
-        parents = {
-            row.parent_id: row.parent_body
-            for row in rows
-            if row.parent_body is not None and row.parent_id not in on_page
-        }
+        with database.reading() as connection:
+            threads = read_threads(connection, comments, before_seq=rows[0].seq)
         wanted = [filters.admit(comment) for comment in comments]
         marks = [row.marked for row in rows]
         scored = detector.score_with_context(
-            comments, documents, Threads(parents), marks=marks, wanted=wanted
+            comments, documents, threads, marks=marks, wanted=wanted
         )
         documents.add(scored.utterances)
         documents.keep(scored.snapshots)

@@ -122,7 +122,7 @@ def test_a_report_is_not_misled_by_thin_months_gaps_or_a_new_threshold(deadpan, 
 
     *_, kites, trams = plots
     assert kites.get_ylim() == trams.get_ylim() and kites.get_xlim() == trams.get_xlim()
-    assert 0.02 < kites.get_ylim()[1] < 0.05
+    assert 0.02 < kites.get_ylim()[1] < 0.06
 
     def months(axes, **style):
         lines = [

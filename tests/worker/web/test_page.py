@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from deadpan.worker.store.erasure import forget_comments
 from deadpan.worker.store.reviews import Reviewer, add_reviewer, record_answer
 from tests.harness import invented, stored
+from tests.harness.feeding import Feeder
 from tests.harness.site import check_access, look_for_changes
 from tests.harness.waiting import wait_until
 
@@ -274,3 +275,35 @@ def test_a_feeds_community_is_shown_typed_and_tried_in_one_way(visit, feed):
     with page.expect_response("**/api/score") as scored:
         page.keyboard.press("Enter")
     assert scored.value.json()["context"]["author_comments"] == 4
+
+
+def test_a_card_says_that_it_was_edited_since_its_answer(visit, database, scorer):
+    feeder = Feeder(database, scorer)
+    feeder.feed(marked([1, 2]))
+    page, proxy = visit()
+    kept, changed = (page.locator(f"[data-id=t1_c{n}] .answers") for n in (1, 2))
+    expect(page.locator("#flags article")).to_have_count(2)
+    page.keyboard.type("j11")
+    expect(page.locator("#counts")).to_have_text("All done: 2 flags reviewed")
+
+    def edit(number, body, at):
+        feeder.feed([invented.comment(number, body=body, edited_utc=1_700_001_000 + at)], f"e{at}")
+
+    def labels():
+        return stored.query("SELECT feedback FROM comments ORDER BY id")
+
+    edit(1, "Lovely, number 1!! /s", 1)
+    edit(2, "Dreadful, and I mean the rain. /s", 2)
+    look_for_changes(page)
+    expect(kept).to_contain_text("Edited since this answer. It then read: Lovely, number 1. /s")
+    expect(changed).to_contain_text("Edited since this answer, which no longer counts.")
+    assert labels() == [(True,), (None,)]
+
+    page.locator("[data-id=t1_c2]").get_by_role("button", name="Sincere").click()
+    expect(changed).to_have_text(re.compile(r"^You: sincere, \w+ \d+$"))
+    proxy.failing = "api/reviews"
+    page.locator("[data-id=t1_c1]").get_by_role("button", name="Sincere").click()
+    edit(1, "The hall is shut on Sunday. /s", 3)  # Before that answer arrives.
+    proxy.failing = None
+    expect(kept).to_contain_text("You: sincere")
+    assert labels() == [(None,), (False,)]

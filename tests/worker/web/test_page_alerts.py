@@ -7,6 +7,8 @@ from deadpan.worker.store.alerts import close_alert
 from deadpan.worker.store.erasure import forget_comments
 from deadpan.worker.store.reviews import add_reviewer
 from tests.harness import invented, stored
+from tests.harness.feeding import Feeder
+from tests.harness.hostility import fix_hostility, quarrel
 from tests.harness.site import add_to_alert, check_access, look_for_changes
 from tests.harness.waiting import wait_until
 
@@ -101,3 +103,14 @@ def test_a_new_alert_is_announced_and_a_growing_one_keeps_the_readers_place(visi
     assert reading.bounding_box()["y"] == pytest.approx(top, abs=1)
     page.get_by_role("button", name="Show 1 new").click()
     expect(page.locator("[data-id=b]")).to_be_focused()
+
+
+def test_a_quarrel_in_a_live_feed_is_the_first_thing_shown(visit, database, scorer, monkeypatch):
+    fix_hostility(monkeypatch)
+    Feeder(database, scorer).feed(quarrel(5, link_title="Watering"), source="live")
+    page, _ = visit()
+    card = page.locator("#alert-cards article")
+    expect(card).to_contain_text("Watering")
+    expect(card.locator("li:has(mark)")).to_have_count(5)
+    card.get_by_role("button", name="Didn't need me").click()
+    expect(page.locator("#counts")).to_have_text("0 open alerts, 1 closed")

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from deadpan.errors import BadComment, UserError
 from deadpan.features.text.cleaning import clean
 from deadpan.messages.comment import Comment
-from deadpan.messages.labels import parse_label, parse_yes_or_no
+from deadpan.messages.labels import parse_hostile, parse_label, parse_yes_or_no
 from deadpan.messages.parsing import LABEL_FIELDS
 from deadpan.messages.times import SECONDS_A_DAY
-from deadpan.messages.values import is_given
 from deadpan.worker.analysis.periods import Period, Split
 from deadpan.worker.analysis.rates import FEWEST_SAMPLED, Sums
 from deadpan.worker.analysis.totals import Counted, Scoring, Summary, Totals
@@ -166,9 +165,7 @@ def _truth_in_sample(row: Row, *, random_labels: bool) -> tuple[bool | None, boo
             sarcastic = parse_truth({"grade": fields.get("grade")})
         else:
             return None, None
-        hostile = fields.get("hostile")
-        is_known = is_given(hostile) and hostile != ""
-        return sarcastic, parse_yes_or_no(hostile, "hostile") if is_known else None
+        return sarcastic, parse_hostile(fields)
     except BadComment as cause:
         raise UserError(f"Can't use the sample, as on line {row.line}, {cause}.") from cause
 

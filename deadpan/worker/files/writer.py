@@ -46,7 +46,7 @@ def check_output(
     sources = [Path("/dev/stdin") if str(source) == "-" else source for source in inputs if source]
     if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
         raise UserError(f"{path} is an input, and we never overwrite one: give another name.")
-    if suffixes and path.suffix.lower() not in suffixes:
+    if path.suffix.lower() not in suffixes:
         raise UserError(f"Can't tell the format of {path}: end its name in {', '.join(suffixes)}.")
     if not path.parent.is_dir():
         raise UserError(f"There is no folder {path.parent} for {path.name}: create it.")

@@ -17,10 +17,10 @@ from tests.harness import invented, stored
 from tests.harness.waiting import wait_until
 
 PRINTING = """
-import signal
+import os, signal
 from rich.table import Table
 from deadpan.worker.commands.output import print_table, write_lines
-signal.signal(signal.SIGTERM, lambda *_: None)
+signal.signal(signal.SIGTERM, lambda *_: os.write(2, b"!"))
 lines = [f"line {n} " + "x" * 50 for n in range(2000)]
 table = Table("Lines", box=None)
 table.add_row("\\n".join(lines))
@@ -30,7 +30,7 @@ table.add_row("\\n".join(lines))
 @pytest.mark.parametrize("printing", ["write_lines(lines)", "print_table(table)"])
 def test_a_signal_on_a_full_unbuffered_pipe_loses_nothing(printing):
     command = [sys.executable, "-u", "-c", PRINTING + printing]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         room, held = fcntl.fcntl(process.stdout, fcntl.F_GETPIPE_SZ), array("i", [0])
 
         def is_full():
@@ -39,6 +39,7 @@ def test_a_signal_on_a_full_unbuffered_pipe_loses_nothing(printing):
 
         wait_until(is_full, "the pipe is full")
         process.send_signal(signal.SIGTERM)
+        assert process.stderr.read(1) == b"!"  # So the write was cut short.
         assert process.stdout.read().count(b"x" * 50) == 2000
 
 

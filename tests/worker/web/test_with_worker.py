@@ -41,7 +41,7 @@ def test_answers_lead_to_a_threshold_that_the_running_worker_takes_up(
         policy = tomllib.loads(config.read_text())["subreddits"]["place0"]
         assert policy["mode"] == "shadow" and policy["threshold"] > 0
         page.get_by_role("button", name="Suggest").click()
-        expect(page.locator(".figures dd").first).to_have_text(str(policy["threshold"]))
+        expect(page.locator("#qualities dd").first).to_have_text(str(policy["threshold"]))
         expect(page.locator(".advice")).to_contain_text("in force already")
 
     wait_until(lambda: "Reloaded the policy" in worker.log, "the worker has the new threshold")

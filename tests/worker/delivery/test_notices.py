@@ -89,11 +89,12 @@ def test_titles_and_excerpts_stay_text(chat, sqlite_store, scorer, environment):
     ],
     ids=["discord", "slack"],
 )
-def test_a_link_is_not_escaped(url, wanted):
+def test_a_link_is_not_escaped_and_a_slow_answer_is_waited_for(url, wanted):
     with mock.patch("requests.Session.request") as request:
         request.return_value = mock.Mock(status_code=200, content=b"ok", text="ok", headers={})
         Chat(url).send("See https://a.example/_/b-c")
     assert wanted in json.dumps(json.loads(request.call_args.kwargs["data"]))
+    assert request.call_args.kwargs["timeout"][1] == 20
 
 
 def test_a_digest_comes_once_a_day_on_a_quiet_day_too_and_after_a_stop(

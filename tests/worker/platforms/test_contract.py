@@ -198,3 +198,13 @@ def test_what_is_approved_ignored_or_our_own_is_not_reported(site, watch, sqlite
         [flag] = watching.until_scored(1)
     site.server.comments[number] |= change
     assert Delivering(sqlite_store).send(flag) == ["approved"] and not site.reports()
+
+
+def test_an_official_comment_is_not_flagged_and_one_made_official_loses_its_flag(site, watch):
+    site.make_official(site.write("Read the rules, as if you could. /s"))
+    later = site.write("Lovely. /s")
+    with watch() as watching:
+        assert [verdict.flagged for verdict in watching.until_scored(2)] == [False, True]
+        site.make_official(later)
+        flags = "SELECT id FROM comments WHERE flagged"
+        watching.until(lambda: not stored.query(flags), "the flag is withdrawn")

@@ -27,6 +27,7 @@ OUR_NAMES: dict[str, Sequence[str]] = {
     "parent": ["parent"],
     "label": LABEL_FIELDS,
     "grade": ["grade"],
+    "hostile": ["hostile"],
     "sample_weight": ["sample_weight"],
     "platform": ["platform"],
 }

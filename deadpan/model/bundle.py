@@ -40,9 +40,17 @@ class Calibration(msgspec.Struct, frozen=True):
     probability: tuple[float, float] | None = None
     """The slope and offset from a score's log-odds to a probability's. Only grades give them."""
     history: tuple[float, ...] = ()
-    """The weights for `history_features`."""
+    """The weights for `Skimmer.features`."""
     author_cap: float | None = None
     """The most that the user's vector and the author's history may add together, or take."""
+
+
+class TextCalibration(msgspec.Struct, frozen=True):
+    """Platt scaling of the linear term alone, and the mean probability that it gives."""
+
+    slope: float
+    offset: float
+    mean: float
 
 
 class Screen(msgspec.Struct, frozen=True):
@@ -64,8 +72,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     calibration: Calibration
     """For sarcasm."""
     hostility: Calibration | None = None
-    text_probability: tuple[tuple[float, float], ...] = ()
-    """For each output, Platt scaling of the linear term alone. Empty if history isn't used."""
+    text_probability: tuple[TextCalibration, ...] = ()
+    """One for each output, or none if history isn't used."""
     screen: Screen | None = None
     training_data: list[dict[str, Any]] = []
     figures: dict[str, Any] = {}

@@ -10,7 +10,7 @@ from deadpan.features.arrays import Floats, Integers, sigmoid
 from deadpan.features.text.identity import names_a_group
 from deadpan.model.bundle import Bundle, Calibration
 from deadpan.model.context import Context
-from deadpan.model.history import AUTHOR, CONVERSATION, SUBREDDIT, history_features
+from deadpan.model.history import AUTHOR, CONVERSATION, FEATURES, SUBREDDIT, Skimmer
 from deadpan.model.utterance import Utterance
 
 TERMS = "text", "author", "subreddit", "record", "conversation"
@@ -29,9 +29,9 @@ class Signals(NamedTuple):
     history: Floats
 
     @classmethod
-    def of(cls, batch: Sequence[Utterance], context: Context) -> Self:
+    def of(cls, batch: Sequence[Utterance], context: Context, skimmer: Skimmer | None) -> Self:
         texts = [utterance.cleaned.text for utterance in batch]
-        history = history_features(batch, context)
+        history = skimmer.features(batch, context) if skimmer else np.zeros((len(batch), FEATURES))
         return cls(texts, context.user, context.subreddit, context.record, history)
 
     def take(self, rows: Integers) -> "Signals":

@@ -150,7 +150,7 @@ class Scorer:
         finally:  # After an outage too, or a retry would share the tokenizer with this reading.
             logits, strongest = reading.result()
 
-        signals = Signals.of(batch, context)
+        signals = Signals.of(batch, context, self._skimmer)
         terms = np.zeros((len(batch), len(TERMS)))
         probabilities = np.full((2, len(batch)), np.nan)
 

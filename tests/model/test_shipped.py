@@ -181,16 +181,15 @@ def test_accurate_reads_the_parent_and_does_without_one(deadpan):
     assert orphan["score"] != answer["score"]
 
 
-def test_a_screened_accurate_reads_only_what_passes_the_cutoff(deadpan, environment):
-    def scores(model):
-        rows = deadpan("replay", invented.SAMPLE, "--fresh", "--all", "--model", model).rows
-        return np.array([row["score"] for row in rows])
-
-    quick, slow = scores("cascade"), scores("accurate")
-    passed = quick >= load_bundle("accurate").manifest.screen.cutoff
-    environment(screen="true")
-    assert 0 < passed.sum() < len(passed)
-    assert scores("accurate") == pytest.approx(np.where(passed, slow, quick), abs=1e-4)
+def test_a_screened_accurate_reads_what_is_high_on_either_output():
+    texts = PLAIN, JIBE, "You are a useless idiot and you should learn to read."
+    quick, slow, screened = (
+        [detector.score(text)[0] for text in texts]
+        for detector in (load(), load("accurate"), load("accurate", screen=True))
+    )
+    assert quick[2].score < load_bundle("accurate").manifest.screen.cutoff
+    for found, expected in zip(screened, [quick[0], *slow[1:]], strict=True):
+        assert (found.score, found.hostility) == pytest.approx((expected.score, expected.hostility))
 
 
 def test_a_screened_accurate_leaves_plain_comments_to_the_screen(passages_read):

@@ -12,13 +12,13 @@ from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats, sigmoid
 from deadpan.features.parts import Parts
 from deadpan.features.text.ngrams import NgramModel
-from deadpan.model.bundle import Bundle, Calibration, Manifest, Screen
+from deadpan.model.bundle import Bundle, Calibration, Manifest, Screen, TextCalibration
 from deadpan.model.context import build_context
 from deadpan.model.documents import MemoryDocuments
 from deadpan.model.embedder import load_embedders
 from deadpan.model.evaluation.figures import Figures, headline_figures
 from deadpan.model.head import VECTOR_WEIGHTS, Head, Signals, load_heads
-from deadpan.model.history import Skimmer, load_skimmer
+from deadpan.model.history import FEATURES, Skimmer, load_skimmer
 from deadpan.model.network import HOSTILITY, SARCASM
 from deadpan.model.progress import in_batches
 from deadpan.model.recipe import Recipe
@@ -44,8 +44,8 @@ class Validation:
 
     def calibrate(self, recipe: Recipe, parts: Parts, earlier: Calibration | None) -> Bundle:
         """`earlier` belongs to the bundle that these parts were fine-tuned from."""
-        lines = self._text_lines(recipe, parts)
-        manifest = Manifest(recipe=recipe, calibration=_UNCALIBRATED, text_probability=lines)
+        of_text = self._text_calibrations(recipe, parts)
+        manifest = Manifest(recipe=recipe, calibration=_UNCALIBRATED, text_probability=of_text)
         fitted = Bundle(manifest, parts)
         labelled, graded = self.labelled(fitted), self.graded(fitted)
         if not (labelled or graded):
@@ -113,7 +113,7 @@ class Validation:
             context.user[rows, :width].astype(np.float32),
             context.subreddit[rows, :width].astype(np.float32),
             context.record[rows].astype(np.float32),
-            np.zeros((len(rows), 8)),
+            np.zeros((len(rows), FEATURES)),
         )
         logits = self.read(bundle.manifest.recipe, bundle.parts.child("network"), utterances)
         return HeldOut(logits[:, SARCASM], signals, corpus.labels[rows], np.ones(len(rows)))
@@ -145,16 +145,18 @@ class Validation:
         truths = [(corpus.labels[rows], weights), (hostile == 1, weights * ~np.isnan(hostile))]
         return truths[: corpus.outputs]
 
-    def _text_lines(self, recipe: Recipe, parts: Parts) -> tuple[tuple[float, float], ...]:
+    def _text_calibrations(self, recipe: Recipe, parts: Parts) -> tuple[TextCalibration, ...]:
         """Platt scaling for the text-only probabilities. They need both outputs."""
         ngrams, truths = parts.child("network.ngrams"), self._truths()
         if not ngrams.arrays or len(truths) <= HOSTILITY:
             return ()
         texts = [self.corpus.stream[row].cleaned.text for row in self._graded_rows]
         logits = Skimmer(NgramModel(ngrams), recipe.reading, ()).logits(texts)
-        return tuple(
-            fit_platt(column, *truth) for column, truth in zip(logits.T, truths, strict=True)
-        )
+        found = []
+        for column, (labels, weights) in zip(logits.T, truths, strict=True):
+            rate = float(np.average(labels, weights=weights))
+            found.append(TextCalibration(*fit_platt(column, labels, weights), rate))
+        return tuple(found)
 
     def _replay(self, bundle: Bundle) -> tuple[list[Utterance], Signals]:
         """The held-out graded rows, with the context that a worker would have given them.
@@ -192,7 +194,7 @@ def replay_signals(stream: Sequence[Utterance], bundle: Bundle) -> Signals:
         context = build_context(batch, documents, embedders)
         documents.add(batch)
         documents.keep(context.snapshots)
-        for name, column in Signals.of(batch, context)._asdict().items():
+        for name, column in Signals.of(batch, context, skimmer)._asdict().items():
             columns[name].append(column)
     texts = [text for some in columns.pop("texts") for text in some]
     return Signals(texts, **{name: np.concatenate(some) for name, some in columns.items()})

@@ -97,7 +97,7 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
         edited_utc=_edit_time(fields.get("edited_utc") or fields.get("edited")),
         observed_at=_observed(fields),
         official=_is_official(fields),
-        approved=any(_is_set(fields.get(name)) for name in _APPROVAL_FIELDS),
+        approved=any(map(_is_set, map(fields.get, _APPROVAL_FIELDS))),
         threaded=not link_id or ("parent_id" in fields and fields.get("threaded") is not False),
     )
 

@@ -37,8 +37,8 @@ def edits(data, folder):
 
 def threads(data, folder):
     """The same texts as one branch, and as branches of five."""
-    size, rows = int(50_000 * SCALE), []
-    comments = list(multiplied(real_comments(data), size))
+    size, now, rows = int(50_000 * SCALE), int(time.time()), []
+    comments = [c | {"created_utc": now} for c in multiplied(real_comments(data), size)]
     for length in (5, size):
         chained = [
             c

@@ -151,8 +151,8 @@ def _insert(
     database: Database, connection: Connection, scored: Scored, branches: Mapping[str, int | None]
 ) -> None:
     """Store the new comments, without any copy of an erased parent's text, and count them."""
-    rows: list[dict[str, Any]] = [
-        to_row(change, scored.assessments[change.id]) | {"branch": branches[change.id]}
+    rows = [
+        to_row(change, scored.assessments[change.id], branches[change.id])
         for change in scored.plan
         if change.after.comment and not change.filing
     ]

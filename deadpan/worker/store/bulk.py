@@ -4,6 +4,8 @@ With a parameter for each cell, building the statement takes several times as lo
 """
 
 from collections.abc import Collection, Sequence
+from functools import partial
+from operator import is_not, itemgetter
 from typing import Any
 
 import msgspec
@@ -11,7 +13,8 @@ from sqlalchemy import ColumnElement, Connection, Table, Text, any_, bindparam, 
 from sqlalchemy import column as named_column
 
 Rows = Sequence[dict[str, Any]]
-"""All with the same keys, in the same order."""
+"""All with the same keys, of which there are at least two."""
+_is_given = partial(is_not, None)
 
 
 def one_of(
@@ -60,10 +63,13 @@ def insert_new(connection: Connection, table: Table, rows: Rows) -> set[str]:
         return set()
     if connection.dialect.name != "sqlite":
         return set(_insert(connection, table, rows, "(id) DO NOTHING RETURNING id").scalars())
+    # Python binds a null several times as slowly as a number, and many columns have nothing else.
+    names = [name for name in rows[0] if any(map(_is_given, map(itemgetter(name), rows)))]
     last = connection.scalar(select(func.max(table.c.seq))) or 0  # We are SQLite's one writer.
     if (erased := connection.scalar(text("SELECT erased_seq FROM installation")) or 0) > last:
         rows = [row | {"seq": seq} for seq, row in enumerate(rows, erased + 1)]
-    _insert(connection, table, rows, "(id) DO NOTHING")
+        names.append("seq")
+    _insert(connection, table, rows, "(id) DO NOTHING", names)
     return set(connection.scalars(select(table.c.id).where(table.c.seq > last)).all())
 
 
@@ -81,12 +87,15 @@ def _in_list(
     return column == any_(func.array(each.scalar_subquery()))
 
 
-def _insert(connection: Connection, table: Table, rows: Rows, on_conflict: str) -> Any:
-    names = ", ".join(rows[0])
+def _insert(
+    connection: Connection, table: Table, rows: Rows, on_conflict: str, columns: Sequence[str] = ()
+) -> Any:
+    columns = columns or list(rows[0])
+    names = ", ".join(columns)
     values: Any
     if connection.dialect.name == "sqlite":
-        source = f"VALUES ({', '.join('?' * len(rows[0]))})"
-        values = [tuple(row.values()) for row in rows]
+        source = f"VALUES ({', '.join('?' * len(columns))})"
+        values = list(map(itemgetter(*columns), rows))
     else:
         for name in [name for name, value in rows[0].items() if isinstance(value, bytes)]:
             rows = [row | {name: rf"\x{row[name].hex()}"} for row in rows]

@@ -56,9 +56,9 @@ class BatchRules(NamedTuple):
 
     def forgets(self, comment: Comment) -> bool:
         """An author's tombstone covers all that they wrote until then, and nothing later."""
-        forgotten_at = self.forgotten_authors.get(comment.author_key or "")
-        if forgotten_at is None:
+        if not self.forgotten_authors or comment.author_key not in self.forgotten_authors:
             return False
+        forgotten_at = self.forgotten_authors[comment.author_key]
         return not written_after(comment.created_utc, forgotten_at, self.now)
 
 

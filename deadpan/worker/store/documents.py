@@ -151,11 +151,15 @@ def keep_vectors_past_expiry(
 def void_vectors(connection: Connection, keys: Collection[Key]) -> None:
     """For documents that have lost some text. Any that has no comment left is deleted."""
     # A worker may be making a vector from that text right now. The new generation voids it.
-    connection.execute(update(installation).values(erasures=installation.c.erasures + 1))
+    count_erasure(connection)
     touched = among(connection, documents, keys)
     connection.execute(update(documents).where(touched).values(generation=erasures(connection)))
     connection.execute(delete(documents).where(touched, documents.c.comments <= 0))
     connection.execute(delete(vectors).where(among(connection, vectors, keys)))
+
+
+def count_erasure(connection: Connection) -> None:
+    connection.execute(update(installation).values(erasures=installation.c.erasures + 1))
 
 
 def erasures(connection: Connection) -> int:

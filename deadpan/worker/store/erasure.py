@@ -13,6 +13,7 @@ from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import (
     add_counts,
+    count_erasure,
     keep_vectors_past_expiry,
     negated,
     void_vectors,
@@ -80,6 +81,8 @@ def erase_comments(connection: Connection, ids: Collection[str]) -> int:
     if unstored := set(ids).difference(erased):
         erase_rows_of_comments(connection, unstored)
     drop_parent_texts(connection, ids)
+    if not erased:  # A reply's copy may have gone, and the count is what has SQLite's log emptied.
+        count_erasure(connection)
     return len(erased)
 
 

@@ -19,7 +19,13 @@ from deadpan.worker.store.database import Database
 from deadpan.worker.store.plans import Filing, Known, Rows
 from deadpan.worker.store.rows import to_comment
 from deadpan.worker.store.tables import comments, held_edits
-from deadpan.worker.store.tombstones import Name, comment_names, find_named, text_name
+from deadpan.worker.store.tombstones import (
+    Name,
+    any_tombstones,
+    comment_names,
+    find_named,
+    text_name,
+)
 
 
 def read_known(
@@ -34,12 +40,12 @@ def read_known(
         for name, row in rows.items()
     }
 
+    forgotten_authors = {}
     # Each tombstone that may bear on the batch, with the messages that it would bear on.
     wanted: dict[Name, list[Comment]] = defaultdict(list)
-    for arrival in arrivals:
+    for arrival in arrivals if any_tombstones(connection) else ():
         for name in _tombstone_names(arrival.comment, rows.get(arrival.id)):
             wanted[name].append(arrival.comment)
-    forgotten_authors = {}
     for name, tombstone in find_named(database, connection, wanted).items():
         if name.subject == "author":
             forgotten_authors[name.name] = tombstone.buried_at
@@ -91,9 +97,10 @@ def read_threads(
     """
 
     def read(ids: Collection[str], *more: Any) -> list[Row[Any]]:
-        query = select(*comments.c["seq", "id", "author_key", "parent_id"], *more)
-        rows = connection.execute(query.where(one_of(connection, comments.c.id, ids)))
-        return [row for row in rows if before_seq is None or row.seq < before_seq]
+        query = select(*comments.c["id", "author_key", "parent_id"], *more)
+        if before_seq is not None:
+            query = query.where(comments.c.seq + 0 < before_seq)  # By id, and not by seq.
+        return list(connection.execute(query.where(one_of(connection, comments.c.id, ids))).all())
 
     ids = {name for comment in batch for name in (comment.id, comment.parent_id) if name}
     rows = read(ids, func.substr(comments.c.body, 1, MAX_PARENT_TEXT).label("body"))

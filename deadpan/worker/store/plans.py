@@ -107,7 +107,6 @@ def _fold(
         instead = Outcome.SWITCHED_OFF if after.switched_off else Outcome.FORGOTTEN
         outcomes = [(a, instead if outcome in _TAKEN else outcome) for a, outcome in outcomes]
         return Transition(arrivals[0].id, before, after, filing, outcomes)
-    change = Transition(arrivals[0].id, before, after, filing, outcomes)
 
     taken = [arrival for arrival, outcome in outcomes if outcome in _TAKEN]
     repeats = [arrival for arrival, outcome in outcomes if outcome == Outcome.DUPLICATE]
@@ -115,12 +114,12 @@ def _fold(
     live = [arrival for arrival in current if rules.source(arrival, comment) == "live"]
     source: Source = "live" if live else "backfill"
     if not filing:
-        return change._replace(cause=taken[0], source=source)
+        return Transition(taken[0].id, before, after, filing, outcomes, taken[0], source)
 
     # An old comment's flag is not made actionable by an edit.
     may_promote = not filing.had_flag or rules.is_recent(comment.created_utc)
     promoted = bool(live) and filing.source == "backfill" and may_promote
-    cause = live[0] if promoted else taken[-1] if change.to_score else None
+    cause = live[0] if promoted else taken[-1] if differs(before.comment, comment) else None
     if not promoted and (filing.had_flag or not cause):
         source = filing.source
     resent = None if promoted else next(filter(filing.is_from, repeats), None)
@@ -130,5 +129,5 @@ def _fold(
             (a, outcome if a is marked and o == Outcome.DUPLICATE else o) for a, o in outcomes
         ]
     return Transition(
-        change.id, before, after, filing, outcomes, cause, source, promoted, bool(resent)
+        arrivals[0].id, before, after, filing, outcomes, cause, source, promoted, bool(resent)
     )

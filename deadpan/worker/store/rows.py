@@ -36,7 +36,7 @@ class Assessment(NamedTuple):
     text_probabilities: TextProbabilities | None
 
 
-def to_row(change: Transition, assessment: Assessment) -> dict[str, Any]:
+def to_row(change: Transition, assessment: Assessment, branch: int | None) -> dict[str, Any]:
     comment, arrival = change.after.comment, change.cause
     assert comment and arrival
     verdict, marked, text_probabilities = assessment
@@ -73,6 +73,7 @@ def to_row(change: Transition, assessment: Assessment) -> dict[str, Any]:
         "topic_id": arrival.topic_id,
         "author_key": comment.author_key,
         "subreddit_key": comment.subreddit_key,
+        "branch": branch,
         "marked": marked,
         "text_sarcasm": text_sarcasm,
         "text_hostility": text_hostility,

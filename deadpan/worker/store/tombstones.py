@@ -62,11 +62,16 @@ def remove_tombstones(database: Database, connection: Connection, names: Collect
         )
 
 
+def any_tombstones(connection: Connection) -> bool:
+    """A store that is only replayed into has none, which spares it all the hashing."""
+    return bool(connection.scalar(select(tombstones.c.digest).limit(1)))
+
+
 def find_named(
     database: Database, connection: Connection, names: Collection[Name]
 ) -> dict[Name, Row[Any]]:
     """The tombstones of those names that have one."""
-    if not names or not connection.scalar(select(tombstones.c.digest).limit(1)):
+    if not names:
         return {}
     by_digest = {digest_of(database, *name): name for name in names}
     return {by_digest[d]: row for d, row in find_tombstones(connection, by_digest).items()}
@@ -74,6 +79,8 @@ def find_named(
 
 def find_erased(database: Database, connection: Connection, ids: Collection[str]) -> set[str]:
     """Those of `ids` whose comments were forgotten or deleted, and didn't merely expire."""
+    if not ids or not any_tombstones(connection):
+        return set()
     names = {name: comment_id for comment_id in ids for name in comment_names(comment_id)}
     found = find_named(database, connection, names).items()
     return {names[name] for name, row in found if name.subject == "deletion" or not row.expires_at}

@@ -35,7 +35,7 @@ def update_comments(
             continue
         old = stored[change.id]._asdict()
         if assessment := assessments.get(change.id):
-            rows[change.id] = _rescored(old, change, assessment) | {"branch": branches[change.id]}
+            rows[change.id] = _rescored(old, change, assessment, branches[change.id])
             edited.append((old, rows[change.id]))
         else:
             rows[change.id] = _refiled(old, change, rules)
@@ -59,9 +59,15 @@ def same_words(old: str, new: str) -> bool:
     return _WORDS.findall(old.casefold()) == _WORDS.findall(new.casefold())
 
 
-def _rescored(old: dict[str, Any], change: Transition, assessment: Assessment) -> dict[str, Any]:
+def _rescored(
+    old: dict[str, Any], change: Transition, assessment: Assessment, branch: int | None
+) -> dict[str, Any]:
     """Answers and grades go on speaking for the comment only while it has the same words."""
-    row = old | to_row(change, assessment) | {"was_flagged": old["was_flagged"] or old["flagged"]}
+    row = (
+        old
+        | to_row(change, assessment, branch)
+        | {"was_flagged": old["was_flagged"] or old["flagged"]}
+    )
     if old["answers"]:
         row["marked_unanswered"] = assessment.marked
     if not same_words(old["body"], row["body"]):

@@ -5,11 +5,11 @@ its own. Never make them again.
 """
 
 import json
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
+
+from tests.harness.released import restore
 
 FOLDER = Path(__file__).with_name("bc319b0")
 
@@ -21,8 +21,7 @@ def lines(name):
 @pytest.fixture(autouse=True)
 def old_store(deadpan, environment):
     environment(model=FOLDER / "bundle", retention="off")
-    with closing(sqlite3.connect("store.db")) as file:
-        file.executescript((FOLDER / "store.sql").read_text())
+    restore("sqlite:///store.db", FOLDER)
     deadpan("migrate")
 
 

@@ -56,10 +56,10 @@ class BatchRules(NamedTuple):
 
     def forgets(self, comment: Comment) -> bool:
         """An author's tombstone covers all that they wrote until then, and nothing later."""
-        if not self.forgotten_authors or comment.author_key not in self.forgotten_authors:
+        if not self.forgotten_authors:
             return False
-        forgotten_at = self.forgotten_authors[comment.author_key]
-        return not written_after(comment.created_utc, forgotten_at, self.now)
+        moment = self.forgotten_authors.get(comment.author_key or "")
+        return moment is not None and not written_after(comment.created_utc, moment, self.now)
 
 
 def written_after(created_utc: int | None, moment: int, now: float) -> bool:

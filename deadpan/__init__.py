@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from deadpan.messages.verdict import Verdict
     from deadpan.scoring.detector import Detector, load
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "BadComment",
     "Comment",

@@ -85,7 +85,7 @@ def stored_scores(
 
 
 def newest_comments(
-    database: Database, prefix: str, before: int | None, limit: int
+    database: Database, prefix: str | tuple[str, ...], before: int | None, limit: int
 ) -> tuple[list[Comment], int | None]:
     """Comments whose id or permalink starts with `prefix`, newest first, and the next `before`.
 

@@ -1,7 +1,7 @@
 """`make bench`: every figure in docs/performance.md. Run it on a quiet machine.
 
 `python -m tests.benchmarks DATA [PART…]` runs only the parts named: speed, start, accurate,
-delay, expiry, edits, threads, filtered, api, scale, tables, examples or page.
+delay, expiry, edits, threads, filtered, api, scale, tables or page.
 """
 
 import sys
@@ -19,8 +19,8 @@ from experiments.tables import print_table
 from tests.benchmarks import rivals, runs
 from tests.benchmarks.api import api
 from tests.benchmarks.changes import edits, threads
-from tests.benchmarks.delay import RATE, delays, delays_beside_expiry
-from tests.benchmarks.files import examples, tables
+from tests.benchmarks.delay import RATE, delays, delays_beside_expiry, store_without_vectors
+from tests.benchmarks.files import tables
 from tests.benchmarks.filtered import filtered
 from tests.benchmarks.page import page
 from tests.benchmarks.rounds import interleaved, print_rounds
@@ -100,12 +100,14 @@ def delay(data, folder):
     backfill = write(folder / "backfill", multiplied(real, COMMENTS // 2))
     with Kafka() as kafka, Postgres() as postgres:
         measure = partial(delays, kafka, postgres, real)
+        full = store_without_vectors(postgres, write(folder / "full", multiplied(real, COMMENTS)))
         cases = {
             "Alone": measure,
             "Beside a backfill": partial(measure, backfill),
+            "On a full store with no vectors": lambda: measure(database_url=full()),
         }
         results = interleaved(cases)
-    alone, beside = cases
+    alone, beside, _ = cases
     for rank in (50, 99):
         figures = {n: [1000 * np.percentile(r, rank) for r in own] for n, own in results.items()}
         unit = f"Milliseconds at {RATE} a second, {rank}th percentile"
@@ -152,7 +154,7 @@ def start(data, folder):
 
 
 if __name__ == "__main__":
-    everything = speed, start, accurate, delay, expiry, filtered, api, scale, tables, examples, page
+    everything = speed, start, accurate, delay, expiry, filtered, api, scale, tables, page
     parts = {part.__name__: part for part in (*everything, edits, threads)}
     for name in sys.argv[2:] or parts:
         with TemporaryDirectory() as scratch:

@@ -34,6 +34,22 @@ def delays_beside_expiry(kafka, postgres, real, expired):
         return seconds, connection.execute(erased).fetchone()[0]
 
 
+def store_without_vectors(postgres, dump):
+    """Fills a store. The function returned drops its vectors and live comments, and gives its URL."""
+    url = postgres.new_database()
+    with runs.deadpan("replay", dump, database_url=url):
+        pass
+
+    def reset():
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute("DELETE FROM vectors")
+            connection.execute("DELETE FROM comments WHERE source = 'live'")
+            connection.execute("VACUUM ANALYZE")
+        return url
+
+    return reset
+
+
 def delays(kafka, postgres, real, backfill=None, rate=RATE, seconds=SECONDS, **own_settings):
     """In seconds, one for each marked comment."""
     comments = list(multiplied(real, rate * seconds + 1, prefix="live", seed=1))

@@ -8,6 +8,7 @@ PIEFED = "piefed"
 UNKNOWN = "unknown"
 """The platform of a comment that names none, and shows no sign of being Reddit's."""
 _PREFIXED = re.compile(r"([a-z0-9_-]+):(.+)")
+_FEDERATED = re.compile(r"[!@]?[^@\s]+@[^@\s]+")  # A lone @ in front is another site's handle.
 
 
 def network_of(platform: str | None) -> str:
@@ -35,17 +36,18 @@ def typed_key(name: str) -> str:
         lowered = lowered.removeprefix("@")
     if prefixed := _PREFIXED.fullmatch(lowered):
         return name_key(*prefixed.groups())
-    return name_key(LEMMY, lowered) if "@" in lowered else lowered
+    return name_key(LEMMY, lowered) if _FEDERATED.fullmatch(lowered) else lowered
 
 
 def platform_of(*typed_names: str | None) -> str:
     """For a comment that is typed in, with its community and its author."""
-    return LEMMY if any("@" in name for name in typed_names if name) else REDDIT
+    return LEMMY if any(_FEDERATED.fullmatch(name) for name in typed_names if name) else REDDIT
 
 
 def shown_name(key: str) -> str:
     """The shortest name that `typed_key` turns into `key`."""
-    return key.removeprefix(f"{LEMMY}:") if "@" in key else key
+    name = key.removeprefix(f"{LEMMY}:")
+    return name if _FEDERATED.fullmatch(name) else key
 
 
 def community_label(name: str) -> str:

@@ -176,7 +176,7 @@ def _check_deliveries(settings: Settings) -> Finding:
     ]
     if any(group.problem and group.state != State.DAILY_CAP for group in groups):
         raise UserError("; ".join(notes))
-    if not (notes or settings.notify_url or settings.lemmy_account or settings.reddit_username):
+    if not (notes or settings.notify_url or settings.accounts):
         return None
     return "; ".join(notes) or "none is waiting, or has failed in the last day", {}
 

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from deadpan.worker.config.settings import Settings
 
 log = logging.getLogger(__name__)
-_ASK_COMMUNITIES = "Which communities? Write NAME@HOST for Lemmy or PieFed, and NAME for Reddit"
 _ASK_CHAT = "Where should alerts go? Paste a Discord or Slack webhook, an Apprise URL, or nothing"
 _TEST_NOTICE = "This is a test. Alerts and a daily digest will come here."
 
@@ -49,14 +48,16 @@ def init(
         make_settings,
         secrets_path,
     )
-    from deadpan.worker.platforms.registry import check_readable
+    from deadpan.worker.platforms.registry import EXAMPLES, check_readable
 
     path = config or Path(os.environ.get(CONFIG_VARIABLE) or DEFAULT_CONFIG)
     _check_replacing([path, secrets_path(path)], force)
     values = {"serve_token": secrets.token_urlsafe(24), "page_port": port} | from_environment()
-    keys = subreddit_keys(subreddit or [_ask(_ASK_COMMUNITIES)], instances=True)
+    keys = subreddit_keys(
+        subreddit or [_ask(f"Which communities? Write {EXAMPLES}")], instances=True
+    )
     if not keys:
-        raise UserError("Name a community, as in -r boardgames@lemmy.example or -r boardgames.")
+        raise UserError(f"Name a community with -r, such as {EXAMPLES}.")
     values["communities"] = [shown_name(key) for key in keys]
     for key in keys:
         check_readable(key, make_settings(values, path))
@@ -70,7 +71,7 @@ def init(
 
     first_files.write_config(path, values, settings)
     log.info("Wrote %s, and %s, which only you can read.", path, secrets_path(path))
-    sends = settings.notify_url or settings.lemmy_account or settings.reddit_username
+    sends = settings.notify_url or settings.accounts
     arguments = ["watch", *(["--send"] if sends else [])]
     arguments += [] if path == DEFAULT_CONFIG else ["--config", str(path)]
     typer.echo(f"Run this, in this folder:\n\n  {shlex.join(['deadpan', *arguments])}\n")

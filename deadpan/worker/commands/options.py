@@ -11,7 +11,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from deadpan.errors import UserError
 from deadpan.messages.comment import typed_subreddit_key
-from deadpan.messages.names import LEMMY, shown_name
+from deadpan.messages.names import shown_name
 from deadpan.messages.times import parse_time
 from deadpan.messages.typed_names import split_names
 from deadpan.worker.commands.output import Format, printing_as
@@ -20,8 +20,6 @@ from deadpan.worker.filters import Filters
 if TYPE_CHECKING:
     from deadpan.worker.config.policies import Policies
     from deadpan.worker.config.settings import Settings
-
-_COMMUNITY_KEY = re.compile(r"[a-z0-9_][\w.:-]*(@[a-z0-9][a-z0-9.-]*(:\d{1,5})?)?")
 
 
 class DeviceName(StrEnum):
@@ -82,20 +80,17 @@ Until = Annotated[
 
 
 def subreddit_keys(written: Iterable[str] | None, *, instances: bool = False) -> tuple[str, ...]:
-    """With `instances`, `@lemmy.example` may stand for all of that instance's communities."""
+    """With `instances`, a name such as `@lemmy.example` may stand for all of a site."""
+    from deadpan.worker.platforms.registry import EXAMPLES, find_place
+
     keys = {typed_subreddit_key(name) for entry in written or () for name in split_names(entry)}
     for key in keys:
+        place = find_place(key)
         # A file's or a pipe's communities may have any name. Those that we fetch may not.
-        is_fetched = instances and (":" not in key or key.startswith(f"{LEMMY}:"))
-        if "://" in key or not key or (is_fetched and not _COMMUNITY_KEY.fullmatch(key)):
-            raise UserError(
-                f"{shown_name(key)!r} is not a subreddit's name: write it as boardgames, or as "
-                "boardgames@lemmy.example."
-            )
-        if ":@" in key and not instances:
-            raise UserError(
-                f"Only watch and ingest take a whole instance, as {shown_name(key)} is."
-            )
+        if "://" in key or not key or (instances and not place and ":" not in key):
+            raise UserError(f"{shown_name(key)!r} is not a subreddit's name: write {EXAMPLES}.")
+        if place and not place.community and not instances:
+            raise UserError(f"Only watch and ingest take a whole instance, as {key} is.")
     return tuple(sorted(keys))
 
 

@@ -38,8 +38,7 @@ def load_detector(
     policies.use_with(scorer.id)
     from deadpan.scoring.detector import Detector
 
-    names = filter(None, [settings.reddit_username, settings.lemmy_account])
-    ours = frozenset(key for name in names for key in typed_author_keys(name))
+    ours = frozenset(key for name in settings.accounts for key in typed_author_keys(name))
     return Detector(
         scorer, _Exempting(policies, ours) if ours else policies, explain_all=explain_all
     )

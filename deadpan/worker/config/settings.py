@@ -1,8 +1,7 @@
-"""Every setting, declared once. Flags beat variables, which beat deadpan.toml."""
+"""The settings, but for each platform's own. Flags beat variables, which beat deadpan.toml."""
 
 import logging
 import os
-import re
 import tomllib
 from datetime import time, timedelta
 from pathlib import Path
@@ -15,34 +14,13 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from deadpan.errors import UserError
 from deadpan.worker.config import CONFIG_VARIABLE
 from deadpan.worker.config.policy_tables import POLICY_TABLES, PolicyTables, nearest
+from deadpan.worker.config.values import UNITS, Duration, DurationOrOff, unless_off
+from deadpan.worker.platforms.registry import PlatformSettings
 
 log = logging.getLogger(__name__)
 
 DEFAULT_CONFIG = Path("deadpan.toml")
 _OTHER_VARIABLES = (CONFIG_VARIABLE, "DEADPAN_TEST_DATA", "DEADPAN_TOOLS")
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
-
-
-def _duration(written: object) -> object:
-    if not isinstance(written, str) or written.startswith("P"):
-        return written
-    if match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhd]?)", written.strip().lower()):
-        return float(match[1]) * _UNITS[match[2]]
-    raise ValueError("write a duration such as 90s, 15m, 48h or 30d")
-
-
-def _unless_off(written: object) -> object:
-    return None if str(written).lower() == "off" else written
-
-
-def _duration_or_off(written: object) -> object:
-    return _duration(_unless_off(written))
-
-
-Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0))]
-DurationOrOff = Annotated[
-    Annotated[timedelta, Field(gt=timedelta(0))] | None, BeforeValidator(_duration_or_off)
-]
 Listed = Annotated[
     str | None, BeforeValidator(lambda v: ",".join(map(str, v)) if type(v) is list else v)
 ]
@@ -50,7 +28,7 @@ Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
 Upper = BeforeValidator(lambda written: str(written).upper())
 
 
-class Settings(BaseSettings):
+class CoreSettings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="DEADPAN_",
         env_ignore_empty=True,
@@ -140,40 +118,6 @@ class Settings(BaseSettings):
     max_backfill_lag: int = Field(200_000, ge=1)
     """`replay --publish` waits while this many of its comments are unread."""
 
-    reddit_client_id: SecretStr | None = None
-    """Your Reddit app's id."""
-    reddit_client_secret: SecretStr | None = None
-    """Its secret."""
-    reddit_user_agent: str | None = None
-    """In Reddit's form: `linux:my-deadpan:1.0 (by /u/you)`."""
-    reddit_poll_interval: Duration = timedelta(seconds=2)
-    """The wait between polls while comments are few."""
-    reddit_deletion_check_interval: DurationOrOff = timedelta(minutes=5)
-    """The rest between two passes over stored comments for deleted ones, or `off`."""
-    reddit_url: str | None = None
-    """Where to get tokens, in place of Reddit: for a proxy or a test."""
-    reddit_oauth_url: str | None = None
-    """Where to send API requests, likewise."""
-    reddit_username: str | None = None
-    """The account with which we report on Reddit. Its own comments are never flagged."""
-    reddit_password: SecretStr | None = None
-    """Its password."""
-
-    lemmy_poll_interval: Duration = Field(timedelta(seconds=10), le=timedelta(seconds=15))
-    """The wait between two polls of an instance of Lemmy or PieFed. At most `15s`."""
-    lemmy_request_gap: Duration = timedelta(seconds=0.5)
-    """The least time between two requests to one instance."""
-    lemmy_deletion_check_interval: DurationOrOff = timedelta(minutes=5)
-    """The rest between two passes over an instance's stored comments for deleted ones, or `off`."""
-    lemmy_urls: Annotated[str, Field(pattern=r"^([^=,\s]+=https?://[^=,\s]+,?)*$")] = ""
-    """`HOST=URL`, or several with commas: where to ask about a host's communities, in place of
-    `https://HOST`. For a proxy, a test, or reading through your own instance."""
-    lemmy_account: Annotated[str, Field(pattern=r"^[^@\s]+@[A-Za-z0-9.:-]+$")] | None = None
-    """`NAME@HOST`, with which we report on Lemmy and PieFed, and read that host. Its own comments
-    are never flagged."""
-    lemmy_password: SecretStr | None = None
-    """Its password."""
-
     notify_url: SecretStr | None = None
     """An Apprise URL, or several with commas, for notices of alerts and for the daily digest."""
     send_every_flag: bool = False
@@ -182,7 +126,7 @@ class Settings(BaseSettings):
     daily_cap: int = Field(50, ge=0)
     """The most notices or reports that one community gets at one destination in 24 hours. One
     author can use a tenth of it."""
-    digest_time: Annotated[time | None, BeforeValidator(_unless_off)] = time(9)
+    digest_time: Annotated[time | None, BeforeValidator(unless_off)] = time(9)
     """When a chat gets its daily digest, by the machine's time zone, or `off`."""
     notice_excerpts: bool = False
     """Quote comments in notices. `forget` can't erase what a chat has been sent."""
@@ -226,6 +170,10 @@ class Settings(BaseSettings):
             self.kafka_dead_letters_topic,
             self.kafka_alerts_topic,
         )
+
+
+class Settings(PlatformSettings, CoreSettings):
+    """Every setting, with the platforms' last."""
 
 
 def data_folder() -> Path:
@@ -309,5 +257,5 @@ def write_duration(duration: timedelta | None) -> str:
     if duration is None:
         return "off"
     seconds = duration.total_seconds()
-    unit = next((unit for unit in "dhm" if not seconds % _UNITS[unit]), "s")
-    return f"{seconds / _UNITS[unit]:g}{unit}"
+    unit = next((unit for unit in "dhm" if not seconds % UNITS[unit]), "s")
+    return f"{seconds / UNITS[unit]:g}{unit}"

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
-from deadpan.messages.names import LEMMY, UNKNOWN
+from deadpan.messages.names import UNKNOWN
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.messages.verdict import Verdict
 from deadpan.worker.delivery.destinations import (
@@ -20,6 +20,7 @@ from deadpan.worker.delivery.rules import Result, Rules, Skip
 from deadpan.worker.delivery.second_opinion import check_with_grader
 from deadpan.worker.grading.grader import Grader, NoGrade
 from deadpan.worker.platforms.platform import Refused
+from deadpan.worker.platforms.registry import REPORTABLE_NETWORKS
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.store.deliveries import State
 
@@ -59,7 +60,7 @@ class DryRun:
         self.rules.check_hostility(flag)
         takers = [destination for destination in self.destinations if destination.takes(flag)]
         platform = next((d for d in takers if isinstance(d, PlatformDestination)), None)
-        could_be_reported = takers or network_of_flag(flag) in ("", LEMMY, UNKNOWN)
+        could_be_reported = takers or network_of_flag(flag) in {*REPORTABLE_NETWORKS, UNKNOWN}
         if not platform and (self.rules.threads or not could_be_reported):
             raise Skip(State.NO_ACCOUNT)
         if flag.comment_id and flag.comment_id in self._ids:

@@ -1,59 +1,125 @@
-"""From the names that a user gives to feeds, and from a flag to its platform's reporter."""
+"""The platforms that we read by ourselves. Each has a folder, and a row here.
 
+The settings import this module, so it loads a platform's other code only when that is needed.
+"""
+
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from deadpan.errors import UserError
-from deadpan.messages.names import LEMMY, network_of
-from deadpan.worker.config.settings import Settings
-from deadpan.worker.platforms.platform import Feed, Reporter
-from deadpan.worker.service.lifecycle import Lifecycle
-from deadpan.worker.store.database import Database
+from deadpan.messages.names import LEMMY, REDDIT, network_of, shown_name
+from deadpan.worker.platforms.lemmy.settings import LemmySettings
+from deadpan.worker.platforms.reddit.settings import RedditSettings
+
+if TYPE_CHECKING:
+    from deadpan.worker.config.settings import Settings
+    from deadpan.worker.platforms.platform import Feed, Reporter
+    from deadpan.worker.service.lifecycle import Lifecycle
+    from deadpan.worker.store.database import Database
+
+_HOST = r"[a-z0-9][a-z0-9.-]*(:\d{1,5})?"
+
+
+class Platform(NamedTuple):
+    name: str
+    """Its folder, and the prefix of its names, its settings and its metrics."""
+    example: str
+    keys: str
+    """A pattern for the keys that it can read. With no `community`, one means all of a `host`."""
+    feed: str
+    reporter: str | None = None
+    account: str = ""
+    """The setting that names the account with which we report."""
+    dry_run_account: str = ""
+    """A setting that is enough to look comments up, where that needs no account."""
+
+    def load(self, name: str) -> Any:
+        """`name` is a module in its folder, or `MODULE:NAME`."""
+        return resolve_name(f"{__package__}.{self.name}.{name}")
+
+
+PLATFORMS = (
+    Platform(
+        REDDIT,
+        example="boardgames on Reddit",
+        keys=r"(?P<host>)(?P<community>[a-z0-9_][\w.-]*)",
+        feed="feed:RedditFeed.open",
+        reporter="reporter:RedditReporter",
+        account="reddit_username",
+        dry_run_account="reddit_client_id",
+    ),
+    Platform(
+        LEMMY,
+        example="boardgames@lemmy.example on Lemmy or PieFed",
+        keys=rf"(lemmy:(?P<community>[\w.-]*))?@(?P<host>{_HOST})",
+        feed="feed:LemmyFeed",
+        reporter="reporter:LemmyReporter",
+        account="lemmy_account",
+    ),
+)
+EXAMPLES = ", or ".join(platform.example for platform in PLATFORMS)
+REPORTABLE_NETWORKS = {network_of(platform.name) for platform in PLATFORMS if platform.reporter}
+
+
+class PlatformSettings(LemmySettings, RedditSettings):
+    @property
+    def accounts(self) -> list[str]:
+        """The names of the accounts with which we report."""
+        return [name for p in PLATFORMS if (name := getattr(self, p.account, None))]
+
+
+class Place(NamedTuple):
+    platform: Platform
+    host: str
+    community: str
+    """Empty for all of the host's."""
+
+
+def find_place(key: str) -> Place | None:
+    """None unless `key` names something that we can read by ourselves."""
+    for platform in PLATFORMS:
+        if found := re.fullmatch(platform.keys, key):
+            return Place(platform, found["host"], found["community"] or "")
+    return None
 
 
 def open_feeds(
-    keys: Sequence[str], settings: Settings, lifecycle: Lifecycle, database: Database | None
-) -> list[Feed]:
-    """One for all the subreddits, and one for each instance. Nothing is contacted yet."""
-    subreddits, by_host = [], defaultdict(list)
+    keys: Sequence[str], settings: "Settings", lifecycle: "Lifecycle", database: "Database | None"
+) -> list["Feed"]:
+    """One for each host. Nothing is contacted yet."""
+    by_host = defaultdict(list)
     for key in keys:
-        community, at, host = key.removeprefix(f"{LEMMY}:").partition("@")
-        if at and key.startswith(f"{LEMMY}:"):
-            by_host[host].append(community)
-        elif ":" in key:
-            raise UserError(f"We can't read {key} ourselves: pipe its comments to - as JSON Lines.")
-        else:
-            subreddits.append(key)
-
-    feeds: list[Feed] = []
-    if subreddits:
-        from deadpan.worker.platforms.reddit.feed import RedditFeed
-
-        feeds.append(RedditFeed.open(subreddits, settings, lifecycle, database))
-    for host, communities in by_host.items():
-        from deadpan.worker.platforms.lemmy.feed import LemmyFeed
-
-        feeds.append(LemmyFeed(host, communities, settings, lifecycle, database))
-    return feeds
+        if not (place := find_place(key)):
+            raise UserError(
+                f"We can't read {shown_name(key)!r} ourselves. Write a name such as {EXAMPLES}. "
+                "For any other site, pipe its comments to - as JSON Lines."
+            )
+        by_host[place.platform, place.host].append(place.community)
+    return [
+        platform.load(platform.feed)(host, communities, settings, lifecycle, database)
+        for (platform, host), communities in by_host.items()
+    ]
 
 
-def check_readable(key: str, settings: Settings) -> None:
+def check_readable(key: str, settings: "Settings") -> None:
     """Ask once for a community's comments. Raises `UserError` or `Outage`, with the cause."""
+    from deadpan.worker.service.lifecycle import Lifecycle
+
     [feed] = open_feeds([key], settings, Lifecycle(), None)
     feed.check()
 
 
 def open_reporters(
-    settings: Settings, lifecycle: Lifecycle, *, sending: bool
-) -> dict[str, Reporter]:
+    settings: "Settings", lifecycle: "Lifecycle", *, sending: bool
+) -> dict[str, "Reporter"]:
     """By network, for each that the settings have an account on. A dry run needs no password."""
-    reporters: dict[str, Reporter] = {}
-    if settings.reddit_username or (settings.reddit_client_id and not sending):
-        from deadpan.worker.platforms.reddit.reporter import RedditReporter
-
-        reporters[network_of("reddit")] = RedditReporter(settings, sending=sending)
-    if settings.lemmy_account:
-        from deadpan.worker.platforms.lemmy.reporter import LemmyReporter
-
-        reporters[LEMMY] = LemmyReporter(settings, lifecycle, sending=sending)
+    reporters = {}
+    for platform in PLATFORMS:
+        can_look_up = not sending and getattr(settings, platform.dry_run_account, None)
+        if platform.reporter and (getattr(settings, platform.account) or can_look_up):
+            reporter = platform.load(platform.reporter)(settings, lifecycle, sending=sending)
+            reporters[network_of(platform.name)] = reporter
     return reporters

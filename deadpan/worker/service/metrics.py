@@ -1,4 +1,4 @@
-"""Every metric, declared once. No label takes its values from comments."""
+"""The metrics, but for each platform's own. No label takes its values from comments."""
 
 from functools import cache
 from itertools import product
@@ -68,36 +68,6 @@ EXPIRY_LAG = Gauge(
 MODEL = Gauge("deadpan_model_info", "1, for the model and the device in use.", ["model", "device"])
 POLICY_BROKEN = Gauge("deadpan_policy_broken", "1 while a broken edit keeps the old policy in use.")
 
-REDDIT_COMMENTS = Counter("deadpan_reddit_comments", "New comments read from Reddit.")
-REDDIT_LAST_POLL = Gauge(
-    "deadpan_reddit_last_poll_timestamp_seconds",
-    "When a poll of Reddit last succeeded; until one has, when polling began. Else 0.",
-)
-REDDIT_GAPS = Counter(
-    "deadpan_reddit_gaps", "Polls that paged to the listing's end without meeting a known comment."
-)
-DELETION_CHECK_DUE = Gauge(
-    "deadpan_deletion_check_due_timestamp_seconds",
-    "When the next check for deleted comments is due. It moves on when one succeeds. 0 if off.",
-)
-REDDIT_UNREADABLE = Gauge("deadpan_reddit_unreadable", "Subreddits that are private or banned.")
-LEMMY_COMMENTS = Counter(
-    "deadpan_lemmy_comments",
-    "What was read from an instance of Lemmy or PieFed: a `comment`, a `deletion`, a "
-    "`restoration`, or one by a `bot`, which is passed over.",
-    ["host", "kind"],
-)
-LEMMY_LAST_POLL = Gauge(
-    "deadpan_lemmy_last_poll_timestamp_seconds",
-    "When a poll of the instance last succeeded; until one has, when polling began.",
-    ["host"],
-)
-LEMMY_GAPS = Counter(
-    "deadpan_lemmy_gaps", "Polls that reached their last page before they had caught up.", ["host"]
-)
-LEMMY_UNREADABLE = Gauge(
-    "deadpan_lemmy_unreadable", "Communities that the instance won't show us.", ["host"]
-)
 REPORTS = Counter(
     "deadpan_reports",
     "What became of each `flag`, `alert` and `digest`, once for each destination that it had.",

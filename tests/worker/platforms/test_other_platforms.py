@@ -14,8 +14,11 @@ import msgspec
 import pytest
 
 from deadpan import Detector
+from deadpan.messages.names import shown_name, typed_key
 from deadpan.messages.parsing import parse_comment
+from deadpan.messages.typed_names import typed_fields
 from deadpan.worker.config.policies import Policies
+from deadpan.worker.platforms.registry import find_place
 from deadpan.worker.web.app import create_app
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder
@@ -272,3 +275,20 @@ def test_a_comment_goes_from_reddit_to_a_report_and_shadow_and_backfill_do_not(
     wait_until(lambda: reddit.reports, "it reports")
     assert [report["id"] for report in reddit.reports] == ["t1_c3"]
     assert not any("remove" in path for path in reddit.requests)
+
+
+@pytest.mark.parametrize(
+    ("typed", "key", "platform", "place"),
+    [
+        ("Games", "games", "reddit", ("reddit", "", "games")),
+        ("!Games@a.example", "lemmy:games@a.example", "lemmy", ("lemmy", "a.example", "games")),
+        ("@ann@a.example", "lemmy:ann@a.example", "lemmy", ("lemmy", "a.example", "ann")),
+        ("@name.bsky.social", "@name.bsky.social", "reddit", ("lemmy", "name.bsky.social", "")),
+        ("bluesky:@name.bsky.social", "bluesky:@name.bsky.social", "bluesky", None),
+    ],
+)
+def test_a_name_is_lemmys_only_in_its_form_or_as_an_instance_to_watch(typed, key, platform, place):
+    assert typed_key(typed) == typed_key(shown_name(key)) == key
+    assert typed_fields(None, typed)["platform"] == platform
+    found = find_place(key)
+    assert (found and (found.platform.name, *found[1:])) == place

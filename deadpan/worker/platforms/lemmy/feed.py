@@ -12,12 +12,13 @@ from deadpan.errors import BadComment, Outage, UserError
 from deadpan.messages.comment import Comment
 from deadpan.messages.dead_letter import Rejection
 from deadpan.worker.config.settings import Settings
+from deadpan.worker.platforms.lemmy import metrics
 from deadpan.worker.platforms.lemmy.client import Community, LemmyClient
 from deadpan.worker.platforms.lemmy.deletions import DeletionCheck
 from deadpan.worker.platforms.lemmy.views import View
 from deadpan.worker.platforms.platform import Refused, Update
-from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Interval, Lifecycle
+from deadpan.worker.service.metrics import OUTAGES
 from deadpan.worker.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -71,11 +72,11 @@ class LemmyFeed:
         self._rejected: set[str] = set()
         self._seen: dict[int, _Version] = {}
         """By a comment's number."""
-        metrics.LEMMY_LAST_POLL.labels(host).set(clock())
+        metrics.LAST_POLL.labels(host).set(clock())
         for kind in ("comment", "deletion", "restoration", "bot"):
-            metrics.LEMMY_COMMENTS.labels(host, kind)
-        metrics.LEMMY_GAPS.labels(host)
-        metrics.OUTAGES.labels(host)
+            metrics.COMMENTS.labels(host, kind)
+        metrics.GAPS.labels(host)
+        OUTAGES.labels(host)
 
     def check(self) -> None:
         for name in self._communities:
@@ -106,7 +107,7 @@ class LemmyFeed:
         if len(self._unreadable) == len(self._communities):
             self._handle_no_access()
         else:
-            metrics.LEMMY_LAST_POLL.labels(self.server).set(self._clock())
+            metrics.LAST_POLL.labels(self.server).set(self._clock())
         self._first = False
 
         comments = self._lifecycle.retry(self.server, partial(self._messages, views, rejections))
@@ -115,7 +116,7 @@ class LemmyFeed:
             if change.type == "deletion":
                 self._seen[number] = _Version(change.id or "", None)
         for comment in comments:
-            metrics.LEMMY_COMMENTS.labels(self.server, comment.type).inc()
+            metrics.COMMENTS.labels(self.server, comment.type).inc()
         return Update(comments, {key: str(at) for key, at in self._polled_at.items()}, rejections)
 
     def _handle_no_access(self) -> None:
@@ -138,7 +139,7 @@ class LemmyFeed:
             if name in self._unreadable:
                 log.info("%s@%s can be read again.", name, self.server)
             self._unreadable.discard(name)
-        metrics.LEMMY_UNREADABLE.labels(self.server).set(len(self._unreadable))
+        metrics.UNREADABLE.labels(self.server).set(len(self._unreadable))
 
     def _page_back(
         self, name: str, horizon: float, views: dict[int, View], rejections: list[Rejection]
@@ -164,7 +165,7 @@ class LemmyFeed:
             following = page.next
             if not following or not page.views or page.views[-1].published < horizon:
                 return
-        metrics.LEMMY_GAPS.labels(self.server).inc()
+        metrics.GAPS.labels(self.server).inc()
         log.warning(
             "%d pages of %s@%s weren't enough: some may be missing.", MOST_PAGES, name, self.server
         )
@@ -192,7 +193,7 @@ class LemmyFeed:
             earlier = self._seen.get(number)
             self._seen[number] = _Version.of(view)
             if view.by_bot:
-                metrics.LEMMY_COMMENTS.labels(self.server, "bot").inc()
+                metrics.COMMENTS.labels(self.server, "bot").inc()
                 continue
             link = self._client.link(number)
             try:

@@ -8,8 +8,9 @@ from datetime import timedelta
 from deadpan.errors import BadComment, Outage
 from deadpan.messages.comment import Comment
 from deadpan.messages.parsing import parse_comment
+from deadpan.worker.platforms.reddit import metrics
 from deadpan.worker.platforms.reddit.client import PAGE, RedditClient, Unreadable
-from deadpan.worker.service import metrics
+from deadpan.worker.service.metrics import ERASED
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.erasure import forget_author
 from deadpan.worker.store.queries import newest_comments
@@ -82,7 +83,7 @@ class DeletionCheck:
         departed = [author for author in nameless if self._client.account_is_gone(author)]
         now = int(self._clock())
         if erased := sum(forget_author(self._database, author, now) for author in departed):
-            metrics.ERASED.labels("deleted").inc(erased)
+            ERASED.labels("deleted").inc(erased)
             log.info("Erased %d comments of accounts that were deleted on Reddit.", erased)
         return changes
 

@@ -11,10 +11,11 @@ from deadpan.messages.parsing import parse_comment
 from deadpan.worker.batch import Outcome
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.platforms.platform import Update
+from deadpan.worker.platforms.reddit import metrics
 from deadpan.worker.platforms.reddit.client import PAGE, RedditClient, Unreadable
 from deadpan.worker.platforms.reddit.deletions import DeletionCheck
-from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Interval, Lifecycle
+from deadpan.worker.service.metrics import COMMENTS as ALL_COMMENTS
 from deadpan.worker.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ class CommentStream:
         self.resumed_from: dict[str, float] = {}
         """When an earlier run last polled each subreddit."""
         self._busy = True
-        metrics.REDDIT_LAST_POLL.set(clock())
+        metrics.LAST_POLL.set(clock())
 
     def check(self) -> None:
         for name in self.subreddits:
@@ -79,8 +80,8 @@ class CommentStream:
                 comments.append(parse_comment(thing, escaped=False))
             except BadComment as cause:
                 log.warning("Rejected Reddit's comment %s: %s.", name, cause)
-                metrics.COMMENTS.labels("live", Outcome.REJECTED).inc()
-        metrics.REDDIT_COMMENTS.inc(len(comments))
+                ALL_COMMENTS.labels("live", Outcome.REJECTED).inc()
+        metrics.COMMENTS.inc(len(comments))
         return edits + sorted(comments, key=lambda comment: comment.created_utc or 0)
 
     def _fetch(self) -> Things:
@@ -102,7 +103,7 @@ class CommentStream:
             self._must_survey = True
             raise Outage("Reddit lets us read none of our subreddits.", _SECONDS_WHILE_SHUT_OUT)
         self.polled_at = began
-        metrics.REDDIT_LAST_POLL.set(self._clock())
+        metrics.LAST_POLL.set(self._clock())
         return things
 
     def _read_each(self) -> Things:
@@ -118,7 +119,7 @@ class CommentStream:
                 if name in self.unreadable:
                     log.info("r/%s can be read again.", name)
                 self.unreadable.discard(name)
-        metrics.REDDIT_UNREADABLE.set(len(self.unreadable))
+        metrics.UNREADABLE.set(len(self.unreadable))
         return things
 
     def _page_back(self, subreddits: Sequence[str]) -> Things:
@@ -138,7 +139,7 @@ class CommentStream:
             if caught_up or not after:
                 break
         if last_poll and len(fetched) >= PAGE and not caught_up:
-            metrics.REDDIT_GAPS.inc()
+            metrics.GAPS.inc()
             log.warning("Reddit's listing ended before any comment we know: some may be missing.")
         return {name: thing for name, thing in reversed(fetched.items()) if name not in self._seen}
 
@@ -161,11 +162,13 @@ class RedditFeed:
     @classmethod
     def open(
         cls,
+        host: str,
         subreddits: Sequence[str],
         settings: Settings,
         lifecycle: Lifecycle,
         database: Database | None,
     ) -> Self:
+        """Reddit is one site, so `host` is empty."""
         client, rest = RedditClient(settings), settings.reddit_deletion_check_interval
         deletions = DeletionCheck(client, database, rest) if database and rest else None
         return cls(CommentStream(client, subreddits, settings, lifecycle, deletions))

@@ -10,12 +10,13 @@ from deadpan.messages.verdict import Verdict
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.platforms.platform import Refused, Target
 from deadpan.worker.platforms.reddit.client import RedditClient, Unreadable
+from deadpan.worker.service.lifecycle import Lifecycle
 
 
 class RedditReporter:
     server = "reddit"
 
-    def __init__(self, settings: Settings, *, sending: bool) -> None:
+    def __init__(self, settings: Settings, lifecycle: Lifecycle, *, sending: bool) -> None:
         self._client = RedditClient(settings, logged_in=sending)
         self.account = f"u/{author_name(settings.reddit_username or '').lower()}"
 

@@ -17,6 +17,18 @@ SOFTWARE = {
 }
 PASSWORD = "an-invented-password"
 COMMUNITIES = {"games": 1, "soup": 2, "faraway": 3}
+# PieFed has no codes. test_piefed.py holds these words against a recording.
+_PIEFED_SAYS = {
+    "api_is_off": "400 Bad Request: The browser (or proxy) sent a request that this server could "
+    "not understand.",
+    "couldnt_get_comments": "(psycopg2.OperationalError)",
+    "couldnt_find_community": "error - unknown community. Please wait a sec and try again.",
+    "couldnt_find_comment": "'NoneType' object has no attribute 'community_id'",
+    "couldnt_find_object": "No object found.",
+    "couldnt_create_report": "No row was found when one was required",
+    "old_token": "Signature verification failed",
+    "malformed_token": "Not enough segments",
+}
 _PIEFED_LIST_FIELDS = {"limit", "page", "sort", "type_", "community_id"}
 
 
@@ -41,7 +53,9 @@ class LoopbackLemmy:
         self.report_failures = []
         self.down = self.loses_comments = self.private = False
         self.database_is_down = self.api_is_off = self.hidden = False
-        self.token = "token-1"
+        self.token = "an.invented.token"
+        self.communities = dict(COMMUNITIES)
+        self.traits = {}  # More fields of a community, by its name.
         outer = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -58,6 +72,8 @@ class LoopbackLemmy:
                 elif callable(answer := failures.pop(0)):
                     return answer(self)
                 status, headers, body = answer
+                kind = "application/json" if isinstance(body, dict) else "text/html; charset=utf-8"
+                headers = {"Content-Type": kind} | headers
                 if isinstance(body, dict):
                     body = gzip.compress(json.dumps(body).encode(), 1)
                     headers = headers | {"Content-Encoding": "gzip"}
@@ -107,6 +123,8 @@ class LoopbackLemmy:
 
     def slow_down(self):
         """Lemmy 0.19 says so with status 400 in some releases."""
+        if self.software == "piefed":
+            return 429, {}, b"<!doctype html>"
         code = "rate_limit_error" if self.software == "lemmy-0.19" else "too_many_requests"
         return 400 if self.software == "lemmy-0.19" else 429, {"Retry-After": 1}, {"error": code}
 
@@ -115,19 +133,33 @@ class LoopbackLemmy:
         login = "/account/auth/login" if self.software == "lemmy-1.0" else "/user/login"
         present = {n: c for n, c in self.comments.items() if not (c["purged"] or self.private)}
         if self.api_is_off and route != path:
-            return 400, {}, {"message": "alpha api is not enabled"}
+            return self._error("api_is_off")
         if self.database_is_down and route != path:
             return self._error("couldnt_get_comments")
+        if self.software == "piefed" and authorization not in (None, f"Bearer {self.token}"):
+            return self._error("old_token" if authorization.count(".") == 2 else "malformed_token")
+        if route == "/site":
+            site = {"site": {self._actor_field: f"https://{self.host}/"}}
+            given = site if self.software == "piefed" else {"site_view": site}
+            assert self._actor_field in self._types.fields("Site")
+            return 200, {}, given
         if self.hidden and authorization != f"Bearer {self.token}":
             present = {}
         if route == "/comment/list":
             return 200, {}, self._list(fields, present)
         if route == "/community":
             name, _, host = fields["name"].partition("@")
-            if host != self.host or name not in COMMUNITIES or self.private:
+            if host != self.host or name not in self.communities or self.private:
                 return self._error("couldnt_find_community")
-            view = {"community_view": {"community": self._community(name)}}
-            return 200, {}, self._types.make("GetCommunityResponse", view)
+            view = {"community": self._community(name)}
+            count = sum(comment["community"] == name for comment in self.comments.values())
+            if self.software == "lemmy-1.0":
+                view["community"]["comments"] = count
+            else:
+                view["counts"] = {
+                    "post_reply_count" if self.software == "piefed" else "comments": count
+                }
+            return 200, {}, self._types.make("GetCommunityResponse", {"community_view": view})
         if route == "/comment":
             if int(fields["id"]) not in present or self.loses_comments:
                 return self._error("couldnt_find_comment")
@@ -135,7 +167,7 @@ class LoopbackLemmy:
             return 200, {}, self._types.make(kind, {"comment_view": self._view(int(fields["id"]))})
         if route == "/resolve_object":
             found = [n for n, comment in present.items() if comment["ap_id"] == fields["q"]]
-            if not found:
+            if not found or (self.software == "piefed" and present[found[0]]["deleted"]):
                 return self._error("couldnt_find_object")
             if self.software == "lemmy-1.0":
                 view = {"type_": "comment", **self._view(found[0])}
@@ -148,13 +180,15 @@ class LoopbackLemmy:
         if route == login:
             self._check("UserLoginRequest" if self.software == "piefed" else "Login", fields)
             if fields["password"] != PASSWORD:
+                if self.software == "piefed":
+                    return self._error("incorrect_login")
                 return 401, {}, {"error": "incorrect_login"}
             return 200, {}, {"jwt": self.token}
         if route == "/comment/report":
             if authorization != f"Bearer {self.token}":
-                if self.software == "piefed":
-                    return 400, {}, {"message": "Signature verification failed"}
                 return 400, {}, {"error": "incorrect_login"}
+            if fields["comment_id"] not in present:
+                return self._error("couldnt_create_report")
             kind = "ReportCommentRequest" if self.software == "piefed" else "CreateCommentReport"
             self.reports.append(self._check(kind, fields))
             return 200, {}, {"comment_report_view": {}}
@@ -166,7 +200,8 @@ class LoopbackLemmy:
 
     def _error(self, code):
         if self.software == "piefed":
-            return 400, {}, {"message": "No row was found"}
+            status = "Not found" if code == "couldnt_create_report" else "Bad Request"
+            return 400, {}, {"code": 400, "message": _PIEFED_SAYS.get(code, code), "status": status}
         return (
             (400, {}, {"error": code})
             if self.software == "lemmy-0.19"
@@ -187,7 +222,7 @@ class LoopbackLemmy:
             number
             for number, c in sorted(present.items(), key=lambda item: -item[1]["published"])
             if not c["unlisted"] and not (local_only and c["community"] == "faraway")
-            if numbers.get("community_id") in (None, COMMUNITIES[c["community"]])
+            if numbers.get("community_id") in (None, self.communities[c["community"]])
         ]
         page = (
             int(fields.get("page_cursor", "P1")[1:])
@@ -199,8 +234,8 @@ class LoopbackLemmy:
         if self.software == "lemmy-0.19":
             return self._types.make("GetCommentsResponse", {"comments": views})
         if self.software == "piefed":
-            more = {"next_page": str(page + 1)} if listed[end:] else {}
-            return self._types.make("ListCommentsResponse", {"comments": views, **more})
+            more = {"next_page": str(page + 1) if listed[end:] else None}
+            return self._types.make("ListCommentsResponse", {"comments": views}) | more
         items = [self._types.make("CommentView", view) for view in views]
         more = {"next_page": f"P{page + 1}"} if listed[end:] else {}
         return self._types.make("PagedResponse", {"items": items, **more})
@@ -223,6 +258,7 @@ class LoopbackLemmy:
             "creator": {
                 "user_name" if piefed else "name": own["author"],
                 "bot" if piefed else "bot_account": own["bot"],
+                "deleted": own.get("account_deleted", False),
                 self._actor_field: f"https://far.example/u/{own['author']}",
             },
             "post": {
@@ -235,8 +271,8 @@ class LoopbackLemmy:
     def _community(self, name):
         host = "far.example" if name == "faraway" else self.host
         address = {self._actor_field: f"https://{host}/c/{name}"}
-        shown = {"local": host == self.host, "nsfw": self.hidden}
-        return {"id": COMMUNITIES[name], "name": name, **shown, **address}
+        shown = {"local": host == self.host, "nsfw": self.hidden} | self.traits.get(name, {})
+        return {"id": self.communities[name], "name": name, **shown, **address}
 
     @property
     def _actor_field(self):

@@ -60,7 +60,7 @@ class OnLemmy:
         self.settings, self.write = settings_for(self.server), self.server.write
 
     def id_and_link(self, number):
-        return self.server.ap_id(number), f"{self.server.url}/comment/{number}"
+        return self.server.ap_id(number), f"https://lemmy.example/comment/{number}"
 
     def delete(self, number):
         self.server.comments[number] |= {"deleted": True, "unlisted": True}

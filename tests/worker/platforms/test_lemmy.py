@@ -13,7 +13,8 @@ from prometheus_client import REGISTRY
 from deadpan.errors import Outage, UserError
 from deadpan.worker.batch import Outcome
 from deadpan.worker.config.settings import load_settings
-from deadpan.worker.platforms.lemmy import feed, http
+from deadpan.worker.platforms import http
+from deadpan.worker.platforms.lemmy import feed
 from deadpan.worker.platforms.lemmy.client import LemmyClient
 from deadpan.worker.platforms.lemmy.feed import LemmyFeed
 from deadpan.worker.platforms.lemmy.views import View
@@ -26,6 +27,7 @@ from tests.harness.watching import Hurried, Watching
 pytestmark = pytest.mark.slow
 
 on_each = pytest.mark.parametrize("lemmy", SOFTWARE, indirect=True)
+on_lemmy = pytest.mark.parametrize("lemmy", ["lemmy-0.19", "lemmy-1.0"], indirect=True)
 
 
 def follow(*communities):
@@ -50,7 +52,7 @@ def test_names_titles_parents_and_bots(lemmy):
     assert [reply.parent_text for reply in replies[:2]] == ["An old question?", first.link_title]
 
 
-@on_each
+@on_lemmy
 def test_a_whole_instance_is_its_own_communities(lemmy):
     for community in ("games", "soup", "faraway"):
         lemmy.write("Hello.", community=community)
@@ -205,7 +207,7 @@ def test_reporting_logs_in_again_and_repeats_only_once_what_may_have_arrived(
     delivering = Delivering(sqlite_store)
     lemmy.report_failures = [lemmy.slow_down(), (502, {}, b"Bad Gateway")]
     assert delivering.settle(flags[0]) == ["reported"]
-    lemmy.token = "token-2"
+    lemmy.token = "another.invented.token"
     assert delivering.send(flags[1]) == ["reported"]
     lemmy.report_failures = [lambda handler: handler.connection.close()] * 2
     assert delivering.settle(flags[2]) == ["unanswered"]
@@ -235,7 +237,7 @@ def test_a_wrong_password_shows_at_the_start(lemmy, environment):
         open_reporters(load_settings(), Hurried(), sending=True)["lemmy"].sign_in()
 
 
-@on_each
+@on_lemmy
 def test_a_community_that_strangers_cannot_see_needs_the_account(lemmy, monkeypatch):
     lemmy.write("Hello.")
     lemmy.hidden = True
@@ -245,19 +247,42 @@ def test_a_community_that_strangers_cannot_see_needs_the_account(lemmy, monkeypa
         follow("games")()
 
 
-@pytest.mark.parametrize("lemmy", ["piefed"], indirect=True)
-def test_an_api_that_is_switched_off_is_named(lemmy):
-    lemmy.api_is_off = True
-    with pytest.raises(UserError, match="API switched off"):
-        follow("games")()
-
-
-@on_each
+@on_lemmy
 def test_another_instance_through_our_own_is_its_communities(lemmy, environment):
     environment(lemmy_urls=f"far.example={lemmy.url}")
     lemmy.write("Ours."), lemmy.write("Theirs.", community="faraway")
     update = LemmyFeed("far.example", [""], load_settings(), Hurried()).next_update()
-    assert [comment.body for comment in update.comments] == ["Theirs."]
+    [comment] = update.comments
+    assert (comment.body, comment.link) == ("Theirs.", "https://lemmy.example/comment/101")
+
+
+@on_each
+def test_a_hidden_community_with_no_comments_yet_stops_nothing(lemmy, monkeypatch):
+    monkeypatch.delenv("DEADPAN_LEMMY_PASSWORD")
+    is_new = lemmy.software == "lemmy-1.0"
+    lemmy.traits["soup"] = {"visibility": "unlisted"} if is_new else {"hidden": True}
+    poll = follow("soup")
+    assert poll() == []
+    lemmy.write("The first.", community="soup")
+    assert len(poll()) == 1
+
+
+@pytest.mark.parametrize("lemmy", ["lemmy-1.0"], indirect=True)
+def test_a_private_community_that_our_account_sees_is_read_only_if_it_is_named(lemmy):
+    lemmy.traits["soup"] = {"visibility": "private"}
+    lemmy.write("Open."), lemmy.write("Secret.", community="soup")
+    assert [len(follow(*names)()) for names in ([""], ["", "soup"], ["soup"])] == [1, 2, 1]
+
+
+def test_a_comment_stored_with_a_link_to_the_inner_address_is_still_erased(
+    lemmy, sqlite_store, scorer
+):
+    number = lemmy.write("I live on Alder Row.")
+    with Watching(sqlite_store, scorer, "games@lemmy.example") as watching:
+        watching.until_scored(1)
+        stored.change(f"UPDATE comments SET permalink = '{lemmy.url}/comment/{number}'")
+        lemmy.comments[number] |= {"deleted": True, "unlisted": True}
+        watching.until(lambda: not stored.count_comments(), "it is erased")
 
 
 def test_a_tag_counts_as_flair():

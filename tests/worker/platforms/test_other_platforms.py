@@ -56,7 +56,7 @@ def on_lemmy(number, **fields):
         ({"platform": "Reddit", "id": "k1"}, ("t1_k1", None)),
         (
             {"schema": 1, "id": "k1", "parent_id": "https://a.example/1"},
-            ("k1", "https://a.example/1"),
+            ("t1_k1", "https://a.example/1"),
         ),
     ],
 )
@@ -230,7 +230,7 @@ def test_a_comment_goes_through_kafka_and_postgres_to_one_report(
             assert [report["comment_id"] for report in site.reports] == numbers
             wait_until(lambda r=reporter: r.metric("deadpan_reports_total") == 6, "all are read")
             [done] = [row for row in reporter.rows if row["outcome"] == "reported"]
-            assert done["permalink"] == f"{site.url}/comment/{numbers[1]}"
+            assert done["permalink"] == f"https://{site.host}/comment/{numbers[1]}"
         assert len(topics.read_flags()) == 6 and not topics.read(topics.dead_letters)
         for process in (ingest, work, *reporters):
             process.wait_ready().stop()

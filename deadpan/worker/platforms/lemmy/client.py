@@ -1,14 +1,15 @@
 """The requests that we make of an instance, whichever of the three APIs it speaks."""
 
 import logging
-import re
 from typing import Any, NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from deadpan.errors import BadComment, Outage, UserError
 from deadpan.messages.names import LEMMY, PIEFED
+from deadpan.messages.values import read_link
 from deadpan.worker.config.settings import Settings
-from deadpan.worker.platforms.lemmy.http import NoReply, Reply, exchange
+from deadpan.worker.config.values import by_host, url_of
+from deadpan.worker.platforms.http import NoReply, Reply, exchange
 from deadpan.worker.platforms.lemmy.views import View
 from deadpan.worker.platforms.platform import Refused, Unanswered
 from deadpan.worker.service.lifecycle import Lifecycle
@@ -18,8 +19,10 @@ Fields = dict[str, Any]
 PAGE = 50  # Lemmy gives no more.
 _SLOW_DOWN = ("rate_limit_error", "too_many_requests")
 _NOT_FOUND = ("couldnt_find_comment", "not_found")
-# PieFed has no codes. It passes on its JWT library's words, as after its secret key has changed.
-_NOT_LOGGED_IN = re.compile(r"not_logged_in|incorrect_login|signature|token", re.IGNORECASE)
+_NOT_LOGGED_IN = ("not_logged_in", "incorrect_login")
+# PieFed has no codes. With its API off, 1.6 gives only its web framework's words for status 400.
+_API_IS_OFF = ("400 Bad Request", "alpha api is not enabled")
+_PROBE = "/comment/list?limit=1"
 _RESTRICTIONS = ("private", "unlisted", "hidden", "nsfw")
 _NEVER_REACHED_IT = (502, 503)
 _SECONDS_WHEN_SLOWED = 30
@@ -58,7 +61,7 @@ class Declined(Refused):
     def __init__(self, host: str, reply: Reply) -> None:
         fields = reply.fields or {}
         self.code = str(fields.get("error") or fields.get("message") or reply.status)[:100]
-        self.not_logged_in = reply.status == 401 or bool(_NOT_LOGGED_IN.search(self.code))
+        self.not_logged_in = reply.status == 401 or self.code in _NOT_LOGGED_IN
         has_no_code = reply.status == 400 and "error" not in fields  # As PieFed's answers have.
         missing = reply.status == 404 or self.code in _NOT_FOUND or has_no_code
         self.not_found = missing and not self.not_logged_in
@@ -69,6 +72,8 @@ class Community(NamedTuple):
     number: int
     restriction: str | None
     """Why its comments may not be listed for everyone, as in `private`."""
+    is_empty: bool
+    """The instance counts no comment in it."""
 
 
 class Page(NamedTuple):
@@ -86,15 +91,15 @@ class LemmyClient:
         self, host: str, settings: Settings, lifecycle: Lifecycle, *, signed_in: bool = False
     ) -> None:
         """With `signed_in`, it uses the settings' account, if `url` is that account's instance."""
-        urls = dict(pair.split("=") for pair in settings.lemmy_urls.split(",") if pair)
-        self.host, self.url = host, urls.get(host, f"https://{host}").rstrip("/")
+        self.host, self.url = host, url_of(host, settings.lemmy_urls)
         self._gap, self._lifecycle = settings.lemmy_request_gap.total_seconds(), lifecycle
         self._free_at = 0.0
         self._api: Api | None = None
         self._token: str | None = None
-        self._relayed = host in urls
+        self._relayed = host in by_host(settings.lemmy_urls)
+        self._public_url = None if self._relayed else self.url
         self._name, _, home = (settings.lemmy_account or "").partition("@")
-        at_home = urls.get(home.lower(), f"https://{home.lower()}").rstrip("/") == self.url
+        at_home = url_of(home, settings.lemmy_urls) == self.url
         self._password = settings.lemmy_password if signed_in and at_home else None
         self.has_account = bool(self._password)
 
@@ -107,24 +112,37 @@ class LemmyClient:
         return self._api
 
     def link(self, number: int | str) -> str:
-        """On the instance that the user named, where its moderators can act."""
-        return f"{self.url}/comment/{number}"
+        """At the public address of the instance that we ask, since `number` is that one's.
+
+        The first call may ask for that address, and so raise `Outage`.
+        """
+        self._public_url = self._public_url or self._ask_for_address()
+        return f"{self._public_url}/comment/{number}"
 
     def community(self, name: str) -> Community:
         """`name` is `NAME@HOST`."""
         fields = self._ask("/community", {"name": name})
         try:
-            found = fields["community_view"]["community"]
+            view = fields["community_view"]
+            found = view["community"]
             visibility = str(found.get("visibility")).lower()
             restrictions = (word for word in _RESTRICTIONS if found.get(word) or word in visibility)
-            return Community(int(found["id"]), next(restrictions, None))
+            # PieFed lists any community to anyone, and its `hidden` only keeps one out of All.
+            restriction = None if self.api is PIEFED_ALPHA else next(restrictions, None)
+            is_empty = view.get("counts", found).get("comments") == 0
+            return Community(int(found["id"]), restriction, is_empty)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise Outage(f"{self.host}'s answer was not a community.") from error
 
     def newest(self, community: int | None, page: str | None) -> Page:
         """With no community, those of the host's own, and perhaps other hosts' too."""
         api = self.api
-        listing = "All" if community or self._relayed or api is PIEFED_ALPHA else "Local"
+        if api is PIEFED_ALPHA and not community:
+            raise UserError(
+                f"{self.host} is read through PieFed, which lists its private communities too, and "
+                f"doesn't say which they are. Name each that you want, as in games@{self.host}."
+            )
+        listing = "All" if community or self._relayed else "Local"
         query: dict[str, Any] = {"sort": "New", "type_": listing}
         if api is LEMMY_1:
             query = {name: word.lower() for name, word in query.items()}
@@ -174,15 +192,27 @@ class LemmyClient:
             message["report_remote"] = True  # Or a community on another instance never hears.
         self._ask("/comment/report", None, message)
 
+    def _ask_for_address(self) -> str:
+        try:
+            fields = self._ask("/site", None)
+            site = fields.get("site_view", fields)["site"]
+            address = urlsplit(read_link(site.get("actor_id") or site.get("ap_id")) or self.url)
+        except (Refused, AttributeError, KeyError, TypeError, ValueError):
+            log.warning("%s doesn't give its public address, so links use this one.", self.url)
+            return self.url
+        return f"{address.scheme}://{address.netloc}"
+
     def _discover(self) -> Api:
         statuses = []
         for api in (LEMMY_1, PIEFED_ALPHA, LEMMY_0):
-            reply = self._send(f"{api.root}/comment/list?limit=1")
+            reply = self._send(api.root + _PROBE, signed_in=False)
             if reply.status == 200 and api.items in (reply.fields or {}):
                 return api
             if (reply.fields or {}).get("error") == "instance_is_private":
                 raise UserError(f"{self.host} is a private instance, which we can't read.")
-            if "api is not enabled" in str((reply.fields or {}).get("message")):
+            if api is PIEFED_ALPHA and str((reply.fields or {}).get("message")).startswith(
+                _API_IS_OFF
+            ):
                 raise UserError(
                     f"{self.host} has its API switched off: ask its admin to set ENABLE_ALPHA_API."
                 )
@@ -209,14 +239,18 @@ class LemmyClient:
         """An instance declines in the same way when its own database fails.
 
         So we believe a refusal only if it comes again, just after the instance has listed comments.
+        If it lists them only when we leave our token out, then the token is at fault.
         """
         try:
             return self._ask_once(path, query, message)
         except Declined as error:
             if error.not_logged_in:
                 raise
-        if (status := self._send(f"{self.api.root}/comment/list?limit=1").status) != 200:
-            raise Outage(f"{self.host} fails every request, with status {status}.")
+        probe = self.api.root + _PROBE
+        if (reply := self._send(probe)).status != 200:
+            if self._token and self._send(probe, signed_in=False).status == 200:
+                raise Declined(self.host, reply._replace(status=401))
+            raise Outage(f"{self.host} fails every request, with status {reply.status}.")
         return self._ask_once(path, query, message)
 
     def _ask_once(self, path: str, query: Fields | None, message: Fields | None) -> Fields:
@@ -231,11 +265,14 @@ class LemmyClient:
             raise Declined(self.host, reply)
         return reply.fields
 
-    def _send(self, path: str, message: dict[str, Any] | None = None) -> Reply:
+    def _send(self, path: str, message: Fields | None = None, *, signed_in: bool = True) -> Reply:
+        credentials = (
+            {"Authorization": f"Bearer {self._token}"} if self._token and signed_in else {}
+        )
         if (early := self._free_at - self._lifecycle.clock()) > 0:
             self._lifecycle.wait(early)
         try:
-            reply = exchange(self.url + path, message, self._token)
+            reply = exchange(self.url + path, credentials, message)
         except NoReply as error:
             if message and error.sent:
                 raise Unanswered(f"{self.host} didn't answer ({error})") from error

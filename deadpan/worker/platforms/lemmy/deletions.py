@@ -39,16 +39,19 @@ class DeletionCheck:
 
     def check_some(self) -> dict[int, Comment]:
         """Edits and deletions, by the comment's number. A failure never holds up new comments."""
-        now, prefix = time.monotonic(), self._client.link("")
+        now = time.monotonic()
         if now < self._resting_until:
             return {}
         changes = {}
         due = [missing.stored for missing in self._missing.values() if missing.ask_again_at <= now]
         try:
-            page, before = newest_comments(self._database, prefix, self._before, _COMMENTS_A_POLL)
+            # Earlier releases stored links to the address that we ask at.
+            prefixes = self._client.link(""), f"{self._client.url}/comment/"
+            page, before = newest_comments(self._database, prefixes, self._before, _COMMENTS_A_POLL)
             for stored in due[:_COMMENTS_A_POLL] + [c for c in page if c.id not in self._missing]:
-                number = (stored.permalink or "").removeprefix(prefix)
-                if number.isdecimal() and (change := self._check(stored, int(number))):
+                number = (stored.permalink or "").rpartition("/")[2]
+                is_ours = (stored.permalink or "").startswith(prefixes) and number.isdecimal()
+                if is_ours and (change := self._check(stored, int(number))):
                     changes[int(number)] = change
         except (Outage, UserError) as error:
             log.warning("Putting off the check for deleted comments. %s", error)

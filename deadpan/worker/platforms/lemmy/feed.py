@@ -59,6 +59,7 @@ class LemmyFeed:
         self._communities = (
             [WHOLE_INSTANCE] if WHOLE_INSTANCE in communities else sorted(communities)
         )
+        self._named = communities
         self.name, self.server = f"lemmy:{'+'.join(self._communities)}@{host}", host
         self.communities = [f"lemmy:{name}@{host}" for name in self._communities]
         self._client = LemmyClient(host, settings, lifecycle, signed_in=True)
@@ -84,7 +85,7 @@ class LemmyFeed:
                 found = self._client.community(f"{name}@{self.server}") if name else None
                 page = self._client.newest(found.number if found else None, None)
                 if found and found.restriction and not page.views:
-                    self._refuse_unseen(name, found.restriction)
+                    self._refuse_unseen(name, found)
             except Refused as error:
                 said = f"Can't read {name}@{self.server}, as {error}: check its name."
                 raise UserError(said) from error
@@ -154,10 +155,8 @@ class LemmyFeed:
                 partial(self._client.newest, community.number if community else None, following)
             )
             if community and community.restriction and not (page.views or following):
-                self._refuse_unseen(name, community.restriction)
-            views |= {
-                v.number: v for v in page.views if name or v.community.endswith(f"@{self.server}")
-            }
+                self._refuse_unseen(name, community)
+            views |= {v.number: v for v in page.views if name or self._is_covered_by_instance(v)}
             for number, cause in page.unreadable.items():
                 if number not in self._rejected:
                     rejections.append(Rejection(self.server, str(cause), "live"))
@@ -170,9 +169,17 @@ class LemmyFeed:
             "%d pages of %s@%s weren't enough: some may be missing.", MOST_PAGES, name, self.server
         )
 
-    def _refuse_unseen(self, name: str, restriction: str) -> None:
+    def _is_covered_by_instance(self, view: View) -> bool:
+        """Our account may see a private community, but we store only one that the user named."""
+        is_named = view.community.partition("@")[0].lower() in self._named
+        return view.community.endswith(f"@{self.server}") and (is_named or not view.private)
+
+    def _refuse_unseen(self, name: str, community: Community) -> None:
         """Lemmy answers for such a community, and lists none of its comments to a stranger."""
-        cause = f"it is {restriction}, and shows us no comment"
+        if community.is_empty:
+            self._found.pop(name, None)  # The next poll asks whether it still is.
+            return
+        cause = f"it is {community.restriction}, and shows us no comment"
         if self._first and not self._client.has_account:
             raise UserError(
                 f"Can't read {name}@{self.server}, as {cause}: set DEADPAN_LEMMY_ACCOUNT and "

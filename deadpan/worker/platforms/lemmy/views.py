@@ -26,6 +26,7 @@ class View(msgspec.Struct, frozen=True):
     by_bot: bool
     official: bool
     community: str
+    private: bool
     post_id: str
     title: str
     flair: str
@@ -49,6 +50,7 @@ class View(msgspec.Struct, frozen=True):
                 "by_bot": _either(creator, "bot_account", "bot"),
                 "official": bool(comment.get("distinguished")),
                 "community": _handle(view["community"]),
+                "private": str(view["community"].get("visibility")).lower() == "private",
                 "post_id": post["ap_id"][:MAX_URL],
                 "title": _either(post, "name", "title"),
                 "flair": " ".join(

@@ -1,4 +1,4 @@
-"""JSON requests to one instance, bounded in size and time. No redirect is ever followed."""
+"""JSON requests to one site, bounded in size and time. No redirect is ever followed."""
 
 import asyncio
 import json
@@ -35,9 +35,9 @@ class NoReply(OSError):
         """Whether the request may have reached the server."""
 
 
-def exchange(url: str, message: dict[str, Any] | None = None, token: str | None = None) -> Reply:
-    """POST `message`, or else GET."""
-    headers = _HEADERS | ({"Authorization": f"Bearer {token}"} if token else {})
+def exchange(url: str, credentials: dict[str, str], message: dict[str, Any] | None = None) -> Reply:
+    """POST `message`, or else GET. `credentials` are headers."""
+    headers = _HEADERS | credentials
     try:
         # With asyncio, since a socket's timeout doesn't stop a server that sends a byte at a time.
         return asyncio.run(asyncio.wait_for(_exchange(url, message, headers), MAX_SECONDS))

@@ -65,7 +65,7 @@ def deadpan(
     config: Annotated[Path | None, typer.Option(help="In place of ./deadpan.toml.")] = None,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Find sarcasm and quarrels in comments from Reddit, Lemmy, PieFed, a feed or a file."""
+    """Find sarcasm and quarrels on Discourse, Lemmy, PieFed or Reddit, or in a feed or a file."""
     if config:
         os.environ[CONFIG_VARIABLE] = str(config)
     if show_version or not context.invoked_subcommand:

@@ -58,7 +58,10 @@ MetricsPort = Annotated[
 Subreddits = Annotated[
     list[str] | None,
     typer.Option(
-        "--subreddit", "-r", metavar="NAME", help="Or NAME@HOST on Lemmy. Repeat it, or use commas."
+        "--subreddit",
+        "-r",
+        metavar="NAME",
+        help="Or NAME@HOST on Lemmy, or discourse:HOST/CATEGORY. Repeat it, or use commas.",
     ),
 ]
 ColumnNames = Annotated[

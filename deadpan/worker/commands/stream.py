@@ -51,7 +51,7 @@ def ingest(
     metrics_port: MetricsPort = None,
     config: Config = None,
 ) -> None:
-    """Send live comments from Reddit, Lemmy, PieFed or a pipe to the comments topic."""
+    """Send live comments from Discourse, Lemmy, PieFed, Reddit or a pipe to the comments topic."""
     from deadpan.worker.kafka.cluster import Cluster
     from deadpan.worker.kafka.publisher import Publisher
     from deadpan.worker.store.database import Database
@@ -127,7 +127,7 @@ def watch(
     metrics_port: MetricsPort = None,
     config: Config = None,
 ) -> None:
-    """Score live comments from Reddit, Lemmy, PieFed or a pipe, and alert moderators."""
+    """Score live comments from Discourse, Lemmy, PieFed, Reddit or a pipe, and raise alerts."""
     from deadpan.worker.delivery.one_process import OneProcess
     from deadpan.worker.store.database import Database
     from deadpan.worker.stream.live_source import LiveSource

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from deadpan.errors import UserError
 from deadpan.messages.names import LEMMY, REDDIT, network_of, shown_name
+from deadpan.worker.platforms.discourse.settings import DiscourseSettings
 from deadpan.worker.platforms.lemmy.settings import LemmySettings
 from deadpan.worker.platforms.reddit.settings import RedditSettings
 
@@ -59,12 +60,18 @@ PLATFORMS = (
         reporter="reporter:LemmyReporter",
         account="lemmy_account",
     ),
+    Platform(
+        "discourse",
+        example="discourse:forum.example on Discourse",
+        keys=rf"discourse:(?P<host>(?=[^/]*\.){_HOST})(/(?P<community>[\w-]+(/[\w-]+)*))?",
+        feed="feed:DiscourseFeed",
+    ),
 )
 EXAMPLES = ", or ".join(platform.example for platform in PLATFORMS)
 REPORTABLE_NETWORKS = {network_of(platform.name) for platform in PLATFORMS if platform.reporter}
 
 
-class PlatformSettings(LemmySettings, RedditSettings):
+class PlatformSettings(DiscourseSettings, LemmySettings, RedditSettings):
     @property
     def accounts(self) -> list[str]:
         """The names of the accounts with which we report."""

@@ -1,4 +1,4 @@
-"""What every platform must do. To add one, give it a class here like the two at the top."""
+"""What every platform must do. To add one, give it a class here like those at the top."""
 
 import time
 from datetime import UTC, datetime
@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
+from deadpan.messages.names import shown_name
 from tests.harness import invented, stored
 from tests.harness.delivering import Delivering
+from tests.harness.loopback_discourse import LoopbackDiscourse
 from tests.harness.loopback_lemmy import SOFTWARE, LoopbackLemmy, settings_for
 from tests.harness.loopback_reddit import LoopbackReddit
 from tests.harness.watching import Watching
@@ -79,9 +81,29 @@ class OnLemmy:
         return [(report["comment_id"], report["reason"]) for report in self.server.reports]
 
 
-@pytest.fixture(params=["reddit", *SOFTWARE])
+class OnDiscourse:
+    community, platform = "discourse:forum.example/games", "discourse"
+
+    def __init__(self):
+        server = self.server = LoopbackDiscourse()
+        self.settings, self.write, self.id_and_link = (
+            server.settings,
+            server.write,
+            server.id_and_link,
+        )
+        self.delete, self.edit = server.delete, server.edit
+
+    def slow_down_and_fail(self):
+        self.server.failures += [self.server.slow_down(), (503, {}, b"Busy")]
+
+
+with_reports = pytest.mark.parametrize("site", ["reddit", *SOFTWARE], indirect=True)
+
+
+@pytest.fixture(params=["reddit", *SOFTWARE, "discourse"])
 def site(request, environment):
-    chosen = OnReddit() if request.param == "reddit" else OnLemmy(request.param)
+    kind = {"reddit": OnReddit, "discourse": OnDiscourse}.get(request.param)
+    chosen = kind() if kind else OnLemmy(request.param)
     with chosen.server:
         environment(**chosen.settings, send_every_flag=True)
         yield chosen
@@ -100,7 +122,7 @@ def test_a_burst_comes_once_and_in_order_through_a_rate_limit_and_an_outage(site
         numbers = [first, *(site.write(f"Reply {n}.", parent=first) for n in range(130))]
         verdicts = watching.until_scored(131)
     assert [(v.comment_id, v.permalink) for v in verdicts] == list(map(site.id_and_link, numbers))
-    assert {(v.platform, v.source, v.subreddit) for v in verdicts} == {
+    assert {(v.platform, v.source, shown_name(v.subreddit_key)) for v in verdicts} == {
         (site.platform, "live", site.community)
     }
     assert all(v.parent_id == verdicts[0].comment_id and v.context.parent for v in verdicts[1:])
@@ -110,7 +132,8 @@ def miss_220_comments(site, watch):
     site.write("Before the stop.", age=4 * 3600)
     with watch() as watching:
         watching.until_scored(1)
-    stored.change(f"UPDATE cursors SET cursor = '{time.time() - 4 * 3600}'")
+    if site.platform != "discourse":  # Its cursor is an id, and not a time.
+        stored.change(f"UPDATE cursors SET cursor = '{time.time() - 4 * 3600}'")
     for number in range(220):
         site.write(f"During the stop, {number}.", age=3 * 3600 - number)
 
@@ -144,11 +167,13 @@ def test_what_is_edited_there_is_replaced_here_and_reported_once(site, watch, sq
         [flag] = watching.until_scored(1)
         site.edit(number, "Lovely. /s")
         watching.until(lambda: "555-0142" not in stored.everything_stored(), "it is replaced")
-    delivering = Delivering(sqlite_store)
-    assert delivering.send(flag) + delivering.send(flag) == ["reported", "reported_before"]
+    if hasattr(site, "reports"):
+        delivering = Delivering(sqlite_store)
+        assert delivering.send(flag) + delivering.send(flag) == ["reported", "reported_before"]
     assert stored.count_comments() == 1
 
 
+@with_reports
 def test_a_flag_is_reported_once_with_its_words(site, watch, sqlite_store):
     number, gone, _ = site.write(SARCASM), site.write("Lovely. /s"), site.write("Great. /s")
     with watch() as watching:
@@ -164,6 +189,7 @@ def test_a_flag_is_reported_once_with_its_words(site, watch, sqlite_store):
     assert reported == number and SARCASM[span.start : span.end] in reason and len(reason) <= 100
 
 
+@with_reports
 def test_a_comment_whose_text_is_not_the_one_scored_is_not_reported(site, watch, sqlite_store):
     number = site.write(SARCASM)
     with watch() as watching:
@@ -175,6 +201,7 @@ def test_a_comment_whose_text_is_not_the_one_scored_is_not_reported(site, watch,
     assert delivering.send(flag) == ["reported"]
 
 
+@with_reports
 def test_by_default_only_a_hostile_flag_is_reported_and_never_an_official_one(
     site, watch, sqlite_store, environment
 ):
@@ -200,6 +227,7 @@ def test_what_is_approved_ignored_or_our_own_is_not_reported(site, watch, sqlite
     assert Delivering(sqlite_store).send(flag) == ["approved"] and not site.reports()
 
 
+@with_reports
 def test_an_official_comment_is_not_flagged_and_one_made_official_loses_its_flag(site, watch):
     site.make_official(site.write("Read the rules, as if you could. /s"))
     later = site.write("Lovely. /s")

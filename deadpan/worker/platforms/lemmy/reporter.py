@@ -3,7 +3,8 @@
 from deadpan.errors import UserError
 from deadpan.messages.verdict import Verdict
 from deadpan.worker.config.settings import Settings
-from deadpan.worker.platforms.lemmy.client import LemmyClient
+from deadpan.worker.platforms.lemmy.client import Declined, LemmyClient
+from deadpan.worker.platforms.lemmy.views import View
 from deadpan.worker.platforms.platform import Refused, Target
 from deadpan.worker.service.lifecycle import Lifecycle
 
@@ -20,7 +21,7 @@ class LemmyReporter:
         self._client.log_in()
 
     def find(self, flag: Verdict, *, with_thread: bool) -> Target:
-        view = self._client.resolve(flag.comment_id or "")
+        view = self._look_up(flag)
         if view.ap_id != flag.comment_id:
             raise Refused(f"{self.server} took its id for another comment's")
         exempt = view.official or view.author.lower() == self.account
@@ -28,3 +29,13 @@ class LemmyReporter:
 
     def report(self, target: Target, reason: str) -> None:
         self._client.report(int(target.handle), reason)
+
+    def _look_up(self, flag: Verdict) -> View:
+        """PieFed resolves no deleted comment, but says that it is deleted if asked by number."""
+        try:
+            return self._client.resolve(flag.comment_id or "")
+        except Declined as error:
+            number = (flag.permalink or "").removeprefix(self._client.link(""))
+            if not (error.not_found and number.isdecimal()):
+                raise
+        return self._client.comment(number)

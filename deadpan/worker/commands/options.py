@@ -67,7 +67,7 @@ Subreddits = Annotated[
 ColumnNames = Annotated[
     list[str] | None,
     typer.Option(
-        "--column", metavar="FIELD=NAME", help="A file's column for a field, as in text=Comment."
+        "--column", metavar="FIELD=NAME", help="A field's column or path, as in text=post.body."
     ),
 ]
 Out = Annotated[

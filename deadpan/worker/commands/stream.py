@@ -43,11 +43,16 @@ log = logging.getLogger(__name__)
 MoreSubreddits = Annotated[
     list[str] | None, typer.Argument(metavar="[-]", help="Read JSON Lines from standard input.")
 ]
+PipePlatform = Annotated[
+    str | None, typer.Option("--platform", metavar="NAME", help="For piped lines that name none.")
+]
 
 
 def ingest(
     subreddit: Subreddits = None,
     more: MoreSubreddits = None,
+    column: ColumnNames = None,
+    platform: PipePlatform = None,
     metrics_port: MetricsPort = None,
     config: Config = None,
 ) -> None:
@@ -61,7 +66,9 @@ def ingest(
     settings = read_settings(config, metrics_port=metrics_port)
     lifecycle = Lifecycle(["kafka"])
     database = Database.from_settings(settings) if settings.database_url else None
-    feeds = _feeds((subreddit or []) + (more or []), settings, lifecycle, database)
+    feeds = _feeds(
+        (subreddit or []) + (more or []), column, platform, settings, lifecycle, database
+    )
     cluster = Cluster(settings)
     start_service(lifecycle, settings.metrics_host, settings.metrics_ports(9701))
     if not any(feed.server for feed in feeds):
@@ -116,6 +123,8 @@ def work(
 def watch(
     subreddit: Subreddits = None,
     more: MoreSubreddits = None,
+    column: ColumnNames = None,
+    platform: PipePlatform = None,
     send: Annotated[
         bool, typer.Option("--send", help="Tell your chat of alerts, and report hostile flags.")
     ] = False,
@@ -138,7 +147,9 @@ def watch(
     lifecycle = Lifecycle(["database"])
     with Database.from_settings(settings) as database:
         names = (subreddit or []) + (more or []) or (settings.communities or "").split(",")
-        feeds = _feeds([name.strip() for name in names], settings, lifecycle, database)
+        feeds = _feeds(
+            [name.strip() for name in names], column, platform, settings, lifecycle, database
+        )
         printer = PrintSink(form, everything=everything)
         parts = OneProcess(printer, settings, database, lifecycle, send=send)
         start_service(lifecycle, settings.metrics_host, settings.metrics_ports(9703))
@@ -151,7 +162,12 @@ def watch(
 
 
 def _feeds(
-    names: list[str], settings: "Settings", lifecycle: Lifecycle, database: "Database | None"
+    names: list[str],
+    column: list[str] | None,
+    platform: str | None,
+    settings: "Settings",
+    lifecycle: Lifecycle,
+    database: "Database | None",
 ) -> list["Feed"]:
     from deadpan.worker.platforms.pipe import PipeFeed
     from deadpan.worker.platforms.registry import open_feeds
@@ -162,10 +178,14 @@ def _feeds(
             "Name at least one subreddit, as in -r boardgames or -r boardgames@lemmy.example, "
             "give - to read standard input, or run deadpan init."
         )
+    if (column or platform) and "-" not in names:
+        raise UserError("--column and --platform describe piped lines: give - too, or drop them.")
     feeds = open_feeds(keys, settings, lifecycle, database)
     for feed in feeds:
         lifecycle.depend_on(feed.server or feed.name)
-    return [*feeds, PipeFeed(lifecycle.stopping)] if "-" in names else feeds
+    if "-" in names:
+        feeds.append(PipeFeed(lifecycle.stopping, columns=Columns.parse(column), platform=platform))
+    return feeds
 
 
 def _pipeline(

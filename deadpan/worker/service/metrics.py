@@ -12,6 +12,10 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 SOURCES = ("live", "backfill")
 
 COMMENTS = Counter("deadpan_comments", "Inputs, by what became of them.", ["source", "outcome"])
+OTHER_EVENTS = Counter(
+    "deadpan_other_events",
+    "Piped lines that were passed over, as they lack `--column text`'s path.",
+)
 FLAGS = Counter(
     "deadpan_flags",
     "New flags. `cause` is `score`, or `marker` or `mocking` when only that raised it.",

@@ -17,6 +17,7 @@ from deadpan.messages.verdict import Verdict
 from deadpan.scoring.policy import Policy
 from deadpan.worker.batch import MEANINGS
 from deadpan.worker.config.settings import Settings, write_duration
+from deadpan.worker.platforms.registry import PLATFORMS
 from deadpan.worker.service import metrics
 from deadpan.worker.store.lifetimes import lifetimes
 from deadpan.worker.web.openapi import describe_api
@@ -91,7 +92,8 @@ def _written(value: object) -> str:
 
 
 def _metric_rows() -> Iterator[list[str]]:
-    for variable, metric in vars(metrics).items():
+    modules = metrics, *(platform.load("metrics") for platform in PLATFORMS)
+    for variable, metric in (pair for module in modules for pair in vars(module).items()):
         if variable.isupper() and isinstance(metric, MetricWrapperBase):
             [family] = metric.describe()
             name = family.name + ("_total" if family.type == "counter" else "")

@@ -170,13 +170,13 @@ def _feeds(
     database: "Database | None",
 ) -> list["Feed"]:
     from deadpan.worker.platforms.pipe import PipeFeed
-    from deadpan.worker.platforms.registry import open_feeds
+    from deadpan.worker.platforms.registry import EXAMPLES, open_feeds
 
     keys = subreddit_keys((name for name in names if name != "-"), instances=True)
     if not (keys or "-" in names):
         raise UserError(
-            "Name at least one subreddit, as in -r boardgames or -r boardgames@lemmy.example, "
-            "give - to read standard input, or run deadpan init."
+            f"Name at least one subreddit or community with -r, such as {EXAMPLES}. "
+            "Or give - to read standard input, or run deadpan init."
         )
     if (column or platform) and "-" not in names:
         raise UserError("--column and --platform describe piped lines: give - too, or drop them.")

@@ -44,7 +44,7 @@ class ScoreRequest(msgspec.Struct):
     author: Name | None = None
     subreddit: Name | None = None
     platform: Annotated[
-        Name | None, Meta(description="Else a name's prefix, `lemmy` for an @, or `reddit`.")
+        Name | None, Meta(description="Else a name's prefix, `lemmy` for NAME@HOST, or `reddit`.")
     ] = None
 
 

@@ -1,9 +1,11 @@
 PYTHON ?= python3
 DATA ?= $(or $(DEADPAN_TEST_DATA),../shared/data)
+BASE =
+FLAVOUR = cuda
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo test test-quick test-llm test-matrix lint check-install check-lowest stack soak docs models reproduce bench bench-gpu
+.PHONY: setup demo test test-quick test-llm test-matrix lint check-install check-lowest check-image stack soak docs models reproduce bench bench-gpu
 
 setup: $(READY)
 
@@ -40,6 +42,10 @@ check-install: $(READY)
 
 check-lowest: $(READY)
 	tests/install/check.sh --lowest
+
+# With no BASE it makes a base image. cuda takes torch from pip's own index, and needs no GPU.
+check-image:
+	$(PYTHON) tests/deploy/image.py --base '$(BASE)' --flavour '$(FLAVOUR)'
 
 stack: $(READY)
 	@exec $(BIN)/python -m deploy.local.stack

@@ -1,23 +1,25 @@
 # From the repository's root:
 #   docker build -f deploy/Dockerfile -t deadpan .
 #   docker build -f deploy/Dockerfile -t deadpan:cuda --build-arg FLAVOUR=cuda .
-ARG FLAVOUR=cpu
+# BASE can be any image like Debian that has Python 3.11 to 3.13, with its venv module.
+ARG BASE=docker.io/library/python:3.12-slim
+FROM ${BASE}
 
-FROM python:3.12-slim AS base
-ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+# A virtual environment, because Debian's own Python lets pip install nowhere else.
+RUN useradd --uid 10001 --create-home deadpan && python3 -m venv /opt/deadpan
+ENV PATH=/opt/deadpan/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 COPY constraints.txt /constraints.txt
 
-FROM base AS cpu
-RUN pip install -c /constraints.txt --index-url https://download.pytorch.org/whl/cpu --no-deps torch
-
 # The usual build of torch brings CUDA's libraries with it. The host brings only the driver.
-FROM base AS cuda
-RUN pip install -c /constraints.txt torch
+ARG FLAVOUR=cpu
+RUN case "$FLAVOUR" in \
+    cpu) pip install -c /constraints.txt --index-url https://download.pytorch.org/whl/cpu --no-deps torch ;; \
+    cuda) pip install -c /constraints.txt torch ;; \
+    *) echo "FLAVOUR must be cpu or cuda." >&2; exit 1 ;; \
+    esac
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 
-FROM ${FLAVOUR}
-RUN --mount=target=/source pip install -c /constraints.txt '/source[accurate]' \
-    && useradd --uid 10001 --create-home deadpan
+RUN --mount=type=bind,target=/source pip install -c /constraints.txt '/source[accurate]'
 USER 10001
 WORKDIR /home/deadpan
 ENV DEADPAN_METRICS_HOST=0.0.0.0 DEADPAN_METRICS_PORT=9700 NUMBA_CACHE_DIR=/tmp/numba

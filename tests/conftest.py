@@ -18,6 +18,7 @@ from deadpan.worker.store.database import Database
 from deadpan.worker.store.schema import ensure_schema
 from deploy.local.kafka import Kafka
 from deploy.local.postgres import Postgres
+from tests.harness.loopback_discourse import LoopbackDiscourse
 from tests.harness.loopback_lemmy import LoopbackLemmy, settings_for
 from tests.harness.loopback_llm import LoopbackLlm
 from tests.harness.loopback_reddit import LoopbackReddit
@@ -78,10 +79,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def scorer():
-    """It infers users' vectors too, as a bundle that weighs them would."""
-    scorer = Scorer(load_bundle("cascade"))
-    scorer.infer_all_vectors()
-    return scorer
+    return Scorer(load_bundle("cascade"))
 
 
 @dataclass
@@ -176,6 +174,13 @@ def lemmy(request, environment):
     """Lemmy 0.19, unless the test names other software as this fixture's parameter."""
     with LoopbackLemmy(getattr(request, "param", "lemmy-0.19")) as server:
         environment(**settings_for(server))
+        yield server
+
+
+@pytest.fixture
+def discourse(environment):
+    with LoopbackDiscourse() as server:
+        environment(**server.settings)
         yield server
 
 

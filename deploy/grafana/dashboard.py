@@ -24,6 +24,11 @@ def _rate(series: str, by: str = "", window: str = "$__rate_interval") -> str:
     return f"sum{f' by ({by}) ' if by else ''}(rate(deadpan_{series}[{window}]))"
 
 
+def _by_host(query: str) -> str:
+    """`query` for each platform that has many hosts. `{}` stands for its metrics' prefix."""
+    return " or ".join(query.format(f"deadpan_{name}") for name in ("lemmy", "discourse"))
+
+
 def _quantiles(series: str) -> dict[str, str]:
     return {
         name: f"histogram_quantile({share}, {_rate(series, 'le', '10m')})"
@@ -39,7 +44,9 @@ ROWS = {
             "Read from each platform, and handled by the workers.",
             {
                 "from Reddit": _rate("reddit_comments_total"),
-                "from {{host}}": _rate("lemmy_comments_total", "host"),
+                "from {{host}}": _by_host(
+                    "sum by (host) (rate({}_comments_total[$__rate_interval]))"
+                ),
                 "handled, {{source}}": _rate("comments_total", "source"),
             },
         ),
@@ -49,7 +56,7 @@ ROWS = {
             "A few seconds when all is well. Empty if something else feeds the topic.",
             {
                 "Reddit": "time() - (max(deadpan_reddit_last_poll_timestamp_seconds) > 0)",
-                "{{host}}": "time() - max by (host) (deadpan_lemmy_last_poll_timestamp_seconds)",
+                "{{host}}": _by_host("time() - max by (host) ({}_last_poll_timestamp_seconds)"),
             },
         ),
         Panel(
@@ -59,8 +66,8 @@ ROWS = {
             {
                 "suspected gaps": "sum(increase(deadpan_reddit_gaps_total[1h]))",
                 "closed subreddits": "sum(deadpan_reddit_unreadable)",
-                "gaps on {{host}}": "sum by (host) (increase(deadpan_lemmy_gaps_total[1h]))",
-                "closed on {{host}}": "sum by (host) (deadpan_lemmy_unreadable)",
+                "gaps on {{host}}": _by_host("sum by (host) (increase({}_gaps_total[1h]))"),
+                "closed on {{host}}": _by_host("sum by (host) ({}_unreadable)"),
             },
         ),
     ],

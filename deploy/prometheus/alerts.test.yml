@@ -21,10 +21,11 @@ tests:
     input_series:
       - {series: 'deadpan_lemmy_last_poll_timestamp_seconds{host="a.example"}', values: 60+60x30}
       - {series: 'deadpan_lemmy_last_poll_timestamp_seconds{host="b.example"}', values: 60x30}
+      - {series: 'deadpan_discourse_last_poll_timestamp_seconds{host="c.example"}', values: 60x30}
     promql_expr_test:
       - expr: count by (host) (ALERTS{alertname="DeadpanIngestStalled", alertstate="firing"})
         eval_time: 25m
-        exp_samples: [{labels: '{host="b.example"}', value: 1}]
+        exp_samples: [{labels: '{host="b.example"}', value: 1}, {labels: '{host="c.example"}', value: 1}]
 
   - name: Nothing polls, as when another producer feeds us
     interval: 1m

@@ -7,6 +7,7 @@ groups:
         expr: >-
           time() - (max(max_over_time(deadpan_reddit_last_poll_timestamp_seconds[1d])) > 0) > 300
           or time() - max by (host) (max_over_time(deadpan_lemmy_last_poll_timestamp_seconds[1d])) > 300
+          or time() - max by (host) (max_over_time(deadpan_discourse_last_poll_timestamp_seconds[1d])) > 300
         for: 2m
         labels: {severity: critical}
         annotations:

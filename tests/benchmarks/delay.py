@@ -35,7 +35,7 @@ def delays_beside_expiry(kafka, postgres, real, expired):
 
 
 def store_without_vectors(postgres, dump):
-    """Fills a store. The function returned drops its vectors and live comments, and gives its URL."""
+    """Fills a store. The result drops its vectors and live comments, and gives its URL."""
     url = postgres.new_database()
     with runs.deadpan("replay", dump, database_url=url):
         pass

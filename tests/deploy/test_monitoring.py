@@ -30,7 +30,7 @@ def test_the_configuration_is_valid_and_each_alert_fires_when_it_should():
 
 
 def test_every_query_names_our_metrics_and_every_panel_has_data(
-    reddit, lemmy, topics, postgres, services
+    reddit, lemmy, discourse, topics, postgres, services
 ):
     board = json.loads((ROOT / "deploy/grafana/dashboards/deadpan.json").read_text())
     queries = [
@@ -38,7 +38,8 @@ def test_every_query_names_our_metrics_and_every_panel_has_data(
         for panel in board["panels"]
         for target in panel.get("targets", [])
     ]
-    ingest, work = services.start("ingest", "-r", "all,games@lemmy.example"), services.start("work")
+    sources = "all,games@lemmy.example,discourse:forum.example"
+    ingest, work = services.start("ingest", "-r", sources), services.start("work")
     serve, url = services.serve("--no-token")
     report = services.start("report", "--send")
     ports = {"ingest": ingest.port, "work": work.wait_ready().port, "serve": serve.port}

@@ -100,12 +100,14 @@ def train(
             raise UserError(
                 "Tuning holds out each thread once: drop that option, or give --recipe."
             )
-        from deadpan.worker.training.answers import answers_in_files, stored_answers
+        from deadpan.worker.training.datasets import answers_in_files
         from deadpan.worker.training.tuning import tune
 
         if files:
             answers = answers_in_files(files, stream, columns, filters)
         else:
+            from deadpan.worker.training.stored import stored_answers
+
             answers = stored_answers(settings, filters)
         tune(settings, answers, start_from, out.resolve())
         return
@@ -144,7 +146,7 @@ def export(
     if out:
         check_output(out, [], [out.suffix.lower()])
 
-    from deadpan.worker.training.answers import export_answers
+    from deadpan.worker.training.stored import export_answers
 
     count = export_answers(read_settings(config), read_filters(subreddit, since, until), out)
     log.info("Exported %d comments that have an answer or a grade.", count)

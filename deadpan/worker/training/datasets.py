@@ -1,7 +1,8 @@
-"""Labelled comments as files: writing them, describing them, and choosing those to compare on."""
+"""Labelled comments as files: writing and describing them, and reading them to tune or compare."""
 
 import hashlib
 import logging
+import random
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,12 +16,14 @@ from deadpan.model.bundle import Bundle
 from deadpan.model.training.essays import Essay
 from deadpan.model.utterance import Example
 from deadpan.scoring.utterances import Threads
-from deadpan.worker.files.comments import Fields, read_examples, read_parsed
+from deadpan.worker.files.comments import Fields, read_dump, read_examples, read_parsed
 from deadpan.worker.filters import Filters
 
 log = logging.getLogger(__name__)
 _TRAIT_COLUMNS = ("cext", "cneu", "cagr", "ccon", "copn")
 _FEWEST = 10
+UNLABELLED_ROWS = 2000
+"""How many ordinary comments tuning draws, to keep probabilities true."""
 
 
 def as_row(example: Example) -> dict[str, Any]:
@@ -61,6 +64,29 @@ def describe(path: Path, rows: int) -> dict[str, Any]:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return {"file": path.name, "rows": rows, "sha256": digest}
+
+
+class Answers(NamedTuple):
+    known: list[Example]
+    """Those with an answer, a grade or a marker."""
+    unlabelled: list[Example]
+    """Others, drawn at random."""
+    sources: list[dict[str, Any]]
+    """For the manifest."""
+
+
+def answers_in_files(
+    paths: Sequence[Path], dump: Path | None, columns: Columns, filters: Filters
+) -> Answers:
+    known, sources = [], []
+    for path in paths:
+        examples = read_examples(path, columns=columns, filters=filters)
+        known += examples
+        sources.append(describe(path, len(examples)))
+    texts = {example.utterance.cleaned.text for example in known}
+    others = [e for e in read_dump(dump) if e.utterance.cleaned.text not in texts] if dump else []
+    drawn = random.Random(0).sample(others, min(len(others), UNLABELLED_ROWS))
+    return Answers(known, drawn, sources)
 
 
 class RowsToCompare(NamedTuple):

@@ -14,7 +14,7 @@ from deadpan.model.scorer import Scorer
 from deadpan.model.training.tuning import Tuned, Tuning
 from deadpan.model.utterance import UNSURE
 from deadpan.worker.config.settings import Settings
-from deadpan.worker.training.answers import Answers
+from deadpan.worker.training.datasets import Answers
 
 log = logging.getLogger(__name__)
 _FEWEST_OF_EACH = 10

@@ -62,7 +62,8 @@ def test_scoring_with_accurate_leaves_no_noise_at_exit():
 
 
 def test_scoring_and_fine_tuning_import_no_server_and_no_gensim():
-    invented.write("rows", invented.labelled(100))
+    rows = [row | {"label": int("oven" in row["comment"])} for row in invented.labelled(200)]
+    invented.write("rows", rows)
     code = (
         "from deadpan.worker.commands.cli import main\n"
         "assert main(['train', 'rows', '--from', 'cascade', '--out', 'tuned']) == 0\n"

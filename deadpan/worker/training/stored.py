@@ -1,58 +1,29 @@
-"""Reviewers' answers and a language model's grades, from the store or a file, as examples."""
+"""Reviewers' answers and a language model's grades, from the store, as examples."""
 
-import random
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from xopen import xopen
 
-from deadpan.messages.fields import Columns
 from deadpan.model.utterance import UNSURE, Example
 from deadpan.scoring.utterances import to_utterance
 from deadpan.worker.config.settings import Settings
-from deadpan.worker.files.comments import read_dump, read_examples
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.grades import training_rows
 from deadpan.worker.store.rows import to_comment
 from deadpan.worker.store.schema import open_store
-from deadpan.worker.training.datasets import as_row, describe
-
-_UNLABELLED_ROWS = 2000
-
-
-class Answers(NamedTuple):
-    known: list[Example]
-    """Those with an answer, a grade or a marker."""
-    unlabelled: list[Example]
-    """Others, drawn at random."""
-    sources: list[dict[str, Any]]
-    """For the manifest."""
+from deadpan.worker.training.datasets import UNLABELLED_ROWS, Answers, as_row
 
 
 def stored_answers(settings: Settings, filters: Filters) -> Answers:
     with open_store(settings, create=False) as database:
-        known, others = training_rows(database, filters, _UNLABELLED_ROWS)
+        known, others = training_rows(database, filters, UNLABELLED_ROWS)
     answers = sum(row.feedback is not None for row in known)
     markers = sum(row.feedback is None and row.marker for row in known)
     counts = {"answers": answers, "grades": len(known) - answers - markers, "markers": markers}
     source = {"file": "the store", **counts}
     return Answers(list(map(_example, known)), list(map(_example, others)), [source])
-
-
-def answers_in_files(
-    paths: Sequence[Path], dump: Path | None, columns: Columns, filters: Filters
-) -> Answers:
-    known, sources = [], []
-    for path in paths:
-        examples = read_examples(path, columns=columns, filters=filters)
-        known += examples
-        sources.append(describe(path, len(examples)))
-    texts = {example.utterance.cleaned.text for example in known}
-    others = [e for e in read_dump(dump) if e.utterance.cleaned.text not in texts] if dump else []
-    drawn = random.Random(0).sample(others, min(len(others), _UNLABELLED_ROWS))
-    return Answers(known, drawn, sources)
 
 
 def export_answers(settings: Settings, filters: Filters, out: Path | None) -> int:

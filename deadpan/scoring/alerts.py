@@ -7,7 +7,7 @@ Readiness = Literal["off", "fewer", "usual", "more"]
 
 HOSTILE = 0.15
 """A comment counts toward an alert once its hostility reaches this."""
-SUM_NEEDED: dict[Readiness, float] = {"off": float("inf"), "fewer": 2.0, "usual": 1.2, "more": 0.8}
+SUM_NEEDED: dict[Readiness, float] = {"off": float("inf"), "fewer": 2.0, "usual": 1.3, "more": 0.8}
 FEWEST_HOSTILE = 2
 FEWEST_PEOPLE = 2
 MOST_LINES = 100

@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from statistics import mode
 from tempfile import TemporaryDirectory
 
 import pandas
@@ -18,13 +19,13 @@ from experiments.tables import print_table
 
 
 def branches(dump: Path) -> dict[str, str]:
-    """Each comment's top-level comment, by their ids without `t1_`."""
+    """Each comment's furthest ancestor in the dump, by their ids without `t1_`."""
     with lzma.open(dump) as file:
         parents = {row["id"]: row.get("parent_id") or "" for row in map(json.loads, file)}
 
     def top(name: str) -> str:
-        while parents.get(name, "").startswith("t1_"):
-            name = parents[name][3:]
+        while (parent := parents[name].removeprefix("t1_")) in parents:
+            name = parent
         return name
 
     return {name: top(name) for name in parents}
@@ -43,7 +44,7 @@ def print_alerts(data: Path, alerts: list[dict]) -> None:
     branch_of = branches(data / "threads/test.ndjson.xz")
     graded = pandas.read_csv(data / "threads/test-stretches.csv.gz")
     hostile = graded.groupby(graded.id.map(branch_of)).hostile.sum()
-    alerted = [branch_of[alert["comment_ids"][0].removeprefix("t1_")] for alert in alerts]
+    alerted = [mode(branch_of[name[3:]] for name in alert["comment_ids"]) for alert in alerts]
     alerted = [branch for branch in alerted if branch in hostile.index]
     fights = hostile.index[hostile >= 3]
     figures = {

@@ -37,13 +37,13 @@ def test_two_people_trade_replies_only_when_one_answers_the_others_answer():
     assert [u.trades_replies for u in said] == [False, False, True] + [False] * 5
 
 
-def test_an_exchange_and_a_hostile_parent_raise_hostility(scorer):
+def test_a_reply_and_a_hostile_parent_raise_hostility(scorer):
     def last(rows):
         return Detector(scorer).score(rows)[-1].hostility
 
-    among_three, between_two = exchange("ash", "elm", "oak"), exchange("oak", "elm", "oak")
-    provoked = [row | {"body": INSULT} if n == 1 else row for n, row in enumerate(among_three)]
-    assert last(among_three) < min(last(between_two), last(provoked))
+    first, reply = exchange("ash", "elm")
+    apart = last([first, reply | {"parent_id": "t3_p1"}])
+    assert apart < last([first, reply]) < last([first | {"body": INSULT}, reply])
 
 
 def test_a_quarrelsome_past_shifts_a_score_and_never_makes_a_plain_comment_hostile(scorer):

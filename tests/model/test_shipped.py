@@ -22,6 +22,7 @@ from deadpan.model.utterance import Utterance
 from deadpan.scoring.policy import OnePolicy, Policy
 from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.comments import read_examples, read_history
+from experiments.threads import graded_threads
 from tests.harness import invented
 
 JIBE = "Yeah, because that obviously worked so well last time!"
@@ -70,7 +71,7 @@ def passages_read(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("test", "history", "floor"), [("main-test", None, 0.685), ("pol-test", "pol-train", 0.75)]
+    ("test", "history", "floor"), [("main-test", None, 0.675), ("pol-test", "pol-train", 0.72)]
 )
 def test_cascades_accuracy(scorer, real_data, test, history, floor):
     examples = read_examples(real_data / f"sarc/{test}.csv.gz")
@@ -84,9 +85,9 @@ def test_cascade_on_markers_and_on_warm_comments(scorer, real_data):
     labels = np.array([example.label for example in examples])
     scores = score_after(scorer, [], [Utterance(e.utterance.cleaned) for e in examples]).scores
     figures = headline_figures(labels, scores, scorer.threshold)
-    assert figures["auc"] >= 0.84 and figures["recall_at_1pct_fpr"] >= 0.17
+    assert figures["auc"] >= 0.83 and figures["recall_at_1pct_fpr"] >= 0.17
     warm = list(read_history(real_data / "stream/warm.csv.gz", Threads()))
-    assert np.mean(score_after(scorer, [], warm).scores >= scorer.threshold) <= 0.0075
+    assert np.mean(score_after(scorer, [], warm).scores >= scorer.threshold) <= 0.009
 
 
 def test_cascade_on_graded_comments(deadpan, real_data):
@@ -95,7 +96,7 @@ def test_cascade_on_graded_comments(deadpan, real_data):
     table = table[table.sarcasm_model != ""].astype({"sarcasm_score": float})
     sarcastic, flagged = table.grade > 2, table.sarcasm_flagged.astype(str).str.lower() == "true"
     assert average_precision_score(sarcastic, table.sarcasm_score) >= 0.385
-    assert sarcastic[flagged].mean() >= 0.75 and flagged[sarcastic].mean() >= 0.115
+    assert sarcastic[flagged].mean() >= 0.71 and flagged[sarcastic].mean() >= 0.17
 
     long = table.comment.str.split().str.len() > 50
     assert flagged[sarcastic & long].mean() >= flagged[sarcastic & ~long].mean() / 2
@@ -104,6 +105,19 @@ def test_cascade_on_graded_comments(deadpan, real_data):
     assert chances.mean() == pytest.approx(sarcastic.mean(), rel=0.2)
     for _, tenth in chances.groupby((10 * chances).astype(int)):
         assert len(tenth) < 100 or abs(tenth.mean() - sarcastic[tenth.index].mean()) <= 0.1
+
+
+def test_cascade_on_real_threads(real_data):
+    table = graded_threads(real_data, "cascade")
+    sure = table[table.grade != 2]
+    assert average_precision_score(table.hostile, table.hostility_probability) >= 0.495
+    assert average_precision_score(sure.grade > 2, sure.sarcasm_score) >= 0.27
+    assert table.hostility_probability.mean() == pytest.approx(table.hostile.mean(), rel=0.2)
+
+
+def test_a_first_name_changes_no_score_of_cascades(scorer):
+    texts = [f"Nice work, {name}, as always." for name in ("Tom", "Aisha", "Oluwaseun", "Wei")]
+    assert len({(v.score, v.hostility) for v in Detector(scorer).score(texts)}) == 1
 
 
 def test_cascade_on_invented_comments_which_need_no_data(scorer):

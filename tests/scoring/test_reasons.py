@@ -14,7 +14,7 @@ from deadpan.model.utterance import Utterance
 from deadpan.scoring.verdicts import reason_for_score
 from tests.harness import invented
 
-ONLY_TEXT = (2.5, 0, 0, 0)
+ONLY_TEXT = (2.5, 0, 0, 0, 0)
 
 
 def reason(text, phrase, terms=ONLY_TEXT):
@@ -54,13 +54,14 @@ def test_a_reason_names_the_kind_of_cue_and_its_place(text, phrase, grounds):
 
 def test_context_is_named_only_where_the_flag_depends_on_it():
     said = "Wow, a roof.", "Wow, a roof."  # The threshold's log-odds are 2.2.
-    assert reason(*said, (2.3, 0, 1, 0.5)).endswith("an exclamation in the opening words")
-    assert reason(*said, (2, 0, 0.3, 0.5)).endswith("words; the author's habit of /s")
-    assert reason(*said, (2.15, 0, 0.1, -0.01)).endswith("words; the subreddit's usual tone")
-    assert "0.93): the author's habit of /s; an exclamation" in reason(*said, (1, 0, 0, 1.5))
+    assert reason(*said, (2.3, 0, 1, 0.5, 0)).endswith("an exclamation in the opening words")
+    assert reason(*said, (2, 0, 0.3, 0.5, 0)).endswith("words; the author's habit of /s")
+    assert reason(*said, (2.15, 0, 0.1, -0.01, 0)).endswith("words; the subreddit's usual tone")
+    assert reason(*said, (2, 0, 0, 0, 0.5)).endswith("the exchange that it is part of")
+    assert "0.93): the author's habit of /s; an exclamation" in reason(*said, (1, 0, 0, 1.5, 0))
 
 
-@given(st.lists(st.floats(-3, 3), min_size=4, max_size=4), st.integers(1, 2000))
+@given(st.lists(st.floats(-3, 3), min_size=5, max_size=5), st.integers(1, 2000))
 def test_a_reason_fits_a_report(terms, sentences):
     text = "It rained on us. " * sentences + "Who needs roofs? " + "It is wet here. " * sentences
     assert len(reason(text, "Who needs roofs?", terms)) <= 100

@@ -69,5 +69,6 @@ def test_ingest_erases_what_reddit_has_deleted(reddit, topics, postgres, service
     deadpan("replay", invented.write("dump", [invented.comment(1), invented.comment(2)]))
     reddit.post([invented.comment(1, body="[removed]"), invented.comment(2)])
     services.start("ingest", "-r", "soup")
+    services.start("work")
     wait_until(lambda: stored.count_comments() == 1, "one is erased")
     assert stored.query("SELECT id FROM comments") == [("t1_c2",)]

@@ -34,7 +34,8 @@ def test_a_score_uses_the_stored_documents_and_stores_nothing(app, database, sco
     assert verdict["context"] == {"author_comments": 2, "subreddit_comments": 2, "parent": True}
     assert (verdict["source"], verdict["actionable"]) == ("adhoc", False) and verdict["evidence"]
 
-    [live] = Feeder(database, scorer).feed([invented.comment(3, body="Fine &amp;amp; good.")])
+    same = invented.comment(3, body="Fine &amp;amp; good.", parent_text="How is it?")
+    [live] = Feeder(database, scorer).feed([same])
     assert verdict["score"] == pytest.approx(live.score, abs=1e-4)
 
 

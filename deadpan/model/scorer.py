@@ -84,12 +84,12 @@ class Scorer:
         self._network.for_scoring(reduced=reduced, int8=int8)
         self.heads = load_heads(bundle)
         self.slow = self._network.content.slow
-        self.reads_parent = self._network.content.reads_parent
         self._readings: dict[tuple[str, str | None], tuple[Floats, Passage]] | None = None
         self._screen: Scorer | None = None
         if screened:
             self._use_screen()
         self._skimmer = load_skimmer(bundle) or load_skimmer(self.first_reader.bundle)
+        self.reads_parent = self._network.content.reads_parent or self._skimmer is not None
         heads = [*self.heads, *self.first_reader.heads]
         kinds = [k for k in ("user", "subreddit") if any(getattr(h, k).any() for h in heads)]
         self.embedders = load_embedders(bundle.parts.child("context"), recipe.documents, kinds)

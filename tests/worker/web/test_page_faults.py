@@ -78,8 +78,8 @@ def test_the_trial_form_says_only_what_is_so(visit, deadpan):
         f'[subreddits.quiet]\nmode = "off"\n[subreddits.strict]\nthreshold = {score + 0.00002}'
     )
     page, _ = visit("#try", policies=Policies(Path("policy.toml")))
-    expect(page.locator("#parent-note")).to_contain_text("doesn't read this")
-    expect(page.get_by_label("What it answers")).to_be_disabled()
+    expect(page.locator("#parent-note")).to_contain_text("only a little")
+    expect(page.get_by_label("What it answers")).to_be_enabled()
 
     def try_out(subreddit, author=""):
         page.get_by_label("Comment", exact=True).fill(SARCASM)

@@ -178,11 +178,11 @@ def test_accurate_reads_two_passages_of_a_long_comment_and_the_parent_once(passa
 def test_a_bundle_whose_screen_is_no_longer_shipped_runs_unscreened(deadpan, environment):
     accurate = load_bundle("accurate")
     pinned = replace(accurate.manifest.screen, bundle_id="cascade-790d7319")
-    save_bundle(Path("mine"), replace(accurate.manifest, screen=pinned), accurate.parts)
+    mine = save_bundle(Path("mine"), replace(accurate.manifest, screen=pinned), accurate.parts)
     [alone] = deadpan("score", "--text", PLAIN, "--model", "mine").rows
     environment(screen="true")
     found = deadpan("score", "--text", PLAIN, "--model", "mine")
-    assert (found.rows[0]["score"], found.rows[0]["model"]) == (alone["score"], accurate.id)
+    assert (found.rows[0]["score"], found.rows[0]["model"]) == (alone["score"], mine.id)
     assert "runs unscreened" in found.err
 
 

@@ -126,7 +126,8 @@ def test_a_new_network_keeps_the_starts_context_and_needs_its_word_bases_no_more
 ):
     train(recipe(GUIDED, "new_network = true"), "--from", "cascade")
     bundle = load_bundle("tiny")
-    assert bundle.embedders_id == load_bundle("cascade").embedders_id
+    kept, start = (one.parts.child("context").arrays for one in (bundle, load_bundle("cascade")))
+    assert kept.keys() == start.keys() and all((kept[name] == start[name]).all() for name in kept)
     assert bundle.parts.arrays["network.content.table.weight"].shape[1] == 16
     monkeypatch.setitem(sys.modules, "transformers", None)
     assert accuracy("tiny") > 0.95

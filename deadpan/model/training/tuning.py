@@ -1,8 +1,8 @@
 """Tuning one output of a bundle on a few hundred or thousand answers and grades.
 
 It is an L2-regularised logistic regression that moves only the linear term's weights and the
-network's last layer, going by each comment's strongest passage. Every row is held out once, by
-thread, to compare and to calibrate.
+network's last layer, going by each comment's strongest passage. Every row is held out once, to
+compare and to calibrate: by thread or, where threads are few, by text.
 """
 
 import zlib
@@ -60,7 +60,8 @@ class Tuning:
     """Drawn at random."""
 
     def run(self) -> Tuned:
-        names = (e.thread or e.id or e.utterance.cleaned.text for e in self._rows)
+        by_thread = len({example.thread for example in self.known}) >= 2 * FOLDS
+        names = ((by_thread and e.thread) or e.utterance.cleaned.text for e in self._rows)
         folds = np.array([zlib.crc32(name.encode()) % FOLDS for name in names])
         after = np.empty(len(folds))
         for fold in np.unique(folds):

@@ -5,7 +5,7 @@ import torch
 
 from deadpan.model.bundle import load_bundle, save_bundle
 from deadpan.model.evaluation.protocol import score_after
-from deadpan.model.recipe import Recipe, fine_tuning_recipe
+from deadpan.model.recipe import FittingSettings, Recipe
 from deadpan.model.scorer import Scorer
 from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.run import Training
@@ -32,7 +32,9 @@ def test_a_bundle_fine_tuned_on_the_gpu_scores_alike_on_the_cpu(name, tmp_path):
     examples = read_examples(invented.write(tmp_path / "rows", invented.labelled(1000)))
     corpus, start = Corpus.split(examples, Recipe(validation_share=0.2)), load_bundle(name)
     training = Training(corpus, Stages(tmp_path), GPU, start_from=start)
-    trained = training.train(fine_tuning_recipe(start.manifest.recipe, None))
+    shipped, fitting = start.manifest.recipe, FittingSettings(epochs=2, learning_rate=5e-4)
+    recipe = Recipe(content=shipped.content, reading=shipped.reading, fitting=fitting)
+    trained = training.train(recipe)
     tuned = save_bundle(tmp_path / "tuned", trained.manifest, trained.parts)
     on_cpu = score_after(Scorer(tuned), [], corpus.stream).scores[corpus.validation]
     on_gpu = score_after(Scorer(tuned, GPU), [], corpus.stream).scores[corpus.validation]

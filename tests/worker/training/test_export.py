@@ -1,7 +1,7 @@
 import pytest
 
 from deadpan.worker.files.comments import read_examples
-from deadpan.worker.store.reviews import record_feedback
+from deadpan.worker.store.reviews import Reviewer, record_answer, record_feedback
 from tests.harness import invented, stored
 
 
@@ -37,3 +37,12 @@ def test_train_reads_what_export_writes(deadpan, tmp_path):
 @pytest.mark.parametrize("name", ["ours.csv.gz", "deadpan.toml"])
 def test_a_file_of_another_kind_is_not_replaced(deadpan, name):
     assert "end the name in .jsonl" in deadpan("export", "--out", name, status=1).err
+
+
+def test_cant_tell_and_ties_are_left_out_even_with_a_marker(deadpan, database):
+    ann, bob = (Reviewer(name, ()) for name in ("ann", "bob"))
+    record_answer(database, ["t1_c0"], ann, "unsure")
+    record_answer(database, ["t1_c3"], ann, "sarcastic")
+    assert [row["id"] for row in deadpan("export").rows] == ["t1_c3"]
+    record_answer(database, ["t1_c3"], bob, "sincere")
+    assert deadpan("export").rows == []

@@ -124,6 +124,12 @@ class Comment(msgspec.Struct, frozen=True, kw_only=True):
         return self.subreddit and name_key(self.platform, self.subreddit)
 
     @property
+    def answered_id(self) -> str | None:
+        """The id of the comment that it answers. None if it answers the post, or doesn't say."""
+        parent = self.parent_id
+        return None if not parent or parent == self.link_id or parent.startswith("t3_") else parent
+
+    @property
     def link(self) -> str | None:
         return self.permalink or permalink(self.link_id, self.id)
 

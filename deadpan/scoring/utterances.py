@@ -69,9 +69,8 @@ def _utterance(
     earlier_authors: tuple[str | None, str | None] = (None, None),
 ) -> Utterance:
     """`earlier_authors` wrote the comment's grandparent and its parent."""
-    cleaned, author, parent_id = clean(comment.body), comment.author_key, comment.parent_id
+    cleaned, author = clean(comment.body), comment.author_key
     first, second = earlier_authors
-    answers_post = parent_id == comment.link_id or str(parent_id).startswith("t3_")
     if parent is None and comment.parent_text is not None:
         parent = _as_parent(comment.parent_text)
     return Utterance(
@@ -82,7 +81,7 @@ def _utterance(
         marked=None if comment.marker_cut else cleaned.marker,
         joins=joins and not comment.textless,
         network=network_of(comment.platform),
-        is_reply=not answers_post if parent_id and comment.threaded else None,
+        is_reply=bool(comment.answered_id) if comment.parent_id and comment.threaded else None,
         trades_replies=author is not None and author == first and second not in (None, author),
     )
 

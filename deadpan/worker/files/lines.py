@@ -203,8 +203,7 @@ class LineFile:
 
 
 @contextmanager
-def file_progress(file: LineFile, purpose: str = "") -> Iterator[Callable[[], None]]:
-    """Gives a function to call now and then. `purpose` tells one reading from another."""
-    title = ", ".join(filter(None, [purpose, printable(Path(file.name).name)]))
-    with progress_bar(title, file.size) as show:
+def file_progress(file: LineFile) -> Iterator[Callable[[], None]]:
+    """Gives a function to call now and then."""
+    with progress_bar(printable(Path(file.name).name), file.size) as show:
         yield lambda: show(file.bytes_read)

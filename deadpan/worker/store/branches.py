@@ -30,12 +30,12 @@ def assign_branches(
 ) -> Branches:
     """For each comment that the plan leaves stored. A missing parent stands in for the top."""
     placed = _newly_placed(plan)
-    parents = {parent for comment in placed.values() if (parent := _parent(comment))}
+    parents = {parent for comment in placed.values() if (parent := comment.answered_id)}
     known = _stored_branches(connection, parents - placed.keys())
     for comment_id in placed:
         path = {comment_id: None}  # Up through the parents that are in this batch too.
         top = comment_id
-        while top not in known and (parent := _parent(placed[top])) in placed:
+        while top not in known and (parent := placed[top].answered_id) in placed:
             if parent in path or not placed[parent].threaded:
                 break
             path[top := parent] = None
@@ -53,11 +53,11 @@ def join_branches(
     Returns the plan's branches as they now are, and those that gained comments in this way.
     """
     placed = _newly_placed(plan)
-    parents = {name: branches[name] for name, comment in placed.items() if _parent(comment)}
+    parents = {name: branches[name] for name, comment in placed.items() if comment.answered_id}
     missing = {
         parent
         for name, comment in placed.items()
-        if (parent := _parent(comment)) and branches[name] == _number(database, parent)
+        if (parent := comment.answered_id) and branches[name] == _number(database, parent)
     }
     # Another worker may have stored one since we looked.
     parents |= _stored_branches(connection, missing - placed.keys())
@@ -86,15 +86,8 @@ def _newly_placed(plan: Sequence[Transition]) -> dict[str, Comment]:
     }
 
 
-def _parent(comment: Comment) -> str | None:
-    """The id of the comment that it answers."""
-    parent = comment.parent_id
-    answers_post = not parent or parent == comment.link_id or parent.startswith("t3_")
-    return None if answers_post else parent
-
-
 def _branch_of(database: Database, comment: Comment, known: Branches) -> int | None:
-    if parent := _parent(comment):
+    if parent := comment.answered_id:
         branch = known.get(parent)
         return branch if branch and is_threaded(branch) else _number(database, parent)
     if comment.link_id and not comment.threaded:

@@ -24,11 +24,9 @@ FORUM = "discourse:forum.example"
 
 
 @pytest.fixture
-def forum(environment):
-    with LoopbackDiscourse() as server:
-        environment(**server.settings)
-        yield server
-    assert {method for method, _, _ in server.requests} <= {"GET"}
+def forum(discourse):
+    yield discourse
+    assert {method for method, _, _ in discourse.requests} <= {"GET"}
 
 
 def follow(*categories):

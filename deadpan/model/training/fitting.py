@@ -19,7 +19,7 @@ from deadpan.model.devices import supports_int8, trains_reduced
 from deadpan.model.network import Classifier
 from deadpan.model.progress import progress
 from deadpan.model.reading import join_passages, read_texts
-from deadpan.model.recipe import FittingSettings, Recipe
+from deadpan.model.recipe import FittingSettings, ReadingSettings, Recipe
 from deadpan.model.training.batches import Batch, Batches, at_natural_rate
 from deadpan.model.training.context_stages import TrainedContext
 
@@ -37,9 +37,7 @@ class Fitting:
     ) -> None:
         self.network, self.batches, self.context, self.recipe = network, batches, context, recipe
         self.corpus, self.settings = batches.corpus, recipe.fitting
-        self.reading = replace(recipe.reading, discount_fades_at=None)
-        if recipe.grades.length_discount is not None:
-            self.reading = replace(self.reading, length_discount=recipe.grades.length_discount)
+        self.reading = training_reading(recipe)
         device = network.content.device
         int8 = self.settings.precision == "int8" and supports_int8(device)
         self.reduced = not int8 and trains_reduced(self.settings.precision, device)
@@ -163,6 +161,14 @@ class Fitting:
             self.network.load_state_dict(weights, strict=False)
             self.optimizer.load_state_dict(moments)
             log.info("Resuming at step %d.", self.state["step"])
+
+
+def training_reading(recipe: Recipe) -> ReadingSettings:
+    """How a fit joins a comment's passages."""
+    discount = recipe.grades.length_discount
+    if discount is None:
+        discount = recipe.reading.length_discount
+    return replace(recipe.reading, length_discount=discount, discount_fades_at=None)
 
 
 def rate_share(settings: FittingSettings, step: int, total: int) -> float:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Floats
@@ -24,7 +25,7 @@ from deadpan.model.training.content_stages import file_stamp, start_content, wit
 from deadpan.model.training.context_stages import TrainedContext, replay_context, train_context
 from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.essays import Essay, train_personality
-from deadpan.model.training.fitting import Fitting
+from deadpan.model.training.fitting import Fitting, training_reading
 from deadpan.model.training.ngram_fitting import fit_ngrams
 from deadpan.model.training.stages import Stages, fingerprint
 from deadpan.model.training.teacher import TeacherLabels, choose_passages, label_passages
@@ -148,7 +149,10 @@ class Training:
 
     def _inputs(self, recipe: Recipe, teacher: TeacherLabels | None) -> str:
         """The fingerprint of what a fit learns from, and how."""
-        tables = recipe.content, recipe.context, recipe.fitting, recipe.reading, recipe.grades
+        # What only scoring and calibration read is left out, so changing it repeats no fit.
+        reading = replace(training_reading(recipe), ngram_share=0.5, int8=False)
+        grades = replace(recipe.grades, precision=0.5)
+        tables = recipe.content, recipe.context, recipe.fitting, reading, grades
         taught = teacher and (recipe.stream, teacher.logits.tobytes())
         start = self.start_from and self.start_from.id
         return fingerprint((self.corpus.fingerprint, recipe.seed, tables, taught, start))

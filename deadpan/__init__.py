@@ -1,4 +1,4 @@
-"""deadpan flags sarcasm in streams of Reddit comments.
+"""deadpan scores comments for sarcasm, and for hostility to someone in the conversation.
 
     detector = deadpan.load()
     [verdict] = detector.score(["Yeah, because that worked so well last time."])

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from deadpan.features.arrays import Floats
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.features.text.tokens import token_codes, tokenize
 from deadpan.features.users.personality import PersonalityNetwork
 from deadpan.model.bundle import Bundle
@@ -28,10 +28,10 @@ def bag_of_words(corpus: Corpus, texts: Sequence[str]) -> Floats:
 
 
 @torch.inference_mode()
-def cnn_svm(corpus: Corpus, texts: Sequence[str], cnn: Bundle, personality: Parts) -> Floats:
+def cnn_svm(corpus: Corpus, texts: Sequence[str], cnn: Bundle, personality: StateDict) -> Floats:
     """The last hidden layers of the sarcasm CNN and the personality CNN, both on the comment."""
-    content = Classifier.from_parts(cnn.parts.child("network"), cnn.manifest.recipe.content).content
-    traits = PersonalityNetwork.from_parts(personality)
+    content = Classifier.from_state(cnn.state.child("network"), cnn.manifest.recipe).content
+    traits = PersonalityNetwork.from_state(personality)
 
     def features(batch: Sequence[str]) -> Floats:
         said = content([content.encode(text) for text in batch]).numpy()

@@ -13,8 +13,8 @@ from sklearn.metrics import average_precision_score
 from deadpan.model.bundle import load_bundle
 from deadpan.model.head import load_heads
 from deadpan.model.history import AUTHOR, SUBREDDIT
+from deadpan.model.inference import infer_comments
 from deadpan.model.network import Classifier
-from deadpan.model.reading import read_by_passage
 from deadpan.model.training.validation import replay_signals
 from deadpan.worker.files.comments import read_dump
 from experiments.tables import print_table
@@ -39,10 +39,8 @@ def main(data: Path) -> None:
     whole = replay_signals(said, bundle).take(rows)
 
     recipe = bundle.manifest.recipe
-    network = Classifier.from_parts(
-        bundle.parts.child("network"), recipe.content, None, recipe.reading
-    )
-    logits = read_by_passage(network, [said[row] for row in rows], reduced=False).logits
+    network = Classifier.from_state(bundle.state.child("network"), recipe)
+    logits = infer_comments(network, [said[row] for row in rows], reduced=False).logits
     sarcasm, hostility = load_heads(bundle)
     sure = (grades.grade != 2).to_numpy()
     signals = whole._replace(**{name: 0 * getattr(whole, name) for name, _ in PIECES.values()})

@@ -47,7 +47,7 @@ def measure(training: Training, recipe: str, test: Sequence[Example]) -> list[ob
     scores = score_after(scorer, [], [example.utterance for example in test]).scores
     rate = len(test) / (time.perf_counter() - began)
     figures = headline_figures(np.array([example.label for example in test]), scores, 0.5)
-    weights = sum(array.size for array in bundle.parts.arrays.values())
+    weights = sum(array.size for array in bundle.state.arrays.values())
     return [
         bundle.manifest.figures["validation"]["accuracy"],
         *(figures[name] for name in ("accuracy", "auc")),

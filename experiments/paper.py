@@ -50,8 +50,11 @@ def main(data: Path) -> None:
         f"pol-test after training on pol-train: mean and deviation of {len(SEEDS)} seeds",
         ["Model", "Accuracy", "F1", "AUC"],
         (
-            [name, *(with_spread([run[key] for run in own]) for key in ("accuracy", "f1", "auc"))]
-            for name, own in runs.items()
+            [
+                name,
+                *(with_spread([run[key] for run in by_seed]) for key in ("accuracy", "f1", "auc")),
+            ]
+            for name, by_seed in runs.items()
         ),
     )
 

@@ -36,7 +36,7 @@ PARENTS = ("They tipped the waiter one cent.", "They gave their whole fortune to
 def main(data: Path, model: str = "cascade") -> None:
     settings = load_settings(model=model)
     scorer = load_scorer(settings)
-    scorer.remember_readings()
+    scorer.cache_logits()
     step = 3 if scorer.slow and not settings.screen else 1
     GradedTest(scorer, data).print_tables()
     print_table(
@@ -97,7 +97,7 @@ def next_labels(data: Path) -> Iterator[list[str]]:
     for example in by_time(read_examples(data / "sarc/train.csv.gz")):
         if example.created_utc and example.utterance.author:
             labels[example.utterance.author].append(example.label)
-    pairs = Counter((own[0], own[1]) for own in labels.values() if len(own) > 1)
+    pairs = Counter((found[0], found[1]) for found in labels.values() if len(found) > 1)
     for first, name in ((True, "sarcastic"), (False, "sincere")):
         yield [name, f"{pairs[first, True] / (pairs[first, True] + pairs[first, False]):.0%}"]
 

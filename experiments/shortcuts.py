@@ -27,7 +27,7 @@ def main(data: Path) -> None:
     shipped = load_bundle("accurate")
     recipe = shipped.manifest.recipe
     recipe = replace(recipe, reading=replace(recipe.reading, passages_read=None))
-    thorough = Bundle(replace(shipped.manifest, recipe=recipe), shipped.parts)
+    thorough = Bundle(replace(shipped.manifest, recipe=recipe), shipped.state)
     steps = {
         "float32, every passage": (thorough, False),
         "int8, every passage": (thorough, True),
@@ -42,8 +42,8 @@ def main(data: Path) -> None:
         f"{len(rows):,} rows",
         ["", "AUC", "Mean change of a score"],
         (
-            [name, f"{roc_auc_score(labels, own):.4f}", f"{np.abs(own - exact).mean():.3f}"]
-            for name, own in scores.items()
+            [name, f"{roc_auc_score(labels, rounded):.4f}", f"{np.abs(rounded - exact).mean():.3f}"]
+            for name, rounded in scores.items()
         ),
     )
 

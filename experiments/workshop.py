@@ -17,4 +17,4 @@ def train(training: Training, recipe_name: str, seed: int) -> Bundle:
     recipe = read_recipe(ROOT / "recipes" / f"{recipe_name}.toml")
     trained = training.train(msgspec.structs.replace(recipe, seed=seed))
     folder = ROOT / "build" / "bundles" / f"{recipe_name}-{seed}"
-    return save_bundle(folder, trained.manifest, trained.parts)
+    return save_bundle(folder, trained.manifest, trained.state)

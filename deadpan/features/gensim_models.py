@@ -12,7 +12,7 @@ from gensim.models.doc2vec import TaggedDocument
 from gensim.models.fasttext import load_facebook_vectors
 
 from deadpan.features.arrays import Floats
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.features.users.doc2vec import CONTEXT_WORDS, FIRST_RATE, LAST_RATE
 
 _LONGEST_TEXT = 10_000  # gensim silently ignores the rest of a longer one.
@@ -47,7 +47,7 @@ def train_doc2vec(
     )
 
 
-def paragraph_parts(model: Doc2Vec) -> Parts:
+def paragraph_state(model: Doc2Vec) -> StateDict:
     """All that inference needs, and none of the training documents' own vectors."""
     words = model.wv.index_to_key
     nodes = [model.wv.get_vecattr(word, "point") for word in words]
@@ -59,7 +59,7 @@ def paragraph_parts(model: Doc2Vec) -> Parts:
         "path_nodes": np.concatenate(nodes).astype(np.uint16),
         "path_bits": np.concatenate(bits).astype(np.int8),
     }
-    return Parts(arrays, {"words": list(words)})
+    return StateDict(arrays, {"words": list(words)})
 
 
 def train_word_vectors(

@@ -13,7 +13,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from deadpan.errors import UserError
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.model.recipe import Recipe
 
 FORMAT = 4
@@ -27,6 +27,16 @@ _DROPPED_KEYS = (
     ("stream", "validation_rows"),
     ("stream", "labelled_rows"),
 )
+# How a bundle reads where its recipe is older than one of these keys.
+_FORMAT_1_READING = {
+    "passage_power": 5.0,
+    "by_paragraph": False,
+    "plain_text": False,
+    "calm_text": False,
+    "ignore_names": False,
+    "skip_unknown_words": False,
+    "ngram_share": 0.0,
+}
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -40,7 +50,7 @@ class Calibration(msgspec.Struct, frozen=True):
     probability: tuple[float, float] | None = None
     """The slope and offset from a score's log-odds to a probability's. Only grades give them."""
     history: tuple[float, ...] = ()
-    """The weights for `Skimmer.features`."""
+    """The weights for `TextOnlyModel.features`."""
     author_cap: float | None = None
     """The most that the user's vector and the author's history may add together, or take."""
 
@@ -91,7 +101,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 @dataclass(frozen=True)
 class Bundle:
     manifest: Manifest
-    parts: Parts
+    state: StateDict
     folder: Path | None = None
     """Where it lies, unless it has only just been trained."""
 
@@ -102,7 +112,7 @@ class Bundle:
     @cached_property
     def embedders_id(self) -> str:
         """Names all that decides a document's vector. Fine-tuning leaves it as it is."""
-        context = self.parts.child("context")
+        context = self.state.child("context")
         described = self.manifest.recipe.documents, context.values, sorted(context.arrays)
         digest = hashlib.sha256(msgspec.json.encode(described, order="sorted"))
         for name in sorted(context.arrays):
@@ -110,11 +120,11 @@ class Bundle:
         return f"embedders-{digest.hexdigest()[:12]}"
 
 
-def save_bundle(folder: Path, manifest: Manifest, parts: Parts) -> Bundle:
+def save_bundle(folder: Path, manifest: Manifest, state: StateDict) -> Bundle:
     """Write the bundle's three files, and give it its id."""
     files = {
-        _WEIGHTS: safetensors.numpy.save({k: a.copy(order="C") for k, a in parts.arrays.items()}),
-        _VOCABULARIES: msgspec.json.encode(parts.values, order="sorted"),
+        _WEIGHTS: safetensors.numpy.save({k: a.copy(order="C") for k, a in state.arrays.items()}),
+        _VOCABULARIES: msgspec.json.encode(state.values, order="sorted"),
     }
     manifest = msgspec.structs.replace(manifest, format=FORMAT)
     content_hash = _content_hash(msgspec.to_builtins(manifest), files)
@@ -123,7 +133,7 @@ def save_bundle(folder: Path, manifest: Manifest, parts: Parts) -> Bundle:
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
-    return Bundle(manifest, parts, folder)
+    return Bundle(manifest, state, folder)
 
 
 def load_bundle(name_or_folder: str | Path) -> Bundle:
@@ -144,9 +154,12 @@ def load_bundle(name_or_folder: str | Path) -> Bundle:
             raise ValueError("its files don't match its hash")
         for table, key in _DROPPED_KEYS:
             written["recipe"].get(table, {}).pop(key, None)
+        written["recipe"]["reading"] = _FORMAT_1_READING | written["recipe"].get("reading", {})
         manifest = msgspec.convert(written, Manifest)
         arrays = safetensors.numpy.load(files[_WEIGHTS])
-        return Bundle(manifest, Parts(arrays, msgspec.json.decode(files[_VOCABULARIES])), folder)
+        return Bundle(
+            manifest, StateDict(arrays, msgspec.json.decode(files[_VOCABULARIES])), folder
+        )
     except (OSError, KeyError, TypeError, ValueError, SafetensorError) as error:
         raise UserError(f"The bundle {folder} is damaged ({error}): copy it again.") from error
 

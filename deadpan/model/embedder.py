@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deadpan.features.arrays import Floats
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.features.users.cca import Projection
 from deadpan.features.users.doc2vec import ParagraphModel
 from deadpan.features.users.documents import Kind
@@ -50,9 +50,9 @@ def project(projection: Projection, views: Floats) -> Floats:
 
 
 def load_embedders(
-    parts: Parts, settings: DocumentSettings, kinds: Collection[str] = ("user", "subreddit")
+    state: StateDict, settings: DocumentSettings, kinds: Collection[str] = ("user", "subreddit")
 ) -> dict[Kind, Embedder]:
-    """An embedder for each of these kinds of document that `parts` has a model for."""
+    """An embedder for each of these kinds of document that `state` has a model for."""
     windows: dict[Kind, Window] = {
         "user": settings.user_window,
         "subreddit": settings.subreddit_window,
@@ -60,14 +60,14 @@ def load_embedders(
     embedders = {}
     for kind, window in windows.items():
         paragraphs, personality, projection = (
-            parts.child(f"{kind}.{name}") for name in ("paragraphs", "personality", "projection")
+            state.child(f"{kind}.{name}") for name in ("paragraphs", "personality", "projection")
         )
         if kind in kinds and paragraphs.arrays:
             embedders[kind] = Embedder(
                 window,
                 settings.inference_epochs,
                 ParagraphModel(paragraphs),
-                PersonalityNetwork.from_parts(personality) if personality.arrays else None,
+                PersonalityNetwork.from_state(personality) if personality.arrays else None,
                 Projection(**projection.arrays) if projection.arrays else None,
             )
     return embedders

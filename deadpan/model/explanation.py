@@ -31,7 +31,7 @@ class Span(NamedTuple):
     weight: float
 
 
-class _Trial(NamedTuple):
+class _Occlusion(NamedTuple):
     places: list[tuple[int, int]]
     """Where each phrase starts and ends."""
     texts: list[str]
@@ -39,30 +39,32 @@ class _Trial(NamedTuple):
     parent: str | None
 
 
-def driving_spans(scorer: Scorer, utterance: Utterance) -> list[Span]:
+def evidence_spans(scorer: Scorer, utterance: Utterance) -> list[Span]:
     """Up to `MAX_SPANS` phrases of the most sarcastic passage, the weightiest first."""
-    passage = scorer.first_reader.strongest_passage(utterance)
-    return all_driving_spans(scorer, [(utterance, passage)])[0]
+    passage = scorer.first_stage.strongest_passage(utterance)
+    return all_evidence_spans(scorer, [(utterance, passage)])[0]
 
 
-def all_driving_spans(
+def all_evidence_spans(
     scorer: Scorer, batch: Sequence[tuple[Utterance, Passage]]
 ) -> list[list[Span]]:
-    """`driving_spans` for comments with their strongest passages. Together they go far quicker."""
-    scorer = scorer.first_reader  # Asking a screened model would double what it costs.
+    """`evidence_spans` for comments with their strongest passages. Together they go far quicker."""
+    scorer = scorer.first_stage  # Asking a screened model would double what it costs.
     found = []
     for first in range(0, len(batch), _COMMENTS_AT_ONCE):
-        trials = [_trial(*pair, scorer.slow) for pair in batch[first : first + _COMMENTS_AT_ONCE]]
-        texts = [text for trial in trials for text in trial.texts]
-        parents = [trial.parent for trial in trials for _ in trial.texts]
-        logits = iter(scorer.read_passages(texts, parents).tolist())
-        for places, _, _ in trials:
+        occlusions = [
+            _occlusion(*pair, scorer.slow) for pair in batch[first : first + _COMMENTS_AT_ONCE]
+        ]
+        texts = [text for occlusion in occlusions for text in occlusion.texts]
+        parents = [occlusion.parent for occlusion in occlusions for _ in occlusion.texts]
+        logits = iter(scorer.infer_passages(texts, parents).tolist())
+        for places, _, _ in occlusions:
             whole = next(logits)
             found.append(_weightiest([Span(*place, whole - next(logits)) for place in places]))
     return found
 
 
-def _trial(utterance: Utterance, passage: Passage, slow: bool) -> _Trial:
+def _occlusion(utterance: Utterance, passage: Passage, slow: bool) -> _Occlusion:
     masked = utterance.cleaned.masked
     words = list(islice(_WORD.finditer(masked, passage.start, passage.end), _MAX_WORDS))
     phrases = _long_phrases(words) if slow else _short_phrases(words)
@@ -70,7 +72,7 @@ def _trial(utterance: Utterance, passage: Passage, slow: bool) -> _Trial:
     first, last = passage.start, min(passage.end, passage.start + _LONGEST_PASSAGE)
     shortened = [masked[first:start] + masked[end:last] for start, end in places]
     texts = [unmask(text) for text in [masked[first:last], *shortened]]
-    return _Trial(places, texts, utterance.parent)
+    return _Occlusion(places, texts, utterance.parent)
 
 
 def _short_phrases(words: Sequence[Word]) -> Iterator[Sequence[Word]]:

@@ -10,7 +10,7 @@ from deadpan.features.arrays import Floats, Integers, sigmoid
 from deadpan.features.text.identity import names_a_group
 from deadpan.model.bundle import Bundle, Calibration
 from deadpan.model.context import Context
-from deadpan.model.history import AUTHOR, CONVERSATION, FEATURES, SUBREDDIT, Skimmer
+from deadpan.model.history import AUTHOR, CONVERSATION, FEATURES, SUBREDDIT, TextOnlyModel
 from deadpan.model.utterance import Utterance
 
 TERMS = "text", "author", "subreddit", "record", "conversation"
@@ -29,9 +29,13 @@ class Signals(NamedTuple):
     history: Floats
 
     @classmethod
-    def of(cls, batch: Sequence[Utterance], context: Context, skimmer: Skimmer | None) -> Self:
+    def of(
+        cls, batch: Sequence[Utterance], context: Context, text_only: TextOnlyModel | None
+    ) -> Self:
         texts = [utterance.cleaned.text for utterance in batch]
-        history = skimmer.features(batch, context) if skimmer else np.zeros((len(batch), FEATURES))
+        history = (
+            text_only.features(batch, context) if text_only else np.zeros((len(batch), FEATURES))
+        )
         return cls(texts, context.user, context.subreddit, context.record, history)
 
     def take(self, rows: Integers) -> "Signals":
@@ -93,7 +97,7 @@ def load_heads(bundle: Bundle) -> list[Head]:
     """The head for sarcasm, then that for hostility if the bundle has one."""
     heads = []
     for calibration, place in zip(bundle.manifest.calibrations, VECTOR_WEIGHTS, strict=False):
-        arrays = bundle.parts.child(place).arrays
+        arrays = bundle.state.child(place).arrays
         user, subreddit = (arrays[kind].astype(np.float32) for kind in ("user", "subreddit"))
         heads.append(Head(calibration, user, subreddit, float(arrays.get("record", [0])[0])))
     return heads

@@ -14,12 +14,12 @@ from deadpan.features.text.ngrams import NgramModel
 from deadpan.features.users.documents import PROBABILITY_STEPS, TextProbabilities
 from deadpan.model.bundle import Bundle, TextCalibration
 from deadpan.model.context import Context
-from deadpan.model.reading import linear_logits
+from deadpan.model.inference import linear_logits
 from deadpan.model.recipe import ReadingSettings
 from deadpan.model.utterance import Utterance
 
 AUTHOR, SUBREDDIT, CONVERSATION = slice(0, 2), slice(2, 4), slice(4, 8)
-"""The columns of `Skimmer.features`."""
+"""The columns of `TextOnlyModel.features`."""
 FEATURES = 8
 # Each mean starts as if it held this many comments of the usual probability.
 _AUTHOR_PRIOR, _SUBREDDIT_PRIOR, _PARENT_PRIOR = 3.0, 30.0, 0.5
@@ -28,7 +28,7 @@ _CHARACTERS_READ = 600
 
 
 @dataclass(frozen=True)
-class Skimmer:
+class TextOnlyModel:
     """Reads a text whole with the linear term, which is quick enough for every comment."""
 
     ngrams: NgramModel
@@ -38,7 +38,7 @@ class Skimmer:
     def logits(self, texts: Sequence[str]) -> Floats:
         return linear_logits(self.ngrams, [text[:_CHARACTERS_READ] for text in texts], self.reading)
 
-    def skim(self, batch: Sequence[Utterance]) -> list[Utterance]:
+    def with_text_probabilities(self, batch: Sequence[Utterance]) -> list[Utterance]:
         """The same utterances, with their text-only probabilities and their parents'."""
         if not batch:
             return []
@@ -82,10 +82,10 @@ class Skimmer:
         return np.asarray(np.log((sums[:, 1:] / usual + prior) / (sums[:, :1] + prior)))
 
 
-def load_skimmer(bundle: Bundle) -> Skimmer | None:
+def load_text_only_model(bundle: Bundle) -> TextOnlyModel | None:
     """None for a bundle that makes no use of history."""
     manifest = bundle.manifest
     if not manifest.text_probability:
         return None
-    ngrams = NgramModel(bundle.parts.child("network.ngrams"))
-    return Skimmer(ngrams, manifest.recipe.reading, manifest.text_probability)
+    ngrams = NgramModel(bundle.state.child("network.ngrams"))
+    return TextOnlyModel(ngrams, manifest.recipe.reading, manifest.text_probability)

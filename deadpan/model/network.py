@@ -12,11 +12,11 @@ from deadpan.features.networks.content import ContentNetwork, Numbers
 from deadpan.features.networks.encoder import Encoder, EncoderSettings
 from deadpan.features.networks.pretrained import PretrainedEncoder
 from deadpan.features.networks.text_cnn import CnnSettings, TextCnn
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.features.text.names import with_one_name
 from deadpan.features.text.ngrams import NgramModel
 from deadpan.features.text.spelling import calm_text, plain_text
-from deadpan.model.recipe import ContentSettings, ReadingSettings
+from deadpan.model.recipe import ContentSettings, ReadingSettings, Recipe
 
 SARCASM, HOSTILITY = 0, 1
 """The outputs' columns. A bundle that saw no grades for hostility has only the first."""
@@ -35,12 +35,12 @@ class Classifier(nn.Module):
         content: ContentNetwork,
         user_width: int,
         subreddit_width: int,
-        reading: ReadingSettings | None = None,
+        reading: ReadingSettings,
         outputs: int = 1,
     ) -> None:
         super().__init__()
         self.content = content
-        self.reading = reading or ReadingSettings()
+        self.reading = reading
         self.ngrams: NgramModel | None = None
         if self.reading.skip_unknown_words:
             content.skip_unknown_words()
@@ -54,20 +54,14 @@ class Classifier(nn.Module):
         )
 
     @classmethod
-    def from_parts(
-        cls,
-        parts: Parts,
-        settings: ContentSettings,
-        base: str | None = None,
-        reading: ReadingSettings | None = None,
-    ) -> Self:
+    def from_state(cls, state: StateDict, recipe: Recipe, base: str | None = None) -> Self:
         """The weights for context are left out. A `Head` applies them."""
-        content = build_content(settings, parts.values, base)
-        network = cls(content, 0, 0, reading, len(parts.arrays["text.bias"]))
-        parts.child("content").load_into(network.content)
-        parts.child("text").load_into(network.text)
-        if "ngrams.keys" in parts.arrays:
-            network.ngrams = NgramModel(parts.child("ngrams"))
+        content = build_content(recipe.content, state.values, base)
+        network = cls(content, 0, 0, recipe.reading, len(state.arrays["text.bias"]))
+        state.child("content").load_into(network.content)
+        state.child("text").load_into(network.text)
+        if "ngrams.keys" in state.arrays:
+            network.ngrams = NgramModel(state.child("ngrams"))
         return network.eval()
 
     def encode_all(self, texts: Sequence[str], parents: Sequence[str | None]) -> Sequence[Numbers]:
@@ -115,7 +109,7 @@ class Classifier(nn.Module):
 
 
 def normalised(texts: Sequence[str], settings: ReadingSettings) -> Sequence[str]:
-    """The texts, spelt as the recipe has them spelt before they are read."""
+    """Normalise spelling as the recipe asks, just before a model reads the texts."""
     if settings.plain_text:
         texts = list(map(plain_text, texts))
     if settings.calm_text:

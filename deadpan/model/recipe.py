@@ -24,30 +24,30 @@ class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class ReadingSettings(_Table, frozen=True):
-    """How a comment's text becomes one logit. The defaults are how bundles of format 1 read."""
+    """How a comment's text becomes one logit."""
 
     passage_words: Annotated[int, Meta(ge=1, le=60)] = 24
     """Sentences are joined into one passage while they have no more words than this."""
-    passage_power: Positive = 5.0
+    passage_power: Positive = 2.0
     """A comment's odds are this power mean of its passages' odds; 1 is the plain mean."""
     length_discount: float = 1.0
     """The mean divides by the number of passages to this power. With 0 it is a sum, so that plain
     passages take nothing from a sarcastic one."""
     discount_fades_at: float | None = None
-    """The discount is halved for a comment with this logit, and soon gone above it. Length then
-    counts against a doubtful comment, and not against one with a clearly sarcastic sentence."""
-    by_paragraph: bool = False
+    """The discount is halved where the passages' summed odds reach this logit, and soon gone above
+    it. With a `passage_power` of 1, many plain passages reach it too, so leave it unset there."""
+    by_paragraph: bool = True
     """Whether scoring keeps paragraphs apart, so that a short one is read alone."""
-    plain_text: bool = False
+    plain_text: bool = True
     """Straighten quotes, drop emoji and undo alternating case, which SARC doesn't have."""
-    calm_text: bool = False
+    calm_text: bool = True
     """Drop emoticons, and read a passage that is all capitals in sentence case."""
-    ignore_names: bool = False
+    ignore_names: bool = True
     """Keep proper nouns out of the CNN and the linear model, and give a pretrained network one
     name in place of any common first name."""
-    skip_unknown_words: bool = False
+    skip_unknown_words: bool = True
     """Whether the CNN passes over a word that it doesn't know, or reads it as "unknown"."""
-    ngram_share: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    ngram_share: Annotated[float, Meta(ge=0, lt=1)] = 0.45
     """The share of a passage's logit that comes from a linear model of words and pairs."""
     passages_read: Annotated[int, Meta(ge=1)] | None = None
     """The network reads only so many passages of a comment: those that the linear model puts
@@ -83,9 +83,9 @@ class DocumentSettings(_Table, frozen=True):
     width: Count = 100
     words: Annotated[int, Meta(ge=2, le=65_535)] = 7000
     training_epochs: Count = 10
-    inference_epochs: Count = 3
-    user_window: Window = Window(comments=32, tokens=1000, longest_wait=32)
-    subreddit_window: Window = Window(comments=100, tokens=2000, longest_wait=256)
+    inference_epochs: Count = 2
+    user_window: Window = Window(comments=8, tokens=150, longest_wait=32)
+    subreddit_window: Window = Window(comments=50, tokens=1000, longest_wait=256)
 
 
 class ContextSettings(_Table, frozen=True):
@@ -121,7 +121,7 @@ class FittingSettings(_Table, frozen=True):
     """A CPU without bfloat16 instructions trains in float32 instead. `int8` is for the frozen
     weights of a pretrained network on an x86 CPU, and means `bfloat16` elsewhere."""
     parent_dropout: Share = 0.3
-    swap_identity_terms: bool = False
+    swap_identity_terms: bool = True
     vary_last_mark: Share = 0.0
     """How often a training text's last full stop or exclamation mark is drawn again at random."""
 
@@ -148,7 +148,7 @@ class Recipe(_Table, frozen=True):
     name: Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9-]{0,39}$")] = "cascade"
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     validation_share: Annotated[float, Meta(gt=0, lt=1)] = 0.1
-    false_positive_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.01
+    false_positive_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.005
     screen: str | None = None
     """A bundle, by name or folder, that may choose what this one reads."""
     screen_pass_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.1

@@ -24,9 +24,9 @@ from deadpan.model.devices import choose_device, supports_int8
 from deadpan.model.documents import Documents, MemoryDocuments
 from deadpan.model.embedder import load_embedders
 from deadpan.model.head import TERMS, Signals, load_heads
-from deadpan.model.history import load_skimmer
+from deadpan.model.history import load_text_only_model
+from deadpan.model.inference import CommentLogits, infer_comments, infer_passages
 from deadpan.model.network import HOSTILITY, SARCASM, Classifier, normalised
-from deadpan.model.reading import Readings, read_by_passage, read_passages
 from deadpan.model.utterance import Utterance
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ class Scores:
     utterances: Sequence[Utterance]
     """The batch, as it is to join the documents."""
     strongest: Mapping[int, Passage]
-    """By row, the passage that the scorer's `first_reader` found the most sarcastic."""
+    """By row, the passage that the scorer's `first_stage` found the most sarcastic."""
 
 
 class Scorer:
@@ -78,21 +78,22 @@ class Scorer:
             base_model=base_model,
             int8=int8,
         )
-        self._network = Classifier.from_parts(
-            bundle.parts.child("network"), recipe.content, base_model, recipe.reading
-        ).to(self.device)
+        weights = bundle.state.child("network")
+        self._network = Classifier.from_state(weights, recipe, base_model).to(self.device)
         self._network.for_scoring(reduced=reduced, int8=int8)
         self.heads = load_heads(bundle)
         self.slow = self._network.content.slow
-        self._readings: dict[tuple[str, str | None], tuple[Floats, Passage]] | None = None
+        self._cached_logits: dict[tuple[str, str | None], tuple[Floats, Passage]] | None = None
         self._screen: Scorer | None = None
         if screened:
             self._use_screen()
-        self._skimmer = load_skimmer(bundle) or load_skimmer(self.first_reader.bundle)
-        self.reads_parent = self._network.content.reads_parent or self._skimmer is not None
-        heads = [*self.heads, *self.first_reader.heads]
+        self._text_only = load_text_only_model(bundle) or load_text_only_model(
+            self.first_stage.bundle
+        )
+        self.reads_parent = self._network.content.reads_parent or self._text_only is not None
+        heads = [*self.heads, *self.first_stage.heads]
         kinds = [k for k in ("user", "subreddit") if any(getattr(h, k).any() for h in heads)]
-        self.embedders = load_embedders(bundle.parts.child("context"), recipe.documents, kinds)
+        self.embedders = load_embedders(bundle.state.child("context"), recipe.documents, kinds)
         """Only those whose vectors can change a score, since inferring one is slow."""
 
     @property
@@ -102,7 +103,7 @@ class Scorer:
     def infer_all_vectors(self) -> None:
         """From now on infer those too that the bundle gives no weight. No score changes."""
         documents = self.bundle.manifest.recipe.documents
-        self.embedders = load_embedders(self.bundle.parts.child("context"), documents)
+        self.embedders = load_embedders(self.bundle.state.child("context"), documents)
 
     def __reduce__(self) -> tuple[Callable[[], "Scorer"], tuple[()]]:
         """Compiled tables and packed weights can't be pickled, so a copy builds them again."""
@@ -124,7 +125,7 @@ class Scorer:
         self.id, self.threshold = f"{self.id}+{screen.name}", screen.threshold
 
     @property
-    def first_reader(self) -> "Scorer":
+    def first_stage(self) -> "Scorer":
         """The scorer that reads every comment: this one, or its screen."""
         return self._screen or self
 
@@ -141,20 +142,20 @@ class Scorer:
         is as for `build_context`.
         """
         rows = np.arange(len(batch)) if only is None else np.flatnonzero(only)
-        first = self.first_reader
+        first = self.first_stage
         # Text and context need nothing of each other, so one is read while the other is fetched.
-        reading = thread_pool("text").submit(first._read, [batch[row] for row in rows.tolist()])
+        inferring = thread_pool("text").submit(first._infer, [batch[row] for row in rows.tolist()])
         try:
-            batch = self.skim(batch)
+            batch = self.with_text_probabilities(batch)
             context = build_context(batch, documents, self.embedders, most_overdue)
-        finally:  # After an outage too, or a retry would share the tokenizer with this reading.
-            logits, strongest = reading.result()
+        finally:  # After an outage too, or a retry would share the tokenizer with this thread.
+            logits, strongest = inferring.result()
 
-        signals = Signals.of(batch, context, self._skimmer)
+        signals = Signals.of(batch, context, self._text_only)
         terms = np.zeros((len(batch), len(TERMS)))
         probabilities = np.full((2, len(batch)), np.nan)
 
-        def judge(scorer: Scorer, rows: Integers, logits: Floats) -> list[Floats]:
+        def apply_heads(scorer: Scorer, rows: Integers, logits: Floats) -> list[Floats]:
             """Fill in these rows, and return their scores for each output."""
             scores, of_rows = [], signals.take(rows)
             for output, head in enumerate(scorer.heads[: len(self.heads)]):
@@ -165,10 +166,10 @@ class Scorer:
                 scores.append(sigmoid(found.sum(axis=1)))
             return scores
 
-        first_scores = judge(first, rows, logits)
+        first_scores = apply_heads(first, rows, logits)
         if self._screen:
             passed = rows[np.any(list(map(np.greater_equal, first_scores, self._cutoffs)), axis=0)]
-            judge(self, passed, self._read([batch[row] for row in passed.tolist()]).logits)
+            apply_heads(self, passed, self._infer([batch[row] for row in passed.tolist()]).logits)
         return Scores(
             sigmoid(terms.sum(axis=1)),
             terms,
@@ -179,15 +180,15 @@ class Scorer:
             dict(zip(rows.tolist(), strongest, strict=True)),
         )
 
-    def skim(self, batch: Sequence[Utterance]) -> Sequence[Utterance]:
+    def with_text_probabilities(self, batch: Sequence[Utterance]) -> Sequence[Utterance]:
         """The utterances as they are to join the documents. It is far quicker than scoring."""
-        return self._skimmer.skim(batch) if self._skimmer else batch
+        return self._text_only.with_text_probabilities(batch) if self._text_only else batch
 
     def remember(self, history: Iterable[Utterance]) -> MemoryDocuments:
         """New documents that hold `history`."""
         documents, remaining = MemoryDocuments(self.embedders), iter(history)
         while batch := list(islice(remaining, _HISTORY_AT_ONCE)):
-            documents.add(self.skim(batch))
+            documents.add(self.with_text_probabilities(batch))
         return documents
 
     def score_and_remember(self, batch: Sequence[Utterance], documents: MemoryDocuments) -> Scores:
@@ -204,44 +205,46 @@ class Scorer:
             )
         return terms
 
-    def read_passages(self, texts: Sequence[str], parents: Sequence[str | None]) -> Floats:
+    def infer_passages(self, texts: Sequence[str], parents: Sequence[str | None]) -> Floats:
         """The log-odds of sarcasm, with no context, of cleaned texts that each fit a passage."""
         counts, calibration = np.ones(len(texts), int), self.bundle.manifest.calibration
-        logits = read_passages(self._network, texts, parents, counts, reduced=self._reduced)
+        logits = infer_passages(self._network, texts, parents, counts, reduced=self._reduced)
         return logits[:, SARCASM] * calibration.weights[0] + calibration.bias
 
     def strongest_passage(self, utterance: Utterance) -> Passage:
-        return self._read([utterance]).strongest[0]
+        return self._infer([utterance]).strongest[0]
 
     def linear_features(self, batch: Sequence[Utterance], output: int) -> tuple[Floats, Any]:
         """For each strongest passage: the last layer's inputs, and a sparse row of its n-grams."""
         from scipy.sparse import csr_array
 
         network = self._network
-        readings = read_by_passage(network, batch, reduced=self._reduced, output=output)
-        texts = [passage.text for passage in readings.strongest]
+        inferred = infer_comments(network, batch, reduced=self._reduced, output=output)
+        texts = [passage.text for passage in inferred.strongest]
         encoded = network.encode_all(texts, [utterance.parent for utterance in batch])
         with torch.inference_mode():
-            parts = [network.content(encoded[n : n + 32]) for n in range(0, len(encoded), 32)]
-        layer = torch.cat(parts).float().cpu().numpy()
+            batches = [network.content(encoded[n : n + 32]) for n in range(0, len(encoded), 32)]
+        layer = torch.cat(batches).float().cpu().numpy()
         if not network.ngrams:
             return layer, csr_array((len(batch), 0))
         codes = token_codes(normalised(texts, network.reading))
         rows, columns, values = network.ngrams.features(codes)
         return layer, csr_array((values, (rows, columns)), (len(batch), len(network.ngrams.keys)))
 
-    def remember_readings(self) -> None:
+    def cache_logits(self) -> None:
         """From now on read each text once, for scoring the same rows after several histories."""
-        self._readings = self._readings or {}
+        self._cached_logits = self._cached_logits or {}
 
-    def _read(self, batch: Sequence[Utterance]) -> Readings:
-        if (known := self._readings) is None or not batch:
-            return read_by_passage(self._network, batch, reduced=self._reduced)
+    def _infer(self, batch: Sequence[Utterance]) -> CommentLogits:
+        if (known := self._cached_logits) is None or not batch:
+            return infer_comments(self._network, batch, reduced=self._reduced)
         keys = [(utterance.cleaned.masked, utterance.parent) for utterance in batch]
         unread = {key: u for key, u in zip(keys, batch, strict=True) if key not in known}
-        fresh = read_by_passage(self._network, list(unread.values()), reduced=self._reduced)
+        fresh = infer_comments(self._network, list(unread.values()), reduced=self._reduced)
         known |= zip(unread, zip(fresh.logits, fresh.strongest, strict=True), strict=True)
-        return Readings(np.array([known[key][0] for key in keys]), [known[key][1] for key in keys])
+        return CommentLogits(
+            np.array([known[key][0] for key in keys]), [known[key][1] for key in keys]
+        )
 
 
 def open_scorer(

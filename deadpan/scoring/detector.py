@@ -17,7 +17,7 @@ from deadpan.features.users.documents import Key
 from deadpan.messages.comment import Comment
 from deadpan.messages.verdict import ScoredComment, Source, Verdict
 from deadpan.model.documents import Documents, Snapshot
-from deadpan.model.explanation import Span, all_driving_spans
+from deadpan.model.explanation import Span, all_evidence_spans
 from deadpan.model.scorer import Precision, Scorer, Scores, open_scorer
 from deadpan.model.utterance import Utterance
 from deadpan.scoring.inputs import Items, read_items
@@ -63,7 +63,7 @@ class Detector:
             (comment for comment, _ in read_items(comments)),
             read_items(() if history is None else history, labelled=True),
         )
-        return [judged.verdict for batch in batches for judged in batch]
+        return [scored.verdict for batch in batches for scored in batch]
 
     def warm_up(self) -> None:
         """Compile and load now what the first comments would otherwise wait for."""
@@ -117,19 +117,26 @@ class Detector:
             utterances = [replace(utterance, joins=False) for utterance in utterances]
         chosen = np.ones(len(comments), bool) if wanted is None else np.array(wanted, bool)
         if not chosen.any():
-            return ScoredBatch([], self.scorer.skim(utterances), {})
+            return ScoredBatch([], self.scorer.with_text_probabilities(utterances), {})
         sources = sources or ["adhoc"] * len(comments)
         most_overdue = MOST_OVERDUE_VECTORS if "live" in sources else None
         # One pass at a time is quicker, bounds memory, and keeps a tokenizer to one thread.
         with _turn(os.getpid()):
             scores = self.scorer.score(utterances, documents, chosen, most_overdue)
-            rows = np.flatnonzero(chosen).tolist()
             spans = self._likely_spans(utterances, scores)
             verdicts = [
-                self.verdict(
-                    comments[row], utterances[row], scores, row, sources[row], spans.get(row)
+                make_verdict(
+                    comments[row],
+                    scores,
+                    row,
+                    scorer=self.scorer,
+                    policy=self._policy_of(comments[row]),
+                    source=sources[row],
+                    now=int(self.clock()),
+                    explain=self.explain_all,
+                    spans=spans.get(row),
                 )
-                for row in rows
+                for row in np.flatnonzero(chosen).tolist()
             ]
         return ScoredBatch(verdicts, scores.utterances, scores.context.snapshots)
 
@@ -145,30 +152,10 @@ class Detector:
 
         likely = [row for row in scores.strongest if self.explain_all or may_be_flagged(row)]
         pairs = [(utterances[row], scores.strongest[row]) for row in likely]
-        return dict(zip(likely, all_driving_spans(self.scorer, pairs), strict=True))
+        return dict(zip(likely, all_evidence_spans(self.scorer, pairs), strict=True))
 
-    def verdict(
-        self,
-        comment: Comment,
-        utterance: Utterance,
-        scores: Scores,
-        row: int,
-        source: Source,
-        spans: Sequence[Span] | None = None,
-    ) -> Verdict:
-        """Judge row `row` of `scores`, under the policy of its subreddit."""
-        return make_verdict(
-            comment,
-            utterance,
-            scores,
-            row,
-            scorer=self.scorer,
-            policy=self.policies.of(utterance.subreddit).in_thread(comment.link_title),
-            source=source,
-            now=int(self.clock()),
-            explain=self.explain_all,
-            spans=spans,
-        )
+    def _policy_of(self, comment: Comment) -> Policy:
+        return self.policies.of(comment.subreddit_key).in_thread(comment.link_title)
 
 
 @cache

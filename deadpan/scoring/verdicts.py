@@ -10,9 +10,8 @@ from deadpan.features.text.cleaning import tone_of, unmask
 from deadpan.features.text.language import is_clearly_not
 from deadpan.messages.comment import Comment
 from deadpan.messages.verdict import Evidence, EvidenceSpan, KnownContext, Source, Verdict
-from deadpan.model.explanation import Span, driving_spans
+from deadpan.model.explanation import Span, evidence_spans
 from deadpan.model.scorer import Scorer, Scores
-from deadpan.model.utterance import Utterance
 from deadpan.scoring.policy import Policy
 
 MAX_REASON = 100
@@ -39,7 +38,6 @@ _PATTERNS = {kind: re.compile(rf"(?<!\w)(?:{words})(?!\w)") for kind, words in _
 
 def make_verdict(
     comment: Comment,
-    utterance: Utterance,
     scores: Scores,
     row: int,
     *,
@@ -50,11 +48,11 @@ def make_verdict(
     explain: bool,
     spans: Sequence[Span] | None = None,
 ) -> Verdict:
-    """Judge row `row` of `scores`. A flag always gets evidence, and with `explain` all do.
+    """The verdict for one row of `scores`. A flag always gets evidence, and with `explain` all do.
 
-    `spans` are the comment's `driving_spans`, if they have been found already.
+    `spans` are the comment's `evidence_spans`, if they have been found already.
     """
-    threshold = threshold_of(policy, scorer)
+    utterance, threshold = scores.utterances[row], threshold_of(policy, scorer)
     score = round(float(scores.scores[row]), 6)
     probability = round(float(scores.probabilities[row]), 6)
     cleaned, language = utterance.cleaned, scorer.bundle.manifest.recipe.language
@@ -74,7 +72,7 @@ def make_verdict(
     flagged = not left_alone and (marked or mocking or (high and not foreign and not wordless))
     evidence = None
     if flagged or explain:
-        spans = driving_spans(scorer, utterance) if spans is None else spans
+        spans = evidence_spans(scorer, utterance) if spans is None else spans
         evidence = _evidence(comment, spans, scores.terms[row])
 
     if policy.mode == "off":

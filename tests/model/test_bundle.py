@@ -23,7 +23,7 @@ def test_a_shipped_bundle_is_small_and_holds_no_code(name):
 
 def test_saving_again_gives_the_same_bundle():
     bundle = load_bundle("cascade")
-    save_bundle(Path("again"), bundle.manifest, bundle.parts)
+    save_bundle(Path("again"), bundle.manifest, bundle.state)
     assert load_bundle("again").id == bundle.id
 
 

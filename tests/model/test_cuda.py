@@ -35,7 +35,7 @@ def test_a_bundle_fine_tuned_on_the_gpu_scores_alike_on_the_cpu(name, tmp_path):
     shipped, fitting = start.manifest.recipe, FittingSettings(epochs=2, learning_rate=5e-4)
     recipe = Recipe(content=shipped.content, reading=shipped.reading, fitting=fitting)
     trained = training.train(recipe)
-    tuned = save_bundle(tmp_path / "tuned", trained.manifest, trained.parts)
+    tuned = save_bundle(tmp_path / "tuned", trained.manifest, trained.state)
     on_cpu = score_after(Scorer(tuned), [], corpus.stream).scores[corpus.validation]
     on_gpu = score_after(Scorer(tuned, GPU), [], corpus.stream).scores[corpus.validation]
     assert on_cpu == pytest.approx(on_gpu, abs=0.01)

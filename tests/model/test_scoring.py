@@ -12,9 +12,9 @@ from deadpan.features.text.cleaning import clean
 from deadpan.model.bundle import load_bundle
 from deadpan.model.devices import choose_device
 from deadpan.model.documents import MemoryDocuments
-from deadpan.model.explanation import driving_spans
+from deadpan.model.explanation import evidence_spans
+from deadpan.model.inference import join_passages
 from deadpan.model.network import Classifier
-from deadpan.model.reading import join_passages
 from deadpan.model.recipe import ReadingSettings
 from deadpan.model.scorer import Scorer
 from deadpan.model.utterance import Utterance
@@ -136,7 +136,7 @@ def test_removing_the_top_span_lowers_a_score_more_than_a_random_span(scorer, re
     bodies = [e.utterance.cleaned.text for e in read_examples(real_data / "sarc/pol-test.csv.gz")]
     chance, by_top, by_chance = random.Random(0), [], []
     for body in np.array(bodies)[alone(scorer, *bodies) >= scorer.threshold].tolist():
-        top = driving_spans(scorer, Utterance(clean(body)))[0]
+        top = evidence_spans(scorer, Utterance(clean(body)))[0]
         words, length = body.split(), len(body[top.start : top.end].split())
         start = chance.randrange(len(words) - length + 1)
         del words[start : start + length]

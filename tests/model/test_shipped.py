@@ -175,10 +175,17 @@ def test_accurate_reads_two_passages_of_a_long_comment_and_the_parent_once(passa
     assert passages_read == [(PLAIN, None), (JIBE, "It broke."), (PLAIN, "Any news?")]
 
 
+def test_many_plain_paragraphs_are_no_more_sarcastic_than_a_few():
+    paragraphs = [*SYMPATHY, PLAIN]
+    for name in ("cascade", "accurate"):
+        few, many = load(name).score(["\n\n".join(paragraphs[:count]) for count in (4, 13)])
+        assert not many.flagged and many.probability < few.probability + 0.1
+
+
 def test_a_bundle_whose_screen_is_no_longer_shipped_runs_unscreened(deadpan, environment):
     accurate = load_bundle("accurate")
     pinned = replace(accurate.manifest.screen, bundle_id="cascade-790d7319")
-    mine = save_bundle(Path("mine"), replace(accurate.manifest, screen=pinned), accurate.parts)
+    mine = save_bundle(Path("mine"), replace(accurate.manifest, screen=pinned), accurate.state)
     [alone] = deadpan("score", "--text", PLAIN, "--model", "mine").rows
     environment(screen="true")
     found = deadpan("score", "--text", PLAIN, "--model", "mine")

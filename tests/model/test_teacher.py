@@ -56,7 +56,7 @@ def test_a_teacher_changes_both_terms(train, deadpan):
     train('teacher = "cascade"', "--stream", "dump")
     taught, untaught = load_bundle("tiny"), load_bundle("untaught")
     for name in ("network.text.weight", "network.ngrams.weights"):
-        assert not np.array_equal(taught.parts.arrays[name], untaught.parts.arrays[name])
+        assert not np.array_equal(taught.state.arrays[name], untaught.state.arrays[name])
     assert taught.manifest.figures["validation"]["auc"] > 0.95
     assert deadpan("score", "--text", "Oh sure, the bus works fine!", "--model", "tiny").rows[0][
         "flagged"

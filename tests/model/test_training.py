@@ -116,8 +116,8 @@ def test_essays_and_published_word_vectors_are_used(train):
     train(recipe(), "--essays", "essays.csv", "--word-vectors", "words.vec")
 
     bundle = load_bundle("tiny")
-    assert bundle.parts.arrays["network.content.table.weight"].shape[1] == 3
-    assert len(bundle.parts.values["context.user.personality.words"]) < 100
+    assert bundle.state.arrays["network.content.table.weight"].shape[1] == 3
+    assert len(bundle.state.values["context.user.personality.words"]) < 100
     assert [s["file"] for s in bundle.manifest.training_data] == ["train.jsonl", "essays.csv"]
 
 
@@ -126,9 +126,9 @@ def test_a_new_network_keeps_the_starts_context_and_needs_its_word_bases_no_more
 ):
     train(recipe(GUIDED, "new_network = true"), "--from", "cascade")
     bundle = load_bundle("tiny")
-    kept, start = (one.parts.child("context").arrays for one in (bundle, load_bundle("cascade")))
+    kept, start = (one.state.child("context").arrays for one in (bundle, load_bundle("cascade")))
     assert kept.keys() == start.keys() and all((kept[name] == start[name]).all() for name in kept)
-    assert bundle.parts.arrays["network.content.table.weight"].shape[1] == 16
+    assert bundle.state.arrays["network.content.table.weight"].shape[1] == 16
     monkeypatch.setitem(sys.modules, "transformers", None)
     assert accuracy("tiny") > 0.95
     assert "Can't load the recipe's word_bases" in train(recipe(GUIDED), status=1).err

@@ -9,7 +9,7 @@ from deadpan import Detector
 from deadpan.features.text.cleaning import clean
 from deadpan.messages.verdict import EvidenceSpan
 from deadpan.model.documents import MemoryDocuments
-from deadpan.model.explanation import all_driving_spans, driving_spans
+from deadpan.model.explanation import all_evidence_spans, evidence_spans
 from deadpan.model.utterance import Utterance
 from deadpan.scoring.verdicts import reason_for_score
 from tests.harness import invented
@@ -88,7 +88,7 @@ def test_evidence_found_together_is_what_each_comment_gets_alone(scorer):
     bodies = [row["body"] for row in invented.stream(120)] + ["", "`code`", "Sure. " * 80]
     batch = [Utterance(clean(body)) for body in bodies]
     strongest = scorer.score(batch, MemoryDocuments(scorer.embedders)).strongest
-    together = all_driving_spans(scorer, [(batch[row], strongest[row]) for row in strongest])
+    together = all_evidence_spans(scorer, [(batch[row], strongest[row]) for row in strongest])
     for utterance, spans in zip(batch, together, strict=True):
-        weights = [span.weight for span in driving_spans(scorer, utterance)]
+        weights = [span.weight for span in evidence_spans(scorer, utterance)]
         assert [span.weight for span in spans] == pytest.approx(weights, abs=1e-4)

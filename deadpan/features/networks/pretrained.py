@@ -47,11 +47,13 @@ class PretrainedEncoder(ContentNetwork):
 
     def encode_all(self, texts: Sequence[str], parents: Sequence[str | None]) -> list[list[int]]:
         start, end = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
-        own = self._numbers(texts, self.settings.tokens)
-        theirs = self._numbers([parent or "" for parent in parents], self.settings.parent_tokens)
+        comment_ids = self._numbers(texts, self.settings.tokens)
+        parent_ids = self._numbers(
+            [parent or "" for parent in parents], self.settings.parent_tokens
+        )
         return [
             [start, *text, end, *parent, end] if parent else [start, *text, end]
-            for text, parent in zip(own, theirs, strict=True)
+            for text, parent in zip(comment_ids, parent_ids, strict=True)
         ]
 
     def forward(self, texts: Sequence[Numbers]) -> Tensor:

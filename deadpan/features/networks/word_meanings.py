@@ -9,7 +9,7 @@ from deadpan.features.networks.base_model import Pin, load_base
 
 _HIDDEN_WIDTH = 256
 # Adam's steps don't depend on a gradient's size, so these act as shares of the learning rate.
-_OWN_RATE, _SHARED_RATE = 0.15, 0.3
+_OFFSET_RATE, _SHARED_RATE = 0.15, 0.3
 
 
 def word_meanings(base: str, words: Sequence[str]) -> Tensor:
@@ -20,8 +20,8 @@ def word_meanings(base: str, words: Sequence[str]) -> Tensor:
     tokenizer, model, _ = load_base(base, 0, Pin())
     subwords = model.get_input_embeddings().weight
     subwords = subwords - subwords.mean(0)
-    spelt = tokenizer([f" {word}" for word in words], add_special_tokens=False).input_ids
-    meanings = torch.stack([subwords[own].sum(0) / max(1, len(own)) ** 0.5 for own in spelt])
+    token_ids = tokenizer([f" {word}" for word in words], add_special_tokens=False).input_ids
+    meanings = torch.stack([subwords[ids].sum(0) / max(1, len(ids)) ** 0.5 for ids in token_ids])
     return meanings / meanings.std()
 
 
@@ -42,7 +42,7 @@ class GuidedTable(nn.Module):
         super().__init__()
         self.register_buffer("start", start)
         self.register_buffer("meanings", meanings)
-        self.own = _table(torch.zeros_like(start))
+        self.offsets = _table(torch.zeros_like(start))
         self.widen = nn.Linear(meanings.shape[1], _HIDDEN_WIDTH, bias=False)
         self.narrow = nn.Linear(_HIDDEN_WIDTH, start.shape[1], bias=False)
         self.widen.weight.data /= _SHARED_RATE
@@ -51,7 +51,7 @@ class GuidedTable(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         words, places = torch.unique(tokens, return_inverse=True)
         shared = self.narrow(nn.functional.gelu(self.widen(_SHARED_RATE * self.meanings[words])))
-        vectors = self.start[words] + _OWN_RATE * self.own(words) + _SHARED_RATE * shared
+        vectors = self.start[words] + _OFFSET_RATE * self.offsets(words) + _SHARED_RATE * shared
         return nn.functional.embedding(places, vectors)
 
     def folded(self) -> nn.Embedding:

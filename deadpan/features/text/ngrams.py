@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from deadpan.features.arrays import Floats, Integers, compiled
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 
 _EDGE = np.uint64(1)  # Stands before a text's first word and after its last.
 _STRIDE = 16  # A small batch's keys lie far apart among the known ones.
@@ -66,13 +66,13 @@ def _known_places(keys: Integers, rows: Integers, known: Integers) -> tuple[Inte
 
 
 class NgramModel:
-    """`parts` holds sorted `keys`, their `rarities`, `[keys, outputs]` `weights`, and a `bias`."""
+    """`state` holds sorted `keys`, their `rarities`, `[keys, outputs]` `weights`, and a `bias`."""
 
-    def __init__(self, parts: Parts) -> None:
-        self.keys = parts.arrays["keys"]
-        self._rarities = parts.arrays["rarities"].astype(np.float32)
-        self._weights = parts.arrays["weights"].reshape(len(self.keys), -1).astype(np.float32)
-        self._bias = parts.arrays["bias"]
+    def __init__(self, state: StateDict) -> None:
+        self.keys = state.arrays["keys"]
+        self._rarities = state.arrays["rarities"].astype(np.float32)
+        self._weights = state.arrays["weights"].reshape(len(self.keys), -1).astype(np.float32)
+        self._bias = state.arrays["bias"]
 
     def features(self, texts: Sequence[Integers]) -> tuple[Integers, Integers, Floats]:
         return tf_idf(texts, self.keys, self._rarities)

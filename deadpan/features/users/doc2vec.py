@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from deadpan.features.arrays import Floats, Integers, compiled, edges_of
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.features.text.tokens import END, CodeTable, code_of
 from deadpan.features.threads import thread_pool
 
@@ -27,9 +27,9 @@ _TOKENS_WORTH_A_THREAD = 2000
 class ParagraphModel:
     """Word vectors and a Huffman tree, against which a document's vector is fitted."""
 
-    def __init__(self, parts: Parts) -> None:
-        self._words = CodeTable(parts.values["words"])
-        arrays = parts.arrays
+    def __init__(self, state: StateDict) -> None:
+        self._words = CodeTable(state.values["words"])
+        arrays = state.arrays
         self.width: int = arrays["words"].shape[1]
         self._model: tuple[NDArray[Any], ...] = (
             arrays["words"].astype(np.float32),

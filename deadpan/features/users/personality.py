@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from deadpan.features.arrays import Floats, Integers
 from deadpan.features.networks.content import Numbers
 from deadpan.features.networks.text_cnn import CnnSettings, TextCnn
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 
 TRAITS = ("extraversion", "neuroticism", "agreeableness", "conscientiousness", "openness")
 SETTINGS = CnnSettings(words=6000, word_width=32, maps=48, width=100)
@@ -24,9 +24,9 @@ class PersonalityNetwork(nn.Module):
         self.traits = nn.Linear(self.cnn.width, len(TRAITS))
 
     @classmethod
-    def from_parts(cls, parts: Parts) -> Self:
-        network = cls(parts.values["words"])
-        parts.load_into(network)
+    def from_state(cls, state: StateDict) -> Self:
+        network = cls(state.values["words"])
+        state.load_into(network)
         network.cnn.for_scoring()
         return network.eval()
 

@@ -55,7 +55,7 @@ def evaluate_bundle(
 ) -> Evaluation:
     """No test label is read until every row has been scored. Unsure rows are only context."""
     rows = [example.utterance for example in examples]
-    scorer.remember_readings()
+    scorer.cache_logits()
     scorer.infer_all_vectors()  # The report plots users' vectors, even if they have no weight.
     run = score_after(scorer, history or [], rows)
     labels, weights, sure = truths(examples)

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from deadpan.features.arrays import Booleans, Floats, Integers
 from deadpan.features.networks.content import Numbers
+from deadpan.model.inference import passages_to_read
 from deadpan.model.network import Classifier
-from deadpan.model.reading import passages_to_read
 from deadpan.model.recipe import Recipe
 from deadpan.model.training.augmentation import augmented
 from deadpan.model.training.corpus import Corpus
@@ -33,7 +33,7 @@ def at_natural_rate(logits: Tensor) -> Tensor:
     return _GRADE_SLOPE * logits + _GRADE_OFFSET
 
 
-class Batch(NamedTuple):
+class TrainingBatch(NamedTuple):
     rows: Integers
     passages: list[list[Numbers]]
     """Each row's."""
@@ -44,7 +44,7 @@ class Batch(NamedTuple):
 
     @property
     def texts(self) -> list[Numbers]:
-        return [text for own in self.passages for text in own]
+        return [text for passages in self.passages for text in passages]
 
     @property
     def counts(self) -> Integers:
@@ -55,14 +55,16 @@ class Batch(NamedTuple):
         texts = [*self.texts, *self.teacher_texts]
         return len(texts) * max(map(len, texts))
 
-    def split(self, count: int) -> list["Batch"]:
+    def split(self, count: int) -> list["TrainingBatch"]:
         """At most `count` parts, of neighbouring rows."""
         count = min(count, len(self.rows))
         parts = []
         for number in range(count):
-            own = slice(len(self.rows) * number // count, len(self.rows) * (number + 1) // count)
+            cut = slice(len(self.rows) * number // count, len(self.rows) * (number + 1) // count)
             taught = self.teacher_texts[number::count], self.teacher_logits[number::count]
-            parts.append(Batch(self.rows[own], self.passages[own], self.known[own], *taught))
+            parts.append(
+                TrainingBatch(self.rows[cut], self.passages[cut], self.known[cut], *taught)
+            )
         return parts
 
 
@@ -81,11 +83,11 @@ class Batches:
         self.per_epoch = math.ceil(len(self._rows_of(0)) / recipe.fitting.batch_size)
 
     @cached_property
-    def validation(self) -> Batch:
+    def validation(self) -> TrainingBatch:
         rows = self.corpus.validation
-        return Batch(rows, self._encode(rows.tolist(), None), np.ones((len(rows), 2), bool))
+        return TrainingBatch(rows, self._encode(rows.tolist(), None), np.ones((len(rows), 2), bool))
 
-    def of_epoch(self, epoch: int) -> list[Batch]:
+    def of_epoch(self, epoch: int) -> list[TrainingBatch]:
         """Batches of rows of like length, in a random order."""
         chance = random.Random(f"{self.recipe.seed} {epoch}")
         rows = self._rows_of(epoch)
@@ -101,9 +103,9 @@ class Batches:
         known = draws >= self.recipe.context.dropout
         batches = []
         for start in range(0, len(rows), size):
-            own = rows[start : start + size]
-            texts = [passages[row] for row in own]
-            batches.append(Batch(np.array(own), texts, known[start : start + size]))
+            chosen = rows[start : start + size]
+            texts = [passages[row] for row in chosen]
+            batches.append(TrainingBatch(np.array(chosen), texts, known[start : start + size]))
         chance.shuffle(batches)
         return self._with_teacher(batches, self.teacher, epoch) if self.teacher else batches
 
@@ -127,8 +129,8 @@ class Batches:
         return order.take(np.arange(epoch * count, (epoch + 1) * count), mode="wrap")
 
     def _with_teacher(
-        self, batches: list[Batch], teacher: TeacherLabels, epoch: int
-    ) -> list[Batch]:
+        self, batches: list[TrainingBatch], teacher: TeacherLabels, epoch: int
+    ) -> list[TrainingBatch]:
         chance = random.Random(f"{self.recipe.seed} teacher {epoch}")
         size = self.recipe.stream.batch_size
         places = self._turn(len(teacher.texts), size * len(batches), epoch).tolist()
@@ -141,8 +143,8 @@ class Batches:
             dealt[np.argsort([max(map(len, batch.texts)) for batch in batches])] = by_length
         logits = teacher.logits[places]
         return [
-            batch._replace(teacher_texts=[encoded[n] for n in own], teacher_logits=logits[own])
-            for batch, own in zip(batches, dealt, strict=True)
+            batch._replace(teacher_texts=[encoded[n] for n in rows], teacher_logits=logits[rows])
+            for batch, rows in zip(batches, dealt, strict=True)
         ]
 
     def _encode(self, rows: Sequence[int], chance: random.Random | None) -> list[list[Numbers]]:

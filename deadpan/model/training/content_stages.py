@@ -12,7 +12,7 @@ from deadpan.features.networks.content import ContentNetwork
 from deadpan.features.networks.encoder import EncoderSettings, learn_subwords
 from deadpan.features.networks.text_cnn import CnnSettings, TextCnn
 from deadpan.features.networks.word_meanings import word_meanings
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.features.text.tokens import commonest, tokenize
 from deadpan.model.network import build_content
 from deadpan.model.recipe import Recipe
@@ -88,8 +88,8 @@ def _vocabulary(corpus: Corpus, recipe: Recipe, settings: CnnSettings) -> list[s
 
 def _words(
     corpus: Corpus, recipe: Recipe, settings: CnnSettings, stages: Stages, published: Path | None
-) -> Parts:
-    def learn() -> Parts:
+) -> StateDict:
+    def learn() -> StateDict:
         from deadpan.features.gensim_models import read_word_vectors, train_word_vectors
 
         words = _vocabulary(corpus, recipe, settings)
@@ -97,9 +97,9 @@ def _words(
             texts = [tokenize(text) for text in corpus.training_texts()]
             width, epochs = settings.word_width, settings.word_epochs
             table = train_word_vectors(texts, words, width=width, epochs=epochs, seed=recipe.seed)
-            return Parts({"table": table}, {"words": words})
+            return StateDict({"table": table}, {"words": words})
         try:
-            return Parts({"table": read_word_vectors(published, words)}, {"words": words})
+            return StateDict({"table": read_word_vectors(published, words)}, {"words": words})
         except (AssertionError, EOFError, NotImplementedError, ValueError) as error:
             raise UserError(
                 f"Can't read {published} as fastText's .vec or .bin: download it again."

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from deadpan.features.arrays import Floats
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.features.text.tokens import tokenize
 from deadpan.features.users.cca import Projection, fit_cca, standardise
 from deadpan.features.users.documents import Kind
@@ -30,7 +30,7 @@ _FEWEST_VECTORS = 8
 
 @dataclass(frozen=True)
 class TrainedContext:
-    parts: Parts
+    state: StateDict
     """The embedders, as a bundle stores them."""
     user: Floats
     """`[rows, width]`, like `subreddit`: each row's vector before that row arrived."""
@@ -40,11 +40,11 @@ class TrainedContext:
 
 
 def train_context(
-    corpus: Corpus, recipe: Recipe, stages: Stages, personality: Callable[[], Parts]
+    corpus: Corpus, recipe: Recipe, stages: Stages, personality: Callable[[], StateDict]
 ) -> TrainedContext:
     """Train Paragraph Vectors, replay the stream through them, and fit the projections."""
     wanted = {"user": recipe.context.user != "none", "subreddit": recipe.context.discourse}
-    models: dict[str, Parts] = {}
+    models: dict[str, StateDict] = {}
     for kind in _KINDS:
         if wanted[kind]:
             paragraphs = stages.run(
@@ -53,12 +53,12 @@ def train_context(
                 partial(_train_paragraphs, corpus, kind, recipe),
             )
             both_views = kind == "user" and recipe.context.has_personality and paragraphs.arrays
-            models[kind] = Parts.nest(
+            models[kind] = StateDict.nest(
                 paragraphs=paragraphs, personality=personality() if both_views else None
             )
-    views = replay_context(corpus.stream, recipe, stages, Parts.nest(**models))
+    views = replay_context(corpus.stream, recipe, stages, StateDict.nest(**models))
 
-    kept: dict[str, Parts] = {}
+    kept: dict[str, StateDict] = {}
     vectors: dict[str, Floats] = {}
     for kind, rows in (("user", views.user), ("subreddit", views.subreddit)):
         vectors[kind] = np.zeros((len(rows), 0), np.float16)
@@ -73,19 +73,23 @@ def train_context(
         vectors[kind] = np.zeros((len(rows), projection.weights.shape[1]), np.float16)
         vectors[kind][known] = project(projection, rows[known])
         kept[kind] = models[kind]
-        kept[kind].arrays |= Parts.nest(projection=Parts(projection._asdict())).arrays
+        kept[kind].arrays |= StateDict.nest(projection=StateDict(projection._asdict())).arrays
     return TrainedContext(
-        Parts.nest(**kept), vectors["user"], vectors["subreddit"], views.record, views.fingerprint
+        StateDict.nest(**kept),
+        vectors["user"],
+        vectors["subreddit"],
+        views.record,
+        views.fingerprint,
     )
 
 
 def replay_context(
-    stream: Sequence[Utterance], recipe: Recipe, stages: Stages, parts: Parts
+    stream: Sequence[Utterance], recipe: Recipe, stages: Stages, state: StateDict
 ) -> TrainedContext:
-    """Every row's context under the embedders in `parts`, built as a worker would build it."""
+    """Every row's context under the embedders in `state`, built as a worker would build it."""
 
-    def replay() -> Parts:
-        embedders = load_embedders(parts, recipe.documents)
+    def replay() -> StateDict:
+        embedders = load_embedders(state, recipe.documents)
         documents = MemoryDocuments(embedders)
         columns = defaultdict(list)
         for batch in in_batches(stream, "Context"):
@@ -94,17 +98,17 @@ def replay_context(
             documents.keep(context.snapshots)
             for name in ("user", "subreddit", "record"):
                 columns[name].append(getattr(context, name).astype(np.float16))
-        return Parts({name: np.concatenate(column) for name, column in columns.items()})
+        return StateDict({name: np.concatenate(column) for name, column in columns.items()})
 
-    weights = {name: array.tobytes() for name, array in parts.arrays.items()}
+    weights = {name: array.tobytes() for name, array in state.arrays.items()}
     said = [(row.cleaned.text, row.author, row.subreddit, row.marked) for row in stream]
     inputs = fingerprint((said, recipe.documents, weights))
     rows = stages.run("context", inputs, replay).arrays
     record = rows["record"] * recipe.context.record
-    return TrainedContext(parts, rows["user"], rows["subreddit"], record, inputs)
+    return TrainedContext(state, rows["user"], rows["subreddit"], record, inputs)
 
 
-def _train_paragraphs(corpus: Corpus, kind: Kind, recipe: Recipe) -> Parts:
+def _train_paragraphs(corpus: Corpus, kind: Kind, recipe: Recipe) -> StateDict:
     """Empty when the corpus names no document of this kind, or they hold next to no text."""
     comments = defaultdict(list)
     for row in corpus.training:
@@ -112,9 +116,9 @@ def _train_paragraphs(corpus: Corpus, kind: Kind, recipe: Recipe) -> Parts:
         if name := utterance.author if kind == "user" else utterance.subreddit:
             comments[name].append(utterance.cleaned.text)
     if sum(map(len, comments.values())) < 4 * _FEWEST_VECTORS:
-        return Parts()
+        return StateDict()
 
-    from deadpan.features.gensim_models import paragraph_parts, train_doc2vec
+    from deadpan.features.gensim_models import paragraph_state, train_doc2vec
 
     settings = recipe.documents
     model = train_doc2vec(
@@ -124,7 +128,7 @@ def _train_paragraphs(corpus: Corpus, kind: Kind, recipe: Recipe) -> Parts:
         epochs=settings.training_epochs,
         seed=recipe.seed,
     )
-    return paragraph_parts(model)
+    return paragraph_state(model)
 
 
 def _fit_projection(views: Floats, kind: str, recipe: Recipe) -> Projection:

@@ -89,8 +89,8 @@ class Corpus:
     @cached_property
     def outputs(self) -> int:
         """2 if hostility can be learnt and calibrated beside sarcasm, and otherwise 1."""
-        parts = self.training, self.validation
-        return 2 if all({0, 1} <= set(self.hostile[rows].tolist()) for rows in parts) else 1
+        state = self.training, self.validation
+        return 2 if all({0, 1} <= set(self.hostile[rows].tolist()) for rows in state) else 1
 
     @cached_property
     def targets(self) -> Floats:

@@ -8,7 +8,7 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from deadpan.features.arrays import Integers
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.features.text.tokens import commonest, token_codes, tokenize
 from deadpan.features.users.personality import SETTINGS, TRAITS, PersonalityNetwork
 from deadpan.model.progress import in_batches
@@ -22,8 +22,8 @@ class Essay(NamedTuple):
     traits: tuple[bool, ...]
 
 
-def train_personality(essays: Sequence[Essay], seed: int) -> Parts:
-    """Train on nine essays in ten; the parts include each trait's accuracy on the tenth."""
+def train_personality(essays: Sequence[Essay], seed: int) -> StateDict:
+    """Train on nine essays in ten; the result includes each trait's accuracy on the tenth."""
     torch.manual_seed(seed)
     shuffler = random.Random(seed)
     shuffled = shuffler.sample(essays, len(essays))
@@ -45,7 +45,7 @@ def train_personality(essays: Sequence[Essay], seed: int) -> Parts:
         logits = torch.stack([network.eval()(_pieces(network, e)).mean(0) for e in held_out])
     right = (logits > 0) == torch.tensor([essay.traits for essay in held_out])
     accuracy = dict(zip(TRAITS, right.double().mean(0).round(decimals=3).tolist(), strict=True))
-    return Parts.of_module(network, **network.cnn.values(), accuracy=accuracy)
+    return StateDict.of_module(network, **network.cnn.values(), accuracy=accuracy)
 
 
 def _pieces(network: PersonalityNetwork, essay: Essay) -> list[Integers]:

@@ -13,14 +13,14 @@ from msgspec.structs import replace
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.features.threads import side_by_side
 from deadpan.model.devices import supports_int8, trains_reduced
+from deadpan.model.inference import infer_texts, join_passages
 from deadpan.model.network import Classifier
 from deadpan.model.progress import progress
-from deadpan.model.reading import join_passages, read_texts
 from deadpan.model.recipe import FittingSettings, ReadingSettings, Recipe
-from deadpan.model.training.batches import Batch, Batches, at_natural_rate
+from deadpan.model.training.batches import Batches, TrainingBatch, at_natural_rate
 from deadpan.model.training.context_stages import TrainedContext
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ class Fitting:
         )
         self.state: dict[str, Any] = {"step": 0, "losses": [], "best": None}
 
-    def run(self, checkpoint: Path) -> Parts:
+    def run(self, checkpoint: Path) -> StateDict:
         """Returns the trained network. It goes on from `checkpoint`, if that exists."""
         self._resume(checkpoint)
         per_epoch = self.batches.per_epoch
@@ -79,15 +79,15 @@ class Fitting:
             self._close_epoch(choose=total > per_epoch and self.settings.patience > 0)
         self.network.load_state_dict(self.state["best"], strict=False)
         self.network.content.end_training()
-        return Parts.of_module(self.network, **self.network.content.values())
+        return StateDict.of_module(self.network, **self.network.content.values())
 
-    def _step(self, batch: Batch, total: int) -> None:
+    def _step(self, batch: TrainingBatch, total: int) -> None:
         torch.manual_seed(self.recipe.seed * 1_000_003 + self.state["step"])  # Resumes exactly.
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * rate_share(self.settings, self.state["step"], total)
         weights = list(self.weights.values())
 
-        def gradients(part: Batch) -> tuple[Tensor, ...]:
+        def gradients(part: TrainingBatch) -> tuple[Tensor, ...]:
             loss = self._training_loss(part) * len(part.rows) / len(batch.rows)
             return torch.autograd.grad(loss, weights)
 
@@ -102,10 +102,10 @@ class Fitting:
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         self.optimizer.step()
 
-    def _training_loss(self, batch: Batch) -> Tensor:
-        own = batch.texts
-        logits = self.network.text_logits([*own, *batch.teacher_texts], reduced=self.reduced)
-        loss, taught = self._loss(logits[: len(own)], batch), logits[len(own) :]
+    def _training_loss(self, batch: TrainingBatch) -> Tensor:
+        texts = batch.texts
+        logits = self.network.text_logits([*texts, *batch.teacher_texts], reduced=self.reduced)
+        loss, taught = self._loss(logits[: len(texts)], batch), logits[len(texts) :]
         if batch.teacher_texts:
             stream = self.recipe.stream
             student = at_natural_rate(taught) / stream.temperature
@@ -113,7 +113,7 @@ class Fitting:
             loss += stream.weight * log_loss(student, teacher.sigmoid())
         return loss
 
-    def _loss(self, passage_logits: Tensor, batch: Batch) -> Tensor:
+    def _loss(self, passage_logits: Tensor, batch: TrainingBatch) -> Tensor:
         """A label trains the text and the context together, and a grade trains the text alone."""
         rows = batch.rows
         text = join_passages(passage_logits, batch.counts, self.reading)
@@ -132,7 +132,7 @@ class Fitting:
         loss = 0.0
         if choose:
             batch = self.batches.validation
-            logits = read_texts(self.network.eval(), batch.texts, reduced=self.reduced)
+            logits = infer_texts(self.network.eval(), batch.texts, reduced=self.reduced)
             loss = self._loss(self._tensor(logits), batch).item()
             log.info("Validation loss %.4f.", loss)
         if loss <= min(self.state["losses"], default=loss):

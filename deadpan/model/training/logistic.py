@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from deadpan.features.arrays import Booleans, Floats
 
-Line = tuple[float, float]
+PlattScaling = tuple[float, float]
 """A slope and an offset."""
 
 
@@ -33,8 +33,8 @@ def fit_logistic(
 
 
 def fit_platt(
-    odds: Floats, targets: Floats | Booleans, weights: Floats, prior: Line = (1.0, 0.0)
-) -> Line:
+    odds: Floats, targets: Floats | Booleans, weights: Floats, prior: PlattScaling = (1.0, 0.0)
+) -> PlattScaling:
     """The line from `odds` to the log-odds of `targets`. With few rows it stays near `prior`."""
     features = np.column_stack([odds, np.ones(len(odds))])
     penalties, weights = np.array([1.0, 0.01]), weights / weights.mean()

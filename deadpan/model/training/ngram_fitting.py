@@ -11,11 +11,11 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
 from deadpan.features.arrays import Floats, Integers, edges_of, split_at
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.features.text.ngrams import ngram_keys, tf_idf
 from deadpan.features.text.tokens import code_of, token_codes
+from deadpan.model.inference import join_passages, passages_of
 from deadpan.model.network import normalised
-from deadpan.model.reading import join_passages, passages_of
 from deadpan.model.recipe import ReadingSettings, Recipe
 from deadpan.model.training.augmentation import augmented
 from deadpan.model.training.batches import at_natural_rate
@@ -30,7 +30,7 @@ _LABEL_WEIGHT = 0.5  # Beside a grade. Markers are many, and tell less.
 _MEAN_OF_ODDS = ReadingSettings(passage_power=1)
 
 
-def fit_ngrams(corpus: Corpus, recipe: Recipe, teacher: TeacherLabels | None) -> Parts:
+def fit_ngrams(corpus: Corpus, recipe: Recipe, teacher: TeacherLabels | None) -> StateDict:
     """Learn from what the network does: labelled rows, graded ones by passage, and a teacher."""
     rows = corpus.training
     labelled, graded = rows[~corpus.graded[rows]], rows[corpus.graded[rows]]
@@ -75,7 +75,7 @@ def _without(words: Collection[str], texts: Sequence[Integers]) -> list[Integers
 
 def _minimize(
     texts: Sequence[Integers], loss_of: Callable[[Tensor], Tensor], outputs: int
-) -> Parts:
+) -> StateDict:
     """The n-grams of `texts`, with the weights whose `[texts, outputs]` logits lose the least."""
     keys, counts = np.unique(ngram_keys(texts)[0], return_counts=True)
     too_rare = np.sort(counts)[::-1][_MOST_NGRAMS:].max(initial=0)
@@ -98,4 +98,4 @@ def _minimize(
     found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-4).x
     found = found.reshape(-1, outputs)
     weights, bias = found[:-1].astype(np.float16), found[-1].astype(np.float32)
-    return Parts({"keys": keys, "rarities": rarities, "weights": weights, "bias": bias})
+    return StateDict({"keys": keys, "rarities": rarities, "weights": weights, "bias": bias})

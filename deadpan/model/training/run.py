@@ -12,13 +12,13 @@ from msgspec.structs import replace
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Floats
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.features.text.ngrams import NgramModel
 from deadpan.model.bundle import Bundle, load_bundle
 from deadpan.model.devices import supports_int8
+from deadpan.model.inference import infer_comments, infer_texts, linear_logits
 from deadpan.model.network import Classifier, build_content
 from deadpan.model.progress import in_batches
-from deadpan.model.reading import linear_logits, read_by_passage, read_texts
 from deadpan.model.recipe import Recipe, shape
 from deadpan.model.training.batches import Batches
 from deadpan.model.training.content_stages import file_stamp, start_content, with_word_width
@@ -62,23 +62,23 @@ class Training:
         teacher = self._teacher_labels(recipe)
         ngrams = self._ngrams(recipe, teacher)
         network = self._fit(recipe, context, teacher, ngrams)
-        network.arrays |= Parts.nest(ngrams=ngrams).arrays
+        network.arrays |= StateDict.nest(ngrams=ngrams).arrays
 
         validation = Validation(self.corpus, context, self.dump, self._read)
         earlier = self.start_from.manifest.calibration if self.start_from else None
-        parts = Parts.nest(network=network, context=context.parts)
-        bundle = validation.calibrate(recipe, parts, earlier)
+        state = StateDict.nest(network=network, context=context.state)
+        bundle = validation.calibrate(recipe, state, earlier)
         return (
             validation.with_screen(bundle, load_bundle(recipe.screen)) if recipe.screen else bundle
         )
 
     def context(self, recipe: Recipe) -> TrainedContext:
         if self.start_from:
-            parts = self.start_from.parts.child("context")
+            state = self.start_from.state.child("context")
             # Grades weigh the vectors after the fit, so the fit needn't wait for them.
-            embedders = Parts() if self.corpus.graded.any() else parts
+            embedders = StateDict() if self.corpus.graded.any() else state
             context = replay_context(self.corpus.stream, recipe, self.stages, embedders)
-            context = dataclasses.replace(context, parts=parts)
+            context = dataclasses.replace(context, state=state)
         else:
             context = train_context(
                 self.corpus, recipe, self.stages, lambda: self.personality(recipe)
@@ -88,9 +88,9 @@ class Training:
             context.record[self.corpus.dated] = 0
         return context
 
-    def personality(self, recipe: Recipe) -> Parts:
+    def personality(self, recipe: Recipe) -> StateDict:
         if not self.essays:
-            return load_bundle("cascade").parts.child("context.user.personality")
+            return load_bundle("cascade").state.child("context.user.personality")
         inputs = (self.essays, recipe.seed)
         return self.stages.run("personality", inputs, lambda: train_personality(*inputs))
 
@@ -100,7 +100,7 @@ class Training:
         if not self.dump:
             raise UserError("The recipe has a teacher under [stream]: give a dump with --stream.")
         teacher = load_bundle(recipe.stream.teacher)
-        weights, outputs = teacher.parts.child("network"), self.corpus.outputs
+        weights, outputs = teacher.state.child("network"), self.corpus.outputs
         if "ngrams.keys" not in weights.arrays or len(weights.arrays["text.bias"]) < outputs:
             raise UserError(
                 f"{teacher.id} lacks a linear term or an output for hostility: use another teacher."
@@ -113,14 +113,14 @@ class Training:
 
         def read(texts: Sequence[str]) -> Floats:
             encoded = network().encode_all(texts, [None] * len(texts))
-            return read_texts(network(), encoded, reduced=self._on_gpu)
+            return infer_texts(network(), encoded, reduced=self._on_gpu)
 
         if not (texts := choose_passages(self.dump, self.corpus, recipe, rank)):
             raise UserError("The dump has no comment for the teacher to score: give a larger one.")
         labels = label_passages(_weights_id(weights.child("content")), read, texts, self.stages)
         return labels._replace(logits=labels.logits[:, :outputs])
 
-    def _ngrams(self, recipe: Recipe, teacher: TeacherLabels | None) -> Parts | None:
+    def _ngrams(self, recipe: Recipe, teacher: TeacherLabels | None) -> StateDict | None:
         if not recipe.reading.ngram_share:
             return None
         inputs = self._inputs(recipe, teacher)
@@ -131,13 +131,13 @@ class Training:
         recipe: Recipe,
         context: TrainedContext,
         teacher: TeacherLabels | None,
-        ngrams: Parts | None,
-    ) -> Parts:
+        ngrams: StateDict | None,
+    ) -> StateDict:
         vectors = (context.user.size or context.subreddit.size) and context.fingerprint
         inputs = (vectors, self._inputs(recipe, teacher), file_stamp(self.word_vectors))
         checkpoint = self.stages.path("classifier", inputs).with_suffix(".checkpoint")
 
-        def fit() -> Parts:
+        def fit() -> StateDict:
             network = self._start(recipe, context).to(self.device)
             network.ngrams = NgramModel(ngrams) if ngrams else None  # It picks the passages.
             batches = Batches(network, self.corpus, recipe, teacher)
@@ -160,7 +160,7 @@ class Training:
     def _start(self, recipe: Recipe, context: TrainedContext) -> Classifier:
         torch.manual_seed(recipe.seed)
         kept = None if recipe.fitting.new_network else self.start_from
-        given = kept.parts.child("network") if kept else Parts()
+        given = kept.state.child("network") if kept else StateDict()
         if kept:
             content = build_content(recipe.content, given.values, self.base_model)
         else:
@@ -178,22 +178,22 @@ class Training:
             given.load_into(network)
         return network
 
-    def _read(self, recipe: Recipe, weights: Parts, rows: Sequence[Utterance]) -> Floats:
+    def _read(self, recipe: Recipe, weights: StateDict, rows: Sequence[Utterance]) -> Floats:
         """Each row's text logits. It is a stage, so no network reads the same rows twice."""
 
-        def read() -> Parts:
+        def read() -> StateDict:
             network = self._scoring_network(recipe, weights)
             batches = in_batches(rows, "Validation")
-            logits = [read_by_passage(network, b, reduced=self._on_gpu).logits for b in batches]
-            return Parts({"logits": np.concatenate(logits)})
+            logits = [infer_comments(network, b, reduced=self._on_gpu).logits for b in batches]
+            return StateDict({"logits": np.concatenate(logits)})
 
         texts = [(row.cleaned.masked, row.parent) for row in rows]
         ids = [_weights_id(weights.child(name)) for name in ("content", "text", "ngrams")]
         inputs = ids, recipe.content, recipe.reading, texts
         return self.stages.run("validation", inputs, read).arrays["logits"]
 
-    def _scoring_network(self, recipe: Recipe, weights: Parts) -> Classifier:
-        network = Classifier.from_parts(weights, recipe.content, self.base_model, recipe.reading)
+    def _scoring_network(self, recipe: Recipe, weights: StateDict) -> Classifier:
+        network = Classifier.from_state(weights, recipe, self.base_model)
         int8 = recipe.reading.int8 and supports_int8(self.device)
         network.to(self.device).for_scoring(reduced=self._on_gpu, int8=int8)
         return network
@@ -203,5 +203,5 @@ class Training:
         return self.device.type == "cuda"
 
 
-def _weights_id(parts: Parts) -> str:
-    return fingerprint({name: array.tobytes() for name, array in parts.arrays.items()})
+def _weights_id(state: StateDict) -> str:
+    return fingerprint({name: array.tobytes() for name, array in state.arrays.items()})

@@ -9,7 +9,7 @@ import msgspec
 import safetensors
 import safetensors.numpy
 
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 
 log = logging.getLogger(__name__)
 
@@ -29,20 +29,20 @@ class Stages:
     def path(self, name: str, inputs: object) -> Path:
         return self.folder / f"{name}-{fingerprint(inputs)}.safetensors"
 
-    def run(self, name: str, inputs: object, work: Callable[[], Parts]) -> Parts:
+    def run(self, name: str, inputs: object, work: Callable[[], StateDict]) -> StateDict:
         path = self.path(name, inputs)
         if path not in self._announced:
             self._announced.add(path)
             log.info("Stage %s%s.", name, ": finished earlier" if path.exists() else "")
         if not path.exists():
-            parts = work()
+            state = work()
             unfinished = path.with_suffix(".unfinished")
-            arrays = {key: array.copy(order="C") for key, array in parts.arrays.items()}
-            metadata = {"values": msgspec.json.encode(parts.values).decode()}
+            arrays = {key: array.copy(order="C") for key, array in state.arrays.items()}
+            metadata = {"values": msgspec.json.encode(state.values).decode()}
             unfinished.write_bytes(
                 safetensors.numpy.save(arrays, metadata)
             )  # So as to get OSError.
             unfinished.replace(path)
         with safetensors.safe_open(path, "numpy") as saved:
             values = msgspec.json.decode(saved.metadata()["values"])
-        return Parts(safetensors.numpy.load_file(path), values)
+        return StateDict(safetensors.numpy.load_file(path), values)

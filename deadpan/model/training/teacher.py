@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from deadpan.features.arrays import Floats
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
+from deadpan.model.inference import passages_of
 from deadpan.model.progress import in_batches
-from deadpan.model.reading import passages_of
 from deadpan.model.recipe import Recipe
 from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.stages import Stages
@@ -59,7 +59,7 @@ def label_passages(
     """Have `read` score `texts`, which takes a while. `teacher` names its weights."""
 
     def score(some: Sequence[str]) -> Floats:
-        found = stages.run("teacher", (teacher, some), lambda: Parts({"logits": read(some)}))
+        found = stages.run("teacher", (teacher, some), lambda: StateDict({"logits": read(some)}))
         return found.arrays["logits"]
 
     logits = list(map(score, in_batches(texts, "Teacher", _PASSAGES_A_STAGE)))

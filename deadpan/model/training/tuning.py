@@ -18,7 +18,7 @@ from scipy.special import logit
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats, Integers, sigmoid
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.model.bundle import Bundle, Calibration
 from deadpan.model.evaluation.figures import Curve, resamples, score_levels
 from deadpan.model.evaluation.protocol import score_after
@@ -26,7 +26,7 @@ from deadpan.model.network import SARCASM
 from deadpan.model.scorer import Scorer
 from deadpan.model.threshold import threshold_for, threshold_for_precision
 from deadpan.model.training.corpus import GRADE_TARGETS
-from deadpan.model.training.logistic import Line, fit_logistic, fit_platt
+from deadpan.model.training.logistic import PlattScaling, fit_logistic, fit_platt
 from deadpan.model.utterance import UNSURE, Example, Utterance
 
 FOLDS = 5
@@ -81,7 +81,7 @@ class Tuning:
         calibrations[self.output] = self._calibrated(after)
         manifest = self.start.manifest.with_calibrations(calibrations)
         old, new = aucs(ones)
-        return Tuned(Bundle(manifest, self._fit(folds >= 0).parts), old, new, float(np.std(gains)))
+        return Tuned(Bundle(manifest, self._fit(folds >= 0).state), old, new, float(np.std(gains)))
 
     @cached_property
     def _rows(self) -> list[Example]:
@@ -133,7 +133,7 @@ class Tuning:
         slope, offset = self._calibration.probability or _USUAL_PROBABILITY
         return np.asarray((logit(run.hostilities.clip(1e-9, 1 - 1e-9)) - offset) / slope)
 
-    def _line(self, odds: Floats, targets: Floats, rows: Booleans) -> Line:
+    def _line(self, odds: Floats, targets: Floats, rows: Booleans) -> PlattScaling:
         prior = self._calibration.probability or _USUAL_PROBABILITY
         return fit_platt(odds[rows], targets[rows], np.ones(rows.sum()), prior)
 
@@ -166,7 +166,7 @@ class Tuning:
 
     def _with_changes(self, of_layer: Floats, of_ngrams: Floats, shift: float) -> Bundle:
         """Add these to a passage's log-odds, less `shift`, so that the usual score stays."""
-        manifest, arrays = self.start.manifest, dict(self.start.parts.arrays)
+        manifest, arrays = self.start.manifest, dict(self.start.state.arrays)
         share = manifest.recipe.reading.ngram_share if len(of_ngrams) else 0
         # The shift goes in the passage's bias, since its logit decides how passages are joined.
         changes: dict[str, Floats | float] = {
@@ -179,7 +179,7 @@ class Tuning:
             changed = arrays[f"network.{name}"] = arrays[f"network.{name}"].copy()
             by_output = changed.reshape(len(changed), -1).T if "ngrams" in name else changed
             by_output[self.output] += change / self._calibration.weights[0]
-        return Bundle(manifest, Parts(arrays, self.start.parts.values))
+        return Bundle(manifest, StateDict(arrays, self.start.state.values))
 
     def _calibrated(self, after: Floats) -> Calibration:
         """`after` is each row's log-odds from a fit that left it out."""

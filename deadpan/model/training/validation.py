@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from deadpan.errors import UserError
 from deadpan.features.arrays import Booleans, Floats, sigmoid
-from deadpan.features.parts import Parts
+from deadpan.features.state_dict import StateDict
 from deadpan.features.text.ngrams import NgramModel
 from deadpan.model.bundle import Bundle, Calibration, Manifest, Screen, TextCalibration
 from deadpan.model.context import build_context
@@ -18,7 +18,7 @@ from deadpan.model.documents import MemoryDocuments
 from deadpan.model.embedder import load_embedders
 from deadpan.model.evaluation.figures import Figures, headline_figures
 from deadpan.model.head import VECTOR_WEIGHTS, Head, Signals, load_heads
-from deadpan.model.history import FEATURES, Skimmer, load_skimmer
+from deadpan.model.history import FEATURES, TextOnlyModel, load_text_only_model
 from deadpan.model.network import HOSTILITY, SARCASM
 from deadpan.model.progress import in_batches
 from deadpan.model.recipe import Recipe
@@ -39,14 +39,14 @@ class Validation:
     corpus: Corpus
     context: TrainedContext
     dump: Sequence[Example]
-    read: Callable[[Recipe, Parts, Sequence[Utterance]], Floats]
+    read: Callable[[Recipe, StateDict, Sequence[Utterance]], Floats]
     """Gives a network's `[rows, outputs]` logits."""
 
-    def calibrate(self, recipe: Recipe, parts: Parts, earlier: Calibration | None) -> Bundle:
-        """`earlier` belongs to the bundle that these parts were fine-tuned from."""
-        of_text = self._text_calibrations(recipe, parts)
+    def calibrate(self, recipe: Recipe, state: StateDict, earlier: Calibration | None) -> Bundle:
+        """`earlier` belongs to the bundle that these weights were fine-tuned from."""
+        of_text = self._text_calibrations(recipe, state)
         manifest = Manifest(recipe=recipe, calibration=_UNCALIBRATED, text_probability=of_text)
-        fitted = Bundle(manifest, parts)
+        fitted = Bundle(manifest, state)
         labelled, graded = self.labelled(fitted), self.graded(fitted)
         if not (labelled or graded):
             raise UserError("The held-out rows don't include both labels: give more rows.")
@@ -57,7 +57,7 @@ class Validation:
             start = Head(_UNCALIBRATED, np.zeros(0), np.zeros(0))
             heads.append(_fit_head(start, None, graded[HOSTILITY], recipe, None))
 
-        arrays = dict(parts.arrays)
+        arrays = dict(state.arrays)
         for head, place in zip(heads, VECTOR_WEIGHTS, strict=False):
             arrays |= {f"{place}.user": head.user, f"{place}.subreddit": head.subreddit}
         figures = {"validation": _figures(heads[SARCASM], labelled)} if labelled else {}
@@ -66,7 +66,7 @@ class Validation:
         manifest = replace(
             manifest.with_calibrations([h.calibration for h in heads]), figures=figures
         )
-        return Bundle(manifest, Parts(arrays, parts.values))
+        return Bundle(manifest, StateDict(arrays, state.values))
 
     def with_screen(self, bundle: Bundle, cheap: Bundle) -> Bundle:
         """Set the cutoffs from which `bundle` overrules `cheap`, and measure the two together."""
@@ -97,7 +97,7 @@ class Validation:
         screen = Screen(cheap.manifest.recipe.name, cheap.id, cutoffs[0], threshold, *cutoffs[1:])
         together = headline_figures(rows.labels, sigmoid(odds), threshold, rows.weights)
         figures = bundle.manifest.figures | {"screened": together}
-        return Bundle(replace(bundle.manifest, screen=screen, figures=figures), bundle.parts)
+        return Bundle(replace(bundle.manifest, screen=screen, figures=figures), bundle.state)
 
     def labelled(self, bundle: Bundle) -> HeldOut | None:
         """The held-out rows that have a label, with the context that the fit gave them."""
@@ -115,7 +115,7 @@ class Validation:
             context.record[rows].astype(np.float32),
             np.zeros((len(rows), FEATURES)),
         )
-        logits = self.read(bundle.manifest.recipe, bundle.parts.child("network"), utterances)
+        logits = self.read(bundle.manifest.recipe, bundle.state.child("network"), utterances)
         return HeldOut(logits[:, SARCASM], signals, corpus.labels[rows], np.ones(len(rows)))
 
     def graded(self, bundle: Bundle) -> list[HeldOut]:
@@ -124,7 +124,7 @@ class Validation:
         if not truths:
             return []
         utterances, signals = self._replay(bundle)
-        logits = self.read(bundle.manifest.recipe, bundle.parts.child("network"), utterances)
+        logits = self.read(bundle.manifest.recipe, bundle.state.child("network"), utterances)
         return [
             HeldOut(column, signals, *truth)
             for column, truth in zip(logits.T, truths, strict=False)
@@ -145,13 +145,13 @@ class Validation:
         truths = [(corpus.labels[rows], weights), (hostile == 1, weights * ~np.isnan(hostile))]
         return truths[: corpus.outputs]
 
-    def _text_calibrations(self, recipe: Recipe, parts: Parts) -> tuple[TextCalibration, ...]:
+    def _text_calibrations(self, recipe: Recipe, state: StateDict) -> tuple[TextCalibration, ...]:
         """Platt scaling for the text-only probabilities. They need both outputs."""
-        ngrams, truths = parts.child("network.ngrams"), self._truths()
+        ngrams, truths = state.child("network.ngrams"), self._truths()
         if not ngrams.arrays or len(truths) <= HOSTILITY:
             return ()
         texts = [self.corpus.stream[row].cleaned.text for row in self._graded_rows]
-        logits = Skimmer(NgramModel(ngrams), recipe.reading, ()).logits(texts)
+        logits = TextOnlyModel(NgramModel(ngrams), recipe.reading, ()).logits(texts)
         found = []
         for column, (labels, weights) in zip(logits.T, truths, strict=True):
             rate = float(np.average(labels, weights=weights))
@@ -186,15 +186,15 @@ class Validation:
 
 def replay_signals(stream: Sequence[Utterance], bundle: Bundle) -> Signals:
     """Every row's context, built as a worker would build it."""
-    embedders = load_embedders(bundle.parts.child("context"), bundle.manifest.recipe.documents)
-    skimmer, documents = load_skimmer(bundle), MemoryDocuments(embedders)
+    embedders = load_embedders(bundle.state.child("context"), bundle.manifest.recipe.documents)
+    text_only, documents = load_text_only_model(bundle), MemoryDocuments(embedders)
     columns = defaultdict(list)
     for batch in in_batches(stream, "Context"):
-        batch = skimmer.skim(batch) if skimmer else batch
+        batch = text_only.with_text_probabilities(batch) if text_only else batch
         context = build_context(batch, documents, embedders)
         documents.add(batch)
         documents.keep(context.snapshots)
-        for name, column in Signals.of(batch, context, skimmer)._asdict().items():
+        for name, column in Signals.of(batch, context, text_only)._asdict().items():
             columns[name].append(column)
     texts = [text for some in columns.pop("texts") for text in some]
     return Signals(texts, **{name: np.concatenate(some) for name, some in columns.items()})

@@ -149,11 +149,11 @@ def _skimmed(path: str, start: int, names: Sequence[str]) -> Iterator[bytes]:
     # We read standard input, but name it `path`, since xopen tells the format by the extension.
     with open(path, "rb", opener=lambda path, flags: sys.stdin.fileno()) as file:
         file.seek(0)
-        skimmer = LineFilter(xopen(file, "rb", threads=0))
-        while skimmer.passed < start and skimmer.read1(start - skimmer.passed):
+        text_only = LineFilter(xopen(file, "rb", threads=0))
+        while text_only.passed < start and text_only.read1(start - text_only.passed):
             pass
-        skimmer.names = [name.encode() for name in names]
-        while piece := skimmer.read1(_PIECE_BYTES):
+        text_only.names = [name.encode() for name in names]
+        while piece := text_only.read1(_PIECE_BYTES):
             yield piece
 
 

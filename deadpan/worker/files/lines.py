@@ -150,10 +150,10 @@ class LineFile:
             return
         self.skimming = True
         if self.size < _WORTH_A_PROCESS:
-            self._skimmer.names = [name.encode() for name in names]
+            self._text_only.names = [name.encode() for name in names]
         else:
-            self._process = LineFilterProcess(self._raw, self._skimmer.passed, names)
-            self._skimmer.stream = self._process
+            self._process = LineFilterProcess(self._raw, self._text_only.passed, names)
+            self._text_only.stream = self._process
 
     def pieces(self) -> Iterator[str]:
         """The whole text: a line at a time, or a part of one if it is longer than `MAX_LINE`."""
@@ -183,8 +183,8 @@ class LineFile:
     def _read(self) -> Iterator[str]:
         count = 0
         try:
-            self._skimmer = LineFilter(xopen(self._raw, "rb", threads=0))
-            binary = cast(BinaryIO, self._skimmer)
+            self._text_only = LineFilter(xopen(self._raw, "rb", threads=0))
+            binary = cast(BinaryIO, self._text_only)
             text = io.TextIOWrapper(binary, "utf-8", "surrogateescape", newline="")
             self._text = text  # Or it would close the file as soon as the last line is read.
             while piece := text.readline(MAX_LINE + 1):

@@ -43,7 +43,7 @@ class ScratchContext:
         with self._database.reading() as connection:
             threads = read_threads(connection, batch)
         utterances = [threads.follow_labelled(*labelled) for labelled in history]
-        self._keep(batch, self._detector.scorer.skim(utterances), [])
+        self._keep(batch, self._detector.scorer.with_text_probabilities(utterances), [])
 
     def _keep(
         self, batch: Sequence[Comment], utterances: Sequence[Utterance], vectors: Sequence[Stamped]

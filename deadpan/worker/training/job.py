@@ -11,7 +11,7 @@ import msgspec
 from deadpan.messages.fields import Columns
 from deadpan.model.bundle import Bundle, Manifest, copy_screen, load_bundle, save_bundle
 from deadpan.model.devices import choose_device
-from deadpan.model.recipe import FittingSettings, Recipe, read_recipe
+from deadpan.model.recipe import Recipe, read_recipe
 from deadpan.model.training.corpus import Corpus
 from deadpan.model.training.run import Training
 from deadpan.model.training.stages import Stages
@@ -45,7 +45,7 @@ class TrainingJob:
     def run(self, settings: Settings) -> Bundle:
         """Train and save the bundle. After an interruption, it goes on from where it was."""
         start = load_bundle(self.start_from) if self.start_from else None
-        recipe = read_recipe(self.recipe_file) if self.recipe_file else _default_recipe()
+        recipe = read_recipe(self.recipe_file) if self.recipe_file else Recipe(language="en")
         if self.seed is not None:
             recipe = msgspec.structs.replace(recipe, seed=self.seed)
 
@@ -81,7 +81,7 @@ class TrainingJob:
         inherited = start.manifest.training_data if start else []
         sources = inherited + [source for source in sources if source not in inherited]
         manifest = msgspec.structs.replace(trained.manifest, training_data=sources)
-        saved = save_bundle(self.out, manifest, trained.parts)
+        saved = save_bundle(self.out, manifest, trained.state)
         if recipe.screen:
             copy_screen(load_bundle(recipe.screen), self.out)
         if not self.stages:
@@ -116,15 +116,4 @@ def _validation_in_words(manifest: Manifest) -> str:
     return (
         f"On validation rows: accuracy {figures['accuracy']:.3f}, AUC {figures['auc']:.3f}; "
         f"threshold {threshold:.3f}."
-    )
-
-
-def _default_recipe() -> Recipe:
-    """CASCADE, with the shipped model's way of reading, its guards and its rate of false flags."""
-    shipped = load_bundle("cascade").manifest.recipe
-    return Recipe(
-        false_positive_rate=shipped.false_positive_rate,
-        reading=shipped.reading,
-        language=shipped.language,
-        fitting=FittingSettings(swap_identity_terms=True),
     )

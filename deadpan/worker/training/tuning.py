@@ -90,7 +90,7 @@ def _save(
         figures={"tuning_auc": aucs},
     )
     cheap = screen and load_screen(start)
-    saved = save_bundle(out, manifest, tuned.parts)
+    saved = save_bundle(out, manifest, tuned.state)
     if cheap:
         copy_screen(cheap, out)
     return saved

@@ -65,5 +65,5 @@ def test_the_hub_hears_nothing_once_the_base_is_cached(pin, tmp_path, monkeypatc
 @pytest.mark.parametrize("name", ["accurate"])
 def test_a_shipped_bundle_pins_its_base_and_is_screened_by_todays_cascade(name):
     bundle = load_bundle(name)
-    assert all(Pin(**bundle.parts.values["network.base"]))
+    assert all(Pin(**bundle.state.values["network.base"]))
     assert bundle.manifest.screen.bundle_id == load_bundle("cascade").id

@@ -3,7 +3,7 @@ import pytest
 import torch
 from gensim.models import doc2vec as gensim_doc2vec
 
-from deadpan.features.gensim_models import paragraph_parts, train_doc2vec
+from deadpan.features.gensim_models import paragraph_state, train_doc2vec
 from deadpan.features.text.tokens import token_codes, tokenize
 from deadpan.features.users.doc2vec import ParagraphModel
 from deadpan.features.users.window import joined
@@ -35,13 +35,13 @@ def test_inference_equals_gensims_from_the_same_start(trained, monkeypatch, epoc
     )
     documents = [[*texts, "Unheard of"] for texts in COMMENTS[:8]]
     theirs = np.array([trained.infer_vector(as_gensim_reads(d), epochs=epochs) for d in documents])
-    ours = ParagraphModel(paragraph_parts(trained)).infer(list(map(token_codes, documents)), epochs)
+    ours = ParagraphModel(paragraph_state(trained)).infer(list(map(token_codes, documents)), epochs)
     assert abs(theirs).max() > 0.05
     assert ours == pytest.approx(theirs, abs=5e-4)
 
 
 def test_a_vector_depends_on_its_own_document_alone(trained):
-    model = ParagraphModel(paragraph_parts(trained))
+    model = ParagraphModel(paragraph_state(trained))
     together = model.infer([DOCUMENTS[0], [], token_codes(["Unheard"]), DOCUMENTS[1]], 3)
     assert np.array_equal(together[3], model.infer([DOCUMENTS[1]], 3)[0])
     assert not together[1].any()
@@ -49,7 +49,7 @@ def test_a_vector_depends_on_its_own_document_alone(trained):
 
 
 def test_threads_change_no_vector(trained, monkeypatch):
-    model, documents = ParagraphModel(paragraph_parts(trained)), [[], *DOCUMENTS * 3, []]
+    model, documents = ParagraphModel(paragraph_state(trained)), [[], *DOCUMENTS * 3, []]
     found = []
     for threads in (1, 3):
         monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 
 @dataclass
-class Parts:
+class StateDict:
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
     values: dict[str, Any] = field(default_factory=dict)
 
@@ -24,8 +24,8 @@ class Parts:
         return cls(arrays, values)
 
     @classmethod
-    def nest(cls, **children: "Parts | None") -> Self:
-        """One set of parts from several, each under its name."""
+    def nest(cls, **children: "StateDict | None") -> Self:
+        """One state dict from several, each under its name."""
         nested = cls()
         for prefix, child in children.items():
             if child is not None:
@@ -33,9 +33,9 @@ class Parts:
                 nested.values |= {f"{prefix}.{name}": v for name, v in child.values.items()}
         return nested
 
-    def child(self, name: str) -> "Parts":
+    def child(self, name: str) -> "StateDict":
         """What `nest` put under `name`."""
-        return Parts(_below(self.arrays, f"{name}."), _below(self.values, f"{name}."))
+        return StateDict(_below(self.arrays, f"{name}."), _below(self.values, f"{name}."))
 
     def load_into(self, module: torch.nn.Module) -> None:
         """Set every trainable weight of `module`. A missing one is a `KeyError`."""

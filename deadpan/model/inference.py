@@ -1,4 +1,4 @@
-"""The text's share of a score: a classifier run over the passages of many comments."""
+"""Inference on text: the classifier is run over the passages of many comments."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -22,28 +22,28 @@ from deadpan.model.utterance import Utterance
 _TOKENS_AT_ONCE = {"cpu": (65_536, 512), "cuda": (524_288, 65_536)}
 
 
-class Readings(NamedTuple):
+class CommentLogits(NamedTuple):
     logits: Floats
     """`[comments, outputs]`."""
     strongest: list[Passage]
     """Each comment's passage with the highest logit for the output that was asked for."""
 
 
-def read_by_passage(
+def infer_comments(
     network: Classifier, batch: Sequence[Utterance], *, reduced: bool, output: int = SARCASM
-) -> Readings:
+) -> CommentLogits:
     """Read each comment's passages, and join their logits as the network's settings say."""
     if not batch:
-        return Readings(np.zeros((0, network.text.out_features)), [])
+        return CommentLogits(np.zeros((0, network.text.out_features)), [])
     by_comment = passages_of(batch, network.reading)
     passages = [passage for some in by_comment for passage in some]
     parents = [said.parent for said, some in zip(batch, by_comment, strict=True) for _ in some]
     counts = np.array(list(map(len, by_comment)))
     texts = [passage.text for passage in passages]
-    logits = read_passages(network, texts, parents, counts, reduced=reduced)
+    logits = infer_passages(network, texts, parents, counts, reduced=reduced)
     strongest = np.flatnonzero(_ranks(logits[:, output], counts) == 0).tolist()
     joined = join_passages(torch.from_numpy(logits), counts, network.reading)
-    return Readings(joined.numpy(), [passages[row] for row in strongest])
+    return CommentLogits(joined.numpy(), [passages[row] for row in strongest])
 
 
 def linear_logits(ngrams: NgramModel, texts: Sequence[str], settings: ReadingSettings) -> Floats:
@@ -87,7 +87,7 @@ def passages_to_read(network: Classifier, batch: Sequence[Utterance]) -> list[li
     return [texts[first:last][:most] for first, last in pairwise(edges)]
 
 
-def read_passages(
+def infer_passages(
     network: Classifier,
     texts: Sequence[str],
     parents: Sequence[str | None],
@@ -97,7 +97,7 @@ def read_passages(
 ) -> Floats:
     """`[passages, outputs]` logits. `counts` says how many of them each comment has."""
     if not network.ngrams:
-        return read_texts(network, network.encode_all(texts, parents), reduced=reduced)
+        return infer_texts(network, network.encode_all(texts, parents), reduced=reduced)
     codes = token_codes(normalised(texts, network.reading))
     logits = network.ngrams.logits(codes)
     chosen = np.arange(len(texts))
@@ -111,7 +111,7 @@ def read_passages(
         numbers = network.content.encode_codes([codes[row] for row in chosen.tolist()])
     else:
         numbers = network.encode_all(texts, parents)
-    found = read_texts(network, numbers, reduced=reduced)
+    found = infer_texts(network, numbers, reduced=reduced)
     share = network.reading.ngram_share
     logits[chosen] = (1 - share) * found + share * logits[chosen]
     return logits
@@ -124,13 +124,13 @@ def _ranks(logits: Floats, counts: Integers) -> Integers:
     return np.asarray(places - (counts.cumsum() - counts)[comments])
 
 
-def read_texts(network: Classifier, texts: Sequence[Numbers], *, reduced: bool) -> Floats:
+def infer_texts(network: Classifier, texts: Sequence[Numbers], *, reduced: bool) -> Floats:
     """`[texts, outputs]` logits, worked out in groups of like length."""
     budget = _TOKENS_AT_ONCE[network.content.device.type][network.content.slow]
     groups = list(_groups(texts, budget))
 
     def read(rows: list[int]) -> torch.Tensor:
-        return _read_splitting(network, [texts[row] for row in rows], reduced)
+        return _infer_splitting(network, [texts[row] for row in rows], reduced)
 
     together = network.content.one_core_a_pass
     found = side_by_side(read, groups) if together else list(map(read, groups))
@@ -152,7 +152,7 @@ def _groups(texts: Sequence[Numbers], budget: int) -> Iterator[list[int]]:
 
 
 @torch.inference_mode()
-def _read_splitting(network: Classifier, texts: list[Numbers], reduced: bool) -> torch.Tensor:
+def _infer_splitting(network: Classifier, texts: list[Numbers], reduced: bool) -> torch.Tensor:
     try:
         return network.text_logits(texts, reduced=reduced)
     except torch.OutOfMemoryError:
@@ -160,4 +160,4 @@ def _read_splitting(network: Classifier, texts: list[Numbers], reduced: bool) ->
             raise
     # Outside the handler, whose traceback would keep the failed pass's memory alive.
     halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
-    return torch.cat([_read_splitting(network, half, reduced) for half in halves])
+    return torch.cat([_infer_splitting(network, half, reduced) for half in halves])

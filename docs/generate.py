@@ -16,8 +16,9 @@ from deadpan.messages.dead_letter import DeadLetter
 from deadpan.messages.verdict import Verdict
 from deadpan.scoring.policy import Policy
 from deadpan.worker.batch import MEANINGS
-from deadpan.worker.config.settings import Settings, write_duration
-from deadpan.worker.platforms.registry import PLATFORMS
+from deadpan.worker.config.settings import Settings
+from deadpan.worker.config.values import write_duration
+from deadpan.worker.platforms import metrics as feed_metrics
 from deadpan.worker.service import metrics
 from deadpan.worker.store.lifetimes import lifetimes
 from deadpan.worker.web.openapi import describe_api
@@ -92,9 +93,10 @@ def _written(value: object) -> str:
 
 
 def _metric_rows() -> Iterator[list[str]]:
-    modules = metrics, *(platform.load("metrics") for platform in PLATFORMS)
-    for variable, metric in (pair for module in modules for pair in vars(module).items()):
-        if variable.isupper() and isinstance(metric, MetricWrapperBase):
+    declared = [*vars(metrics).items(), *vars(feed_metrics).items()]
+    for value in (value for name, value in declared if name.isupper() and name[0] != "_"):
+        group = value if isinstance(value, feed_metrics.SiteMetrics) else [value]
+        for metric in (metric for metric in group if isinstance(metric, MetricWrapperBase)):
             [family] = metric.describe()
             name = family.name + ("_total" if family.type == "counter" else "")
             labels = ", ".join(f"`{label}`" for label in metric._labelnames)

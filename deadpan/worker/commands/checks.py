@@ -14,8 +14,8 @@ from deadpan.worker.config.settings import (
     config_path,
     load_settings,
     unknown_variables,
-    write_duration,
 )
+from deadpan.worker.config.values import write_duration
 
 if TYPE_CHECKING:
     from deadpan.worker.store.database import Database
@@ -148,13 +148,14 @@ def _check_kafka(settings: Settings) -> Finding:
 
 
 def _check_reddit(settings: Settings) -> Finding:
-    from deadpan.worker.platforms.reddit.client import RedditClient, Unreadable
+    from deadpan.worker.platforms.platform import Refused
+    from deadpan.worker.platforms.reddit.client import RedditClient
 
     if not (settings.reddit_client_id or settings.reddit_client_secret):
         return None
     try:
         RedditClient(settings).look_up(["t5_6"])
-    except Unreadable as error:
+    except Refused as error:
         raise UserError("Reddit knows our app but forbids it the API: ask for access.") from error
     return "the credentials work", {}
 

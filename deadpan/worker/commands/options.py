@@ -84,11 +84,11 @@ Until = Annotated[
 
 def subreddit_keys(written: Iterable[str] | None, *, instances: bool = False) -> tuple[str, ...]:
     """With `instances`, a name such as `@lemmy.example` may stand for all of a site."""
-    from deadpan.worker.platforms.registry import EXAMPLES, find_place
+    from deadpan.worker.platforms.registry import EXAMPLES, locate
 
     keys = {typed_subreddit_key(name) for entry in written or () for name in split_names(entry)}
     for key in keys:
-        place = find_place(key)
+        place = locate(key)
         # A file's or a pipe's communities may have any name. Those that we fetch may not.
         if "://" in key or not key or (instances and not place and ":" not in key):
             raise UserError(f"{shown_name(key)!r} is not a subreddit's name: write {EXAMPLES}.")

@@ -37,7 +37,7 @@ ReviewerName = Annotated[str, typer.Argument(help="Shown beside their answers.")
 
 def migrate(config: Config = None) -> None:
     """Create the database's schema, or upgrade it to this release's."""
-    from deadpan.worker.config.settings import write_duration
+    from deadpan.worker.config.values import write_duration
     from deadpan.worker.store import schema
     from deadpan.worker.store.database import Database
     from deadpan.worker.store.retention import apply_retention_setting, stored_retention

@@ -2,11 +2,12 @@
 
 import json
 import logging
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from deadpan.errors import UserError
+from deadpan.messages.comment import typed_author_keys
 from deadpan.messages.names import community_label
 from deadpan.scoring.policy import Policy
 from deadpan.worker.config.policy_tables import POLICY_TABLES, PolicyTables
@@ -17,20 +18,14 @@ log = logging.getLogger(__name__)
 _TABLES_NAMED = 5
 
 
-@dataclass
 class Policies:
     """`[policy]` holds for every subreddit; `[subreddits.NAME]` changes parts of it for one."""
 
-    path: Path | None = None
-    threshold: float | None = None
-    """From the command line; it beats the file's."""
-    _by_subreddit: dict[str | None, Policy] = field(init=False)
-    _version: tuple[int, int] | None = field(init=False)
-    _model_id: str | None = field(init=False, default=None)
-    _settings: dict[str, Any] = field(init=False)
-    """The rest of the file, as it was when this process read its settings."""
-
-    def __post_init__(self) -> None:
+    def __init__(self, path: Path | None = None, threshold: float | None = None) -> None:
+        """`threshold` comes from the command line, and beats any in the file."""
+        self.path, self.threshold = path, threshold
+        self._model_id: str | None = None
+        self._our_accounts: frozenset[str] = frozenset()
         self._version = self._file_version()
         self._by_subreddit, self._settings = self._read()
 
@@ -42,15 +37,27 @@ class Policies:
         default = self._by_subreddit[None].model_dump(mode="json", exclude_none=True)
         shown = [f"policy: {_listed(default)}"]
         for key, policy in self._by_subreddit.items():
-            own = policy.model_dump(mode="json", exclude_none=True)
-            if changes := {name: v for name, v in own.items() if v != default.get(name)}:
+            values = policy.model_dump(mode="json", exclude_none=True)
+            if changes := {name: v for name, v in values.items() if v != default.get(name)}:
                 shown.append(f"{community_label(key or '')}: {_listed(changes)}")
         return "; ".join(shown)
 
-    def use_with(self, model_id: str) -> None:
-        """Warn, now and after each reload, of thresholds that weren't chosen for this model."""
+    def use_with(self, model_id: str, accounts: Iterable[str] = ()) -> None:
+        """Exempt our `accounts`, and warn of thresholds that weren't chosen for this model.
+
+        Both happen now, and again after each reload.
+        """
         self._model_id = model_id
-        if doubt := self.doubt_about(model_id):
+        self._our_accounts = frozenset(key for name in accounts for key in typed_author_keys(name))
+        self._put_in_force(self._by_subreddit)
+
+    def _put_in_force(self, policies: dict[str | None, Policy]) -> None:
+        ours = self._our_accounts
+        self._by_subreddit = {
+            key: policy.model_copy(update={"exempt_authors": policy.exempt_authors | ours})
+            for key, policy in policies.items()
+        }
+        if doubt := self._model_id and self.doubt_about(self._model_id):
             log.warning("%s", doubt)
 
     def doubt_about(self, model_id: str) -> str | None:
@@ -82,20 +89,17 @@ class Policies:
         try:
             if version is None or not version[1]:  # As an editor leaves it while it saves.
                 raise UserError(f"{self.path} is missing or empty.")
-            self._by_subreddit, settings = self._read()
+            policies, settings = self._read()
         except UserError as error:
             log.error("Keeping the old policy. %s", error)
             metrics.POLICY_BROKEN.set(1)
-        else:
-            log.info("Reloaded the policy from %s.", self.path)
-            names = sorted(settings | self._settings)
-            if changed := [
-                name for name in names if settings.get(name) != self._settings.get(name)
-            ]:
-                log.warning("These settings change only at a restart: %s.", ", ".join(changed))
-            metrics.POLICY_BROKEN.set(0)
-            if self._model_id:
-                self.use_with(self._model_id)
+            return
+        log.info("Reloaded the policy from %s.", self.path)
+        metrics.POLICY_BROKEN.set(0)
+        self._put_in_force(policies)
+        names = sorted(settings | self._settings)
+        if changed := [name for name in names if settings.get(name) != self._settings.get(name)]:
+            log.warning("These settings change only at a restart: %s.", ", ".join(changed))
 
     def _file_version(self) -> tuple[int, int] | None:
         try:

@@ -15,7 +15,7 @@ POLICY_TABLES = ("policy", "subreddits")
 
 
 class PolicyTables:
-    """`[policy]` holds for every subreddit; `[subreddits.NAME]` changes parts of it for one."""
+    """Reads every table, and collects the mistakes so that the user hears of them all at once."""
 
     def __init__(self, config: dict[str, Any], path: Path | None, threshold: float | None = None):
         self._path = path
@@ -42,10 +42,10 @@ class PolicyTables:
         return {}
 
     def _add(
-        self, key: str | None, table: str, inherited: dict[str, Any], own: dict[str, Any]
+        self, key: str | None, table: str, inherited: dict[str, Any], written: dict[str, Any]
     ) -> None:
         try:
-            policy = Policy.model_validate(inherited | own | self._override)
+            policy = Policy.model_validate(inherited | written | self._override)
             threads = tuple(rule.model_copy(update=self._override) for rule in policy.threads)
             self.policies[key] = policy.model_copy(update={"threads": threads})
         except ValidationError as error:
@@ -54,7 +54,7 @@ class PolicyTables:
                 cause = f"{problem['msg']}."
                 if problem["type"] == "extra_forbidden":
                     cause = f"there is no such key. {nearest(name, Policy.model_fields)}"
-                if name in own or key is None:
+                if name in written or key is None:
                     self.mistakes.append(f"Invalid {name} under [{table}] in {self._path}: {cause}")
 
 

@@ -1,4 +1,4 @@
-"""The settings, but for each platform's own. Flags beat variables, which beat deadpan.toml."""
+"""Every setting. An option beats a variable, and a variable beats deadpan.toml."""
 
 import logging
 import os
@@ -14,21 +14,24 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from deadpan.errors import UserError
 from deadpan.worker.config import CONFIG_VARIABLE
 from deadpan.worker.config.policy_tables import POLICY_TABLES, PolicyTables, nearest
-from deadpan.worker.config.values import UNITS, Duration, DurationOrOff, unless_off
-from deadpan.worker.platforms.registry import PlatformSettings
+from deadpan.worker.config.values import (
+    Duration,
+    DurationOrOff,
+    HostKeys,
+    HostUrls,
+    Listed,
+    Topic,
+    Upper,
+    unless_off,
+)
 
 log = logging.getLogger(__name__)
 
 DEFAULT_CONFIG = Path("deadpan.toml")
 _OTHER_VARIABLES = (CONFIG_VARIABLE, "DEADPAN_TEST_DATA", "DEADPAN_TOOLS")
-Listed = Annotated[
-    str | None, BeforeValidator(lambda v: ",".join(map(str, v)) if type(v) is list else v)
-]
-Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
-Upper = BeforeValidator(lambda written: str(written).upper())
 
 
-class CoreSettings(BaseSettings):
+class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="DEADPAN_",
         env_ignore_empty=True,
@@ -47,8 +50,9 @@ class CoreSettings(BaseSettings):
     """A file to which `forget` adds a hash of what it erases, so that `forget --again` can repeat
     that after a restore. Unset, it is in the user's data folder."""
     retention: DurationOrOff = timedelta(days=30)
-    """How long after storing a comment it is erased, or `off`. Reddit advises `48h`. Setting it
-    for `work`, `watch`, `replay` or `migrate` changes it in the database, where it then stays."""
+    """How long a comment is kept after it is stored, or `off`. Reddit advises `48h`. `work`,
+    `watch`, `replay` and `migrate` save it in the database, where it stays until you set
+    another."""
     deduplication_period: Duration = timedelta(days=30)
     """How long a hash of an expired comment's id is kept. Keep it above the topics' retention."""
     max_live_age: Duration = timedelta(hours=1)
@@ -57,12 +61,12 @@ class CoreSettings(BaseSettings):
     model: str = "cascade"
     """`cascade`, `accurate`, or a bundle's folder."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """Where the content network runs."""
+    """Where the neural network runs."""
     precision: Literal["auto", "float32", "half", "int8"] = "auto"
     """`auto` is `half` on a GPU. On an x86 CPU it is `int8` if the bundle asks for that, as
     `accurate` does, and else `float32`. `half` and `int8` move scores a little."""
     screen: bool = False
-    """Let `accurate` read only the comments whose `cascade` score passes its cutoff."""
+    """Speed `accurate` up, by giving it only the comments that `cascade` scores highest."""
     base_model: str | None = None
     """A folder that holds the pretrained model under the chosen bundle, in place of the hub."""
     batch_size: int = Field(5000, ge=1, le=5000)
@@ -157,6 +161,58 @@ class CoreSettings(BaseSettings):
     serve_token: SecretStr | None = Field(None, min_length=16)
     """The shared token that the page asks for. Unset, `serve` makes one each time it starts."""
 
+    reddit_client_id: SecretStr | None = None
+    """Your Reddit app's id."""
+    reddit_client_secret: SecretStr | None = None
+    """Its secret."""
+    reddit_user_agent: str | None = None
+    """In Reddit's form: `linux:my-deadpan:1.0 (by /u/you)`."""
+    reddit_poll_interval: Duration = timedelta(seconds=2)
+    """The wait between polls while comments are few."""
+    reddit_deletion_check_interval: DurationOrOff = timedelta(minutes=5)
+    """The rest between two passes over stored comments for deleted ones, or `off`."""
+    reddit_url: str | None = None
+    """Where to get tokens, in place of Reddit: for a proxy or a test."""
+    reddit_oauth_url: str | None = None
+    """Where to send API requests, likewise."""
+    reddit_username: str | None = None
+    """The account with which we report on Reddit. Its own comments are never flagged."""
+    reddit_password: SecretStr | None = None
+    """Its password."""
+
+    lemmy_poll_interval: Duration = Field(timedelta(seconds=10), le=timedelta(seconds=15))
+    """The wait between two polls of an instance of Lemmy or PieFed. At most `15s`."""
+    lemmy_request_gap: Duration = timedelta(seconds=0.5)
+    """The least time between two requests to one instance."""
+    lemmy_deletion_check_interval: DurationOrOff = timedelta(minutes=5)
+    """The rest between two passes over an instance's stored comments for deleted ones, or `off`."""
+    lemmy_urls: HostUrls = ""
+    """`HOST=URL`, or several with commas: where to ask about a host's communities, in place of
+    `https://HOST`. For a proxy, a test, or reading through your own instance."""
+    lemmy_account: Annotated[str, Field(pattern=r"^[^@\s]+@[A-Za-z0-9.:-]+$")] | None = None
+    """`NAME@HOST`, with which we report on Lemmy and PieFed, and read that host. Its own comments
+    are never flagged."""
+    lemmy_password: SecretStr | None = None
+    """Its password."""
+
+    discourse_keys: HostKeys | None = None
+    """`HOST=KEY`, or several with commas: the API key for a closed forum. For a key that isn't
+    one user's, write `HOST=USERNAME:KEY`."""
+    discourse_poll_interval: Duration = Field(timedelta(seconds=10), le=timedelta(seconds=15))
+    """The wait between two polls of a Discourse forum. At most `15s`."""
+    discourse_request_gap: Duration = timedelta(seconds=1.2)
+    """The least time between two requests to one forum. A key is allowed 60 a minute."""
+    discourse_deletion_check_interval: DurationOrOff = timedelta(minutes=5)
+    """The rest between two passes over a forum's stored posts for changed ones, or `off`."""
+    discourse_urls: HostUrls = ""
+    """`HOST=URL`, or several with commas: where to ask, in place of `https://HOST`. For a forum in
+    a subfolder, a proxy or a test."""
+
+    @property
+    def accounts(self) -> list[str]:
+        """The names of the accounts with which we report."""
+        return [name for name in (self.reddit_username, self.lemmy_account) if name]
+
     def metrics_ports(self, usual: int) -> list[int]:
         """The ports to try, in order. 0 stands for any free one."""
         return [usual, 0] if self.metrics_port is None else [self.metrics_port]
@@ -170,10 +226,6 @@ class CoreSettings(BaseSettings):
             self.kafka_dead_letters_topic,
             self.kafka_alerts_topic,
         )
-
-
-class Settings(PlatformSettings, CoreSettings):
-    """Every setting, with the platforms' last."""
 
 
 def data_folder() -> Path:
@@ -250,12 +302,3 @@ def unknown_variables() -> list[str]:
         for name in sorted(os.environ)
         if name.upper().startswith("DEADPAN_") and name.upper() not in known
     ]
-
-
-def write_duration(duration: timedelta | None) -> str:
-    """As a setting would give it."""
-    if duration is None:
-        return "off"
-    seconds = duration.total_seconds()
-    unit = next((unit for unit in "dhm" if not seconds % UNITS[unit]), "s")
-    return f"{seconds / UNITS[unit]:g}{unit}"

@@ -4,12 +4,16 @@ import asyncio
 import json
 import ssl
 import zlib
+from datetime import timedelta
 from functools import cache
 from typing import Any, NamedTuple
 
 import httpx
 
 from deadpan import __version__
+from deadpan.errors import Outage
+from deadpan.worker.platforms.platform import Unanswered
+from deadpan.worker.service.lifecycle import Lifecycle
 
 MAX_REPLY_BYTES = 16_000_000
 MAX_SECONDS = 30.0
@@ -18,6 +22,8 @@ _HEADERS = {
     "Accept": "application/json",
     "Accept-Encoding": "gzip",
 }
+_SLOW_DOWN = ("rate_limit_error", "too_many_requests")  # Lemmy may give these with status 400.
+_NEVER_REACHED_IT = (502, 503)
 _trusted_certificates = cache(ssl.create_default_context)  # The system's, and not certifi's.
 
 
@@ -28,25 +34,49 @@ class Reply(NamedTuple):
     retry_after: int
 
 
-class NoReply(OSError):
-    def __init__(self, cause: object, *, sent: bool) -> None:
-        super().__init__(str(cause))
-        self.sent = sent
-        """Whether the request may have reached the server."""
+class Site:
+    """Talks only to one address, and leaves a gap between any two requests."""
 
+    seconds_when_slowed = 60
+    """How long to wait if the site asks us to slow down, and doesn't say for how long."""
 
-def exchange(url: str, credentials: dict[str, str], message: dict[str, Any] | None = None) -> Reply:
-    """POST `message`, or else GET. `credentials` are headers."""
-    headers = _HEADERS | credentials
-    try:
+    def __init__(self, host: str, url: str, gap: timedelta, lifecycle: Lifecycle) -> None:
+        self.host, self.url = host, url
+        self._gap, self._lifecycle = gap.total_seconds(), lifecycle
+        self._free_at = 0.0
+
+    def _request(
+        self, path: str, credentials: dict[str, str], message: dict[str, Any] | None = None
+    ) -> Reply:
+        """POST `message`, or else GET. `credentials` are headers.
+
+        Raises `Outage` where trying again is safe, and `Unanswered` if `message` may have arrived.
+        """
+        if (early := self._free_at - self._lifecycle.clock()) > 0:
+            self._lifecycle.wait(early)
         # With asyncio, since a socket's timeout doesn't stop a server that sends a byte at a time.
-        return asyncio.run(asyncio.wait_for(_exchange(url, message, headers), MAX_SECONDS))
-    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL) as error:
-        raise NoReply(error, sent=False) from error
-    except TimeoutError:
-        raise NoReply(f"no whole reply within {MAX_SECONDS:g} s", sent=True) from None
-    except (httpx.HTTPError, zlib.error) as error:
-        raise NoReply(type(error).__name__, sent=True) from error
+        exchange = _exchange(self.url + path, message, _HEADERS | credentials)
+        try:
+            reply = asyncio.run(asyncio.wait_for(exchange, MAX_SECONDS))
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL) as error:
+            raise Outage(f"Can't reach {self.host} ({error}).") from error
+        except (TimeoutError, OverflowError, httpx.HTTPError, zlib.error) as error:
+            cause = error if isinstance(error, OverflowError) else type(error).__name__
+            said = f"{self.host} gave no whole reply ({cause})"
+            raise Unanswered(said) if message else Outage(f"{said}.") from error
+        finally:
+            self._free_at = self._lifecycle.clock() + self._gap
+        if reply.status == 429 or (reply.fields or {}).get("error") in _SLOW_DOWN:
+            seconds = reply.retry_after or self.seconds_when_slowed
+            self._free_at = self._lifecycle.clock() + seconds  # Even if our caller goes on.
+            raise Outage(f"{self.host} asks us to slow down.", seconds)
+        if reply.status >= 500:
+            said = f"{self.host} answered with status {reply.status}"
+            if message and reply.status not in _NEVER_REACHED_IT:
+                raise Unanswered(said)
+            raise Outage(f"{said}.", reply.retry_after)
+        self._lifecycle.answered(self.host)
+        return reply
 
 
 async def _exchange(url: str, message: dict[str, Any] | None, headers: dict[str, str]) -> Reply:
@@ -60,7 +90,7 @@ async def _exchange(url: str, message: dict[str, Any] | None, headers: dict[str,
             received += len(piece)
             body += unzip.decompress(piece, MAX_REPLY_BYTES + 1) if gzipped else piece
             if max(received, len(body)) > MAX_REPLY_BYTES:
-                raise NoReply(f"a reply is over the limit of {MAX_REPLY_BYTES:,} bytes", sent=True)
+                raise OverflowError(f"it is over the limit of {MAX_REPLY_BYTES:,} bytes")
     try:
         fields = json.loads(body)
     except (ValueError, RecursionError):

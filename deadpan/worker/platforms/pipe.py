@@ -18,7 +18,7 @@ from deadpan.messages.fields import OUR_NAMES, Columns, squashed, value_at, with
 from deadpan.messages.json_objects import MAX_LINE, parse_object
 from deadpan.messages.parsing import parse_for_storage
 from deadpan.messages.times import parse_time
-from deadpan.worker.platforms.platform import Update
+from deadpan.worker.platforms.platform import Feed, Update
 from deadpan.worker.service import metrics
 
 log = logging.getLogger(__name__)
@@ -27,12 +27,10 @@ _IDLE_SECONDS = 0.2
 _SECONDS_TO_END_A_LINE = 2
 
 
-class PipeFeed:
+class PipeFeed(Feed):
     """Gives each line as soon as it ends. Told to stop, it takes no byte past the line in hand."""
 
     name = "pipe"
-    communities = ()
-    server = None
 
     def __init__(
         self,
@@ -51,12 +49,6 @@ class PipeFeed:
         self._stopping, self._descriptor = stopping, descriptor
         self._unfinished = b""
         self._number = 0
-
-    def check(self) -> None:
-        """A pipe can always be read."""
-
-    def resume(self, community: str, cursor: str) -> None:
-        """A pipe has no cursor."""
 
     def next_update(self) -> Update | None:
         taken = self._read()

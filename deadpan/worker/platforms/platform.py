@@ -1,5 +1,6 @@
 """What a platform offers: its new comments and deletions, and a way to report to its moderators."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
@@ -17,32 +18,25 @@ class Update(NamedTuple):
     rejections: Sequence[Rejection] = ()
 
 
-class Feed(Protocol):
-    """It is polled in a thread of its own, so it may block."""
+class Feed(ABC):
+    """A feed is polled in a thread of its own, so it may block."""
 
-    @property
-    def name(self) -> str:
-        """Names it and all that it reads, as in `reddit:boardgames+gardening`."""
+    name: str
+    """Names the feed and all that it reads, as in `reddit:boardgames+gardening`."""
+    communities: Sequence[str] = ()
+    """The names under which its cursors are saved, as in `reddit:boardgames`."""
+    server: str | None = None
+    """The name that readiness waits for. A pipe has none, and is read until it ends."""
 
-    @property
-    def communities(self) -> Sequence[str]:
-        """The names under which its cursors are saved, as in `reddit:boardgames`."""
+    def check(self) -> None:  # noqa: B027
+        """Raise `UserError` or `Outage` unless each community can be read now."""
 
-    @property
-    def server(self) -> str | None:
-        """What readiness waits for: the name that the feed gives to `Lifecycle.retry`.
+    def resume(self, community: str, cursor: str) -> None:  # noqa: B027
+        """Take a saved cursor, before the first poll. It is fine to give a comment again."""
 
-        It is None for a pipe, which is read until it ends by itself.
-        """
-
-    def check(self) -> None:
-        """Raises `UserError` or `Outage` unless each community can be read now."""
-
-    def resume(self, community: str, cursor: str) -> None:
-        """Called for each saved cursor, before any poll. Giving a comment twice is fine."""
-
+    @abstractmethod
     def next_update(self) -> Update | None:
-        """Waits its turn and waits out outages. None means that the feed has ended."""
+        """Wait for the next poll, and through any outage. None means that the feed has ended."""
 
 
 class Refused(DeadpanError):
@@ -69,12 +63,9 @@ class Target(NamedTuple):
 class Reporter(Protocol):
     """Its methods raise `Outage` where trying again is safe, and else `Refused`."""
 
-    @property
-    def server(self) -> str: ...
-
-    @property
-    def account(self) -> str:
-        """As in `u/my_bot` or `my_bot@lemmy.example`."""
+    server: str
+    account: str
+    """The account's name, as in `u/my_bot` or `my_bot@lemmy.example`."""
 
     def sign_in(self) -> None:
         """Raises `UserError` if the account can't be used."""

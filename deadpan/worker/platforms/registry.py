@@ -1,6 +1,6 @@
 """The platforms that we read by ourselves. Each has a folder, and a row here.
 
-The settings import this module, so it loads a platform's other code only when that is needed.
+Every command that takes `-r` imports this module, so it loads a platform's code only on demand.
 """
 
 import re
@@ -11,14 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from deadpan.errors import UserError
 from deadpan.messages.names import LEMMY, REDDIT, network_of, shown_name
-from deadpan.worker.platforms.discourse.settings import DiscourseSettings
-from deadpan.worker.platforms.lemmy.settings import LemmySettings
-from deadpan.worker.platforms.reddit.settings import RedditSettings
+from deadpan.worker.config.settings import Settings
+from deadpan.worker.platforms.platform import Feed, Reporter
+from deadpan.worker.service.lifecycle import Lifecycle
 
 if TYPE_CHECKING:
-    from deadpan.worker.config.settings import Settings
-    from deadpan.worker.platforms.platform import Feed, Reporter
-    from deadpan.worker.service.lifecycle import Lifecycle
     from deadpan.worker.store.database import Database
 
 _HOST = r"[a-z0-9][a-z0-9.-]*(:\d{1,5})?"
@@ -38,7 +35,7 @@ class Platform(NamedTuple):
     """A setting that is enough to look comments up, where that needs no account."""
 
     def load(self, name: str) -> Any:
-        """`name` is a module in its folder, or `MODULE:NAME`."""
+        """Import a class, given as `MODULE:NAME`, from the platform's folder."""
         return resolve_name(f"{__package__}.{self.name}.{name}")
 
 
@@ -47,7 +44,7 @@ PLATFORMS = (
         REDDIT,
         example="boardgames on Reddit",
         keys=r"(?P<host>)(?P<community>[a-z0-9_][\w.-]*)",
-        feed="feed:RedditFeed.open",
+        feed="feed:RedditFeed",
         reporter="reporter:RedditReporter",
         account="reddit_username",
         dry_run_account="reddit_client_id",
@@ -71,35 +68,28 @@ EXAMPLES = ", or ".join(platform.example for platform in PLATFORMS)
 REPORTABLE_NETWORKS = {network_of(platform.name) for platform in PLATFORMS if platform.reporter}
 
 
-class PlatformSettings(DiscourseSettings, LemmySettings, RedditSettings):
-    @property
-    def accounts(self) -> list[str]:
-        """The names of the accounts with which we report."""
-        return [name for p in PLATFORMS if (name := getattr(self, p.account, None))]
-
-
-class Place(NamedTuple):
+class Location(NamedTuple):
     platform: Platform
     host: str
     community: str
     """Empty for all of the host's."""
 
 
-def find_place(key: str) -> Place | None:
+def locate(key: str) -> Location | None:
     """None unless `key` names something that we can read by ourselves."""
     for platform in PLATFORMS:
         if found := re.fullmatch(platform.keys, key):
-            return Place(platform, found["host"], found["community"] or "")
+            return Location(platform, found["host"], found["community"] or "")
     return None
 
 
 def open_feeds(
-    keys: Sequence[str], settings: "Settings", lifecycle: "Lifecycle", database: "Database | None"
-) -> list["Feed"]:
-    """One for each host. Nothing is contacted yet."""
+    keys: Sequence[str], settings: Settings, lifecycle: Lifecycle, database: "Database | None"
+) -> list[Feed]:
+    """Make one feed for each host. Nothing is contacted yet."""
     by_host = defaultdict(list)
     for key in keys:
-        if not (place := find_place(key)):
+        if not (place := locate(key)):
             raise UserError(
                 f"We can't read {shown_name(key)!r} ourselves. Write a name such as {EXAMPLES}. "
                 "For any other site, pipe its comments to - as JSON Lines."
@@ -111,18 +101,16 @@ def open_feeds(
     ]
 
 
-def check_readable(key: str, settings: "Settings") -> None:
+def check_readable(key: str, settings: Settings) -> None:
     """Ask once for a community's comments. Raises `UserError` or `Outage`, with the cause."""
-    from deadpan.worker.service.lifecycle import Lifecycle
-
     [feed] = open_feeds([key], settings, Lifecycle(), None)
     feed.check()
 
 
 def open_reporters(
-    settings: "Settings", lifecycle: "Lifecycle", *, sending: bool
-) -> dict[str, "Reporter"]:
-    """By network, for each that the settings have an account on. A dry run needs no password."""
+    settings: Settings, lifecycle: Lifecycle, *, sending: bool
+) -> dict[str, Reporter]:
+    """Make a reporter for each network that we have an account on. A dry run needs no password."""
     reporters = {}
     for platform in PLATFORMS:
         can_look_up = not sending and getattr(settings, platform.dry_run_account, None)

@@ -18,7 +18,8 @@ from sqlalchemy import (
 )
 
 from deadpan.features.users.documents import Kind
-from deadpan.worker.config.settings import Settings, write_duration
+from deadpan.worker.config.settings import Settings
+from deadpan.worker.config.values import write_duration
 from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Interval
 from deadpan.worker.store.clock import SteadyClock

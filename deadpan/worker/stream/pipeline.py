@@ -22,7 +22,8 @@ from deadpan.worker.batch import (
     Sink,
     Stamper,
 )
-from deadpan.worker.config.settings import Settings, write_duration
+from deadpan.worker.config.settings import Settings
+from deadpan.worker.config.values import write_duration
 from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Interval, Lifecycle
 from deadpan.worker.store.batches import Conflict, Saved, Scored, save

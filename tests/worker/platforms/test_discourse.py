@@ -40,7 +40,7 @@ def test_a_quarrel_gives_one_alert_through_restarts_a_burst_a_rate_limit_an_edit
     fix_hostility(monkeypatch)
     monkeypatch.setattr("deadpan.scoring.alerts.SUM_NEEDED", {"usual": 1.2})
     monkeypatch.setattr("deadpan.scoring.alerts.HOSTILE", 0.15)
-    monkeypatch.setattr("deadpan.worker.platforms.discourse.deletions._POSTS_A_POLL", 10)
+    monkeypatch.setattr("deadpan.worker.platforms.polling.ChangeCheck.page_size", 10)
     quarrel = [forum.write("Tomatoes need more water than that.")]
 
     def jab(count):

@@ -13,11 +13,11 @@ from prometheus_client import REGISTRY
 from deadpan.errors import Outage, UserError
 from deadpan.worker.batch import Outcome
 from deadpan.worker.config.settings import load_settings
-from deadpan.worker.platforms import http
+from deadpan.worker.platforms import http, polling
 from deadpan.worker.platforms.lemmy import feed
 from deadpan.worker.platforms.lemmy.client import LemmyClient
 from deadpan.worker.platforms.lemmy.feed import LemmyFeed
-from deadpan.worker.platforms.lemmy.views import View
+from deadpan.worker.platforms.lemmy.views import CommentView
 from deadpan.worker.platforms.registry import open_reporters
 from tests.harness import stored
 from tests.harness.delivering import Delivering
@@ -31,8 +31,8 @@ on_lemmy = pytest.mark.parametrize("lemmy", ["lemmy-0.19", "lemmy-1.0"], indirec
 
 
 def follow(*communities):
-    own = LemmyFeed("lemmy.example", communities, load_settings(), Hurried())
-    return lambda: list(own.next_update().comments)
+    followed = LemmyFeed("lemmy.example", communities, load_settings(), Hurried())
+    return lambda: list(followed.next_update().comments)
 
 
 @on_each
@@ -73,7 +73,7 @@ def test_a_comment_that_federates_late_is_found_by_the_next_sweep(lemmy, monkeyp
 
 
 def test_a_burst_past_the_last_page_is_counted_as_a_gap(lemmy, monkeypatch):
-    monkeypatch.setattr(feed, "MOST_PAGES", 1)
+    monkeypatch.setattr(polling, "MOST_PAGES", 1)
     poll, labels = follow("games"), {"host": "lemmy.example"}
     before = REGISTRY.get_sample_value("deadpan_lemmy_gaps_total", labels)
     for _ in range(60):
@@ -256,6 +256,19 @@ def test_another_instance_through_our_own_is_its_communities(lemmy, environment)
     assert (comment.body, comment.link) == ("Theirs.", "https://lemmy.example/comment/101")
 
 
+def test_an_outage_while_asking_for_the_public_address_loses_no_comment(lemmy, monkeypatch):
+    usual, outages = LemmyClient._ask_for_address, [Outage("It is busy.")]
+
+    def ask(client):
+        if outages:
+            raise outages.pop()
+        return usual(client)
+
+    monkeypatch.setattr(LemmyClient, "_ask_for_address", ask)
+    lemmy.write("First."), lemmy.write("Second.")
+    assert [comment.body for comment in follow("games")()] == ["First.", "Second."] and not outages
+
+
 @on_each
 def test_a_hidden_community_with_no_comments_yet_stops_nothing(lemmy, monkeypatch):
     monkeypatch.delenv("DEADPAN_LEMMY_PASSWORD")
@@ -289,7 +302,7 @@ def test_a_tag_counts_as_flair():
     with LoopbackLemmy("lemmy-1.0") as server:
         view = server._view(server.write("Hello.")) | {"tags": [{"name": "serious"}]}
     view["creator"]["deleted"] = False
-    assert "serious" in View.read(view).flair
+    assert "serious" in CommentView.read(view).flair
 
 
 def test_adding_a_community_keeps_the_cursor_of_the_others(
@@ -308,7 +321,7 @@ def test_adding_a_community_keeps_the_cursor_of_the_others(
 
 def test_a_recorded_reply_of_2023_is_read(real_data):
     with gzip.open(real_data / "lemmy/comment-list-2023.json.gz") as file:
-        views = [View.read(view) for view in json.load(file)["comments"]]
+        views = [CommentView.read(view) for view in json.load(file)["comments"]]
     messages = [view.as_message("lemmy", "https://lemmy.example/", None, None) for view in views]
     assert len({message.id for message in messages}) == 198
     numbers = {view.number for view in views}

@@ -18,7 +18,7 @@ from deadpan.messages.names import shown_name, typed_key
 from deadpan.messages.parsing import parse_comment
 from deadpan.messages.typed_names import typed_fields
 from deadpan.worker.config.policies import Policies
-from deadpan.worker.platforms.registry import find_place
+from deadpan.worker.platforms.registry import locate
 from deadpan.worker.web.app import create_app
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder
@@ -290,5 +290,5 @@ def test_a_comment_goes_from_reddit_to_a_report_and_shadow_and_backfill_do_not(
 def test_a_name_is_lemmys_only_in_its_form_or_as_an_instance_to_watch(typed, key, platform, place):
     assert typed_key(typed) == typed_key(shown_name(key)) == key
     assert typed_fields(None, typed)["platform"] == platform
-    found = find_place(key)
+    found = locate(key)
     assert (found and (found.platform.name, *found[1:])) == place

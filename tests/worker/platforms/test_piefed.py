@@ -9,7 +9,7 @@ import pytest
 from deadpan.errors import Outage, UserError
 from deadpan.worker.config.settings import load_settings
 from deadpan.worker.platforms.lemmy.client import LemmyClient
-from deadpan.worker.platforms.lemmy.views import View
+from deadpan.worker.platforms.lemmy.views import CommentView
 from deadpan.worker.platforms.registry import check_readable
 from tests.harness.loopback_lemmy import LoopbackLemmy
 from tests.harness.watching import Hurried
@@ -68,7 +68,7 @@ def fields_unlike(ours, real, path=""):
 
 
 def as_we_read(reply):
-    views = map(View.read, views_in(reply))
+    views = map(CommentView.read, views_in(reply))
     facts = [(v.number, v.ap_id, v.body, v.gone, v.edited, v.parent_number, v.title) for v in views]
     community = reply.get("community_view", {}).get("community", {})
     return facts, reply.get("next_page"), community.get("id"), community.get("hidden")

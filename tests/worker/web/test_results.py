@@ -8,7 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from deadpan import Detector
+from deadpan.worker.config.detector import load_detector
 from deadpan.worker.config.policies import Policies
+from deadpan.worker.config.settings import load_settings
 from deadpan.worker.store.erasure import forget_comments
 from deadpan.worker.store.reviews import ANYONE, record_answer
 from deadpan.worker.web.app import create_app
@@ -120,3 +122,10 @@ def test_the_page_says_how_each_flag_was_reached(visit, truths):
     expect(page.locator("#counts")).to_have_text("98 to review, of 100 flags")
     page.get_by_role("link", name="Results").click()
     expect(page.locator("#qualities")).to_contain_text("2 answers can't show this")
+
+
+def test_the_command_to_calibrate_names_the_file_though_we_have_an_account(sqlite_store, tmp_path):
+    (config := tmp_path / "other.toml").write_text('lemmy_account = "bot@lemmy.example"')
+    detector = load_detector(load_settings(config), Policies(config))
+    results = create_app(sqlite_store, detector).test_client().get("/api/quality").json
+    assert results["calibrate_options"] == ["--config", str(config)]

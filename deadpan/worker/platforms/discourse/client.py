@@ -9,13 +9,12 @@ from deadpan.errors import Outage
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.config.values import by_host, url_of
 from deadpan.worker.platforms.discourse.posts import Forum, Position, Post
-from deadpan.worker.platforms.http import NoReply, exchange
+from deadpan.worker.platforms.http import Site
 from deadpan.worker.platforms.platform import Refused
 from deadpan.worker.service.lifecycle import Lifecycle
 
 T = TypeVar("T")
 PAGE = 50
-_SECONDS_WHEN_SLOWED = 60
 
 
 class NotFound(Refused):
@@ -29,24 +28,20 @@ class Category(msgspec.Struct, frozen=True):
     parent_category_id: int | None = None
 
 
-class DiscourseClient:
-    """It talks to one address, and leaves a gap between any two requests.
-
-    Its methods raise `Outage` where trying again may help, and else `Refused`.
-    """
+class DiscourseClient(Site):
+    """Its methods raise `Outage` where trying again may help, and `Refused` otherwise."""
 
     def __init__(self, host: str, settings: Settings, lifecycle: Lifecycle) -> None:
-        self._host, self._url = host, url_of(host, settings.discourse_urls)
-        self.forum = Forum(host, f"https://{host}{urlsplit(self._url).path}")
-        self._gap, self._lifecycle = settings.discourse_request_gap.total_seconds(), lifecycle
-        self._free_at = 0.0
+        url = url_of(host, settings.discourse_urls)
+        super().__init__(host, url, settings.discourse_request_gap, lifecycle)
+        self.forum = Forum(host, f"https://{host}{urlsplit(url).path}")
         keys = settings.discourse_keys.get_secret_value() if settings.discourse_keys else ""
         username, _, key = by_host(keys).get(host, "").rpartition(":")
         credentials = {"Api-Key": key, "Api-Username": username}
         self._credentials = {name: value for name, value in credentials.items() if value}
 
     def latest(self, before: int | None) -> list[Any]:
-        """Each is left as it came, so that a faulty post costs only itself."""
+        """The newest posts are returned unparsed, so that a faulty one costs only itself."""
         fields = self._get(f"/posts.json?before={before}" if before else "/posts.json")
         return self._read(fields.get("latest_posts"), list[Any])
 
@@ -55,7 +50,7 @@ class DiscourseClient:
         try:
             return msgspec.convert(fields, Post)
         except msgspec.ValidationError as error:
-            raise Refused(f"{self._host} gave a post that we can't read") from error
+            raise Refused(f"{self.host} gave a post that we can't read") from error
 
     def category(self, number: int) -> Category:
         return self._read(self._get(f"/c/{number}/show.json").get("category"), Category)
@@ -68,30 +63,17 @@ class DiscourseClient:
         try:
             return msgspec.convert(fields, kind)
         except msgspec.ValidationError as error:
-            raise Outage(f"{self._host} doesn't answer as Discourse does ({error}).") from error
+            raise Outage(f"{self.host} doesn't answer as Discourse does ({error}).") from error
 
     def _get(self, path: str) -> dict[str, Any]:
-        if (early := self._free_at - self._lifecycle.clock()) > 0:
-            self._lifecycle.wait(early)
-        try:
-            reply = exchange(self._url + path, self._credentials)
-        except NoReply as error:
-            raise Outage(f"Can't reach {self._host} ({error}).") from error
-        finally:
-            self._free_at = self._lifecycle.clock() + self._gap
-        if reply.status == 429:
-            seconds = reply.retry_after or _SECONDS_WHEN_SLOWED
-            self._free_at = self._lifecycle.clock() + seconds  # Also if our caller goes on.
-            raise Outage(f"{self._host} asks us to slow down.", seconds)
+        reply = self._request(path, self._credentials)
         error_type = str((reply.fields or {}).get("error_type") or "")[:100]
         if reply.status in (403, 404) and error_type:
-            self._lifecycle.answered(self._host)
             kind = NotFound if error_type == "not_found" else Refused
-            raise kind(f"{self._host} says {error_type!r}")
+            raise kind(f"{self.host} says {error_type!r}")
         if reply.status != 200 or reply.fields is None:
             raise Outage(
-                f"{self._host} answered with status {reply.status}, and not as Discourse does. If "
+                f"{self.host} answered with status {reply.status}, and not as Discourse does. If "
                 "this lasts, check the host's name. We follow no redirect."
             )
-        self._lifecycle.answered(self._host)
         return reply.fields

@@ -9,50 +9,37 @@ from deadpan.messages.names import LEMMY, PIEFED
 from deadpan.messages.values import read_link
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.config.values import by_host, url_of
-from deadpan.worker.platforms.http import NoReply, Reply, exchange
-from deadpan.worker.platforms.lemmy.views import View
+from deadpan.worker.platforms.http import Reply, Site
+from deadpan.worker.platforms.lemmy.views import CommentView
 from deadpan.worker.platforms.platform import Refused, Unanswered
 from deadpan.worker.service.lifecycle import Lifecycle
 
 log = logging.getLogger(__name__)
 Fields = dict[str, Any]
 PAGE = 50  # Lemmy gives no more.
-_SLOW_DOWN = ("rate_limit_error", "too_many_requests")
 _NOT_FOUND = ("couldnt_find_comment", "not_found")
 _NOT_LOGGED_IN = ("not_logged_in", "incorrect_login")
 # PieFed has no codes. With its API off, 1.6 gives only its web framework's words for status 400.
 _API_IS_OFF = ("400 Bad Request", "alpha api is not enabled")
 _PROBE = "/comment/list?limit=1"
 _RESTRICTIONS = ("private", "unlisted", "hidden", "nsfw")
-_NEVER_REACHED_IT = (502, 503)
-_SECONDS_WHEN_SLOWED = 30
 
 
-class Api(NamedTuple):
+class Dialect(NamedTuple):
     title: str
     platform: str
     root: str
     items: str
     """The key of a list of comments."""
-    page_field: str
-    login: str
-    user_field: str
+    page_field: str = "page"
+    login: str = "/user/login"
+    user_field: str = "username_or_email"
 
 
 # Both of the first two also answer to some of the last one's paths.
-LEMMY_1 = Api(
-    "Lemmy 1.0",
-    LEMMY,
-    "/api/v4",
-    "items",
-    "page_cursor",
-    "/account/auth/login",
-    "username_or_email",
-)
-PIEFED_ALPHA = Api("PieFed", PIEFED, "/api/alpha", "comments", "page", "/user/login", "username")
-LEMMY_0 = Api(
-    "Lemmy 0.19", LEMMY, "/api/v3", "comments", "page", "/user/login", "username_or_email"
-)
+LEMMY_1 = Dialect("Lemmy 1.0", LEMMY, "/api/v4", "items", "page_cursor", "/account/auth/login")
+PIEFED_ALPHA = Dialect("PieFed", PIEFED, "/api/alpha", "comments", user_field="username")
+LEMMY_0 = Dialect("Lemmy 0.19", LEMMY, "/api/v3", "comments")
 
 
 class Declined(Refused):
@@ -76,25 +63,24 @@ class Community(NamedTuple):
     """The instance counts no comment in it."""
 
 
-class Page(NamedTuple):
-    views: list[View]
+class CommentPage(NamedTuple):
+    views: list[CommentView]
     """Newest first, by when they were written."""
     unreadable: dict[str, BadComment]
     """By the comment's number, as far as that can be read."""
     next: str | None
 
 
-class LemmyClient:
-    """It talks only to `url`, and leaves a gap between any two requests."""
+class LemmyClient(Site):
+    seconds_when_slowed = 30
 
     def __init__(
         self, host: str, settings: Settings, lifecycle: Lifecycle, *, signed_in: bool = False
     ) -> None:
         """With `signed_in`, it uses the settings' account, if `url` is that account's instance."""
-        self.host, self.url = host, url_of(host, settings.lemmy_urls)
-        self._gap, self._lifecycle = settings.lemmy_request_gap.total_seconds(), lifecycle
-        self._free_at = 0.0
-        self._api: Api | None = None
+        url = url_of(host, settings.lemmy_urls)
+        super().__init__(host, url, settings.lemmy_request_gap, lifecycle)
+        self._api: Dialect | None = None
         self._token: str | None = None
         self._relayed = host in by_host(settings.lemmy_urls)
         self._public_url = None if self._relayed else self.url
@@ -104,15 +90,15 @@ class LemmyClient:
         self.has_account = bool(self._password)
 
     @property
-    def api(self) -> Api:
-        """Found by asking, the first time and whenever the instance stops speaking it."""
+    def api(self) -> Dialect:
+        """We ask which API the instance speaks at first, and again if it stops speaking it."""
         if not self._api:
             self._api = self._discover()
             log.info("%s speaks the API of %s.", self.host, self._api.title)
         return self._api
 
     def link(self, number: int | str) -> str:
-        """At the public address of the instance that we ask, since `number` is that one's.
+        """Link to a comment at the public address of the instance that gave it this `number`.
 
         The first call may ask for that address, and so raise `Outage`.
         """
@@ -134,8 +120,8 @@ class LemmyClient:
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise Outage(f"{self.host}'s answer was not a community.") from error
 
-    def newest(self, community: int | None, page: str | None) -> Page:
-        """With no community, those of the host's own, and perhaps other hosts' too."""
+    def newest(self, community: int | None, page: str | None) -> CommentPage:
+        """List the newest comments. With no community, other hosts' may be among them."""
         api = self.api
         if api is PIEFED_ALPHA and not community:
             raise UserError(
@@ -153,18 +139,18 @@ class LemmyClient:
         views, unreadable = [], {}
         for item in items:
             try:
-                views.append(View.read(item))
+                views.append(CommentView.read(item))
             except BadComment as cause:
                 unreadable[_number_in(item)] = cause
         following = fields.get("next_page")
         if api is LEMMY_0 and len(items) >= PAGE:
             following = int(page or 1) + 1
-        return Page(views, unreadable, str(following) if following and items else None)
+        return CommentPage(views, unreadable, str(following) if following and items else None)
 
-    def comment(self, number: int | str) -> View:
+    def comment(self, number: int | str) -> CommentView:
         return self._view(self._ask("/comment", {"id": number}).get("comment_view"))
 
-    def resolve(self, ap_id: str) -> View:
+    def resolve(self, ap_id: str) -> CommentView:
         """The instance, and not we, fetches a comment that it doesn't have."""
         fields = self._ask("/resolve_object", {"q": ap_id})
         return self._view(fields if self.api is LEMMY_1 else fields.get("comment"))
@@ -202,17 +188,16 @@ class LemmyClient:
             return self.url
         return f"{address.scheme}://{address.netloc}"
 
-    def _discover(self) -> Api:
+    def _discover(self) -> Dialect:
         statuses = []
         for api in (LEMMY_1, PIEFED_ALPHA, LEMMY_0):
             reply = self._send(api.root + _PROBE, signed_in=False)
-            if reply.status == 200 and api.items in (reply.fields or {}):
+            fields = reply.fields or {}
+            if reply.status == 200 and api.items in fields:
                 return api
-            if (reply.fields or {}).get("error") == "instance_is_private":
+            if fields.get("error") == "instance_is_private":
                 raise UserError(f"{self.host} is a private instance, which we can't read.")
-            if api is PIEFED_ALPHA and str((reply.fields or {}).get("message")).startswith(
-                _API_IS_OFF
-            ):
+            if api is PIEFED_ALPHA and str(fields.get("message")).startswith(_API_IS_OFF):
                 raise UserError(
                     f"{self.host} has its API switched off: ask its admin to set ENABLE_ALPHA_API."
                 )
@@ -266,32 +251,12 @@ class LemmyClient:
         return reply.fields
 
     def _send(self, path: str, message: Fields | None = None, *, signed_in: bool = True) -> Reply:
-        credentials = (
-            {"Authorization": f"Bearer {self._token}"} if self._token and signed_in else {}
-        )
-        if (early := self._free_at - self._lifecycle.clock()) > 0:
-            self._lifecycle.wait(early)
-        try:
-            reply = exchange(self.url + path, credentials, message)
-        except NoReply as error:
-            if message and error.sent:
-                raise Unanswered(f"{self.host} didn't answer ({error})") from error
-            raise Outage(f"Can't reach {self.host} ({error}).") from error
-        finally:
-            self._free_at = self._lifecycle.clock() + self._gap
-        if reply.status == 429 or (reply.fields or {}).get("error") in _SLOW_DOWN:
-            seconds = reply.retry_after or _SECONDS_WHEN_SLOWED
-            raise Outage(f"{self.host} asks us to slow down.", seconds)
-        if reply.status >= 500:
-            if message and reply.status not in _NEVER_REACHED_IT:
-                raise Unanswered(f"{self.host} answered with status {reply.status}")
-            raise Outage(f"{self.host} answered with status {reply.status}.", reply.retry_after)
-        self._lifecycle.answered(self.host)
-        return reply
+        token = self._token if signed_in else None
+        return self._request(path, {"Authorization": f"Bearer {token}"} if token else {}, message)
 
-    def _view(self, fields: Any) -> View:
+    def _view(self, fields: Any) -> CommentView:
         try:
-            return View.read(fields)
+            return CommentView.read(fields)
         except BadComment as cause:
             raise Refused(f"{self.host}'s answer was {cause}") from cause
 

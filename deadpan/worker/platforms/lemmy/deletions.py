@@ -1,7 +1,7 @@
 """Finding stored comments that have since been edited, deleted or removed on an instance."""
 
-import logging
 import time
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -9,11 +9,9 @@ from deadpan.errors import BadComment, Outage, UserError
 from deadpan.messages.comment import Comment
 from deadpan.worker.platforms.lemmy.client import Declined, LemmyClient
 from deadpan.worker.platforms.platform import Refused
+from deadpan.worker.platforms.polling import ChangeCheck
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.queries import newest_comments
 
-log = logging.getLogger(__name__)
-_COMMENTS_A_POLL = 5  # Each takes a request.
 _TIMES_NOT_FOUND = 3
 
 
@@ -23,45 +21,36 @@ class _Missing(NamedTuple):
     ask_again_at: float
 
 
-class DeletionCheck:
-    """Walks the store from its newest comment to its oldest, rests, and starts again.
+class LemmyCheck(ChangeCheck):
+    """An instance says "not found" for a comment that an admin has purged.
 
-    A comment that an admin has purged is "not found". But an instance also says that when its
-    database fails or a community goes private, so we believe it only if it says so several times,
-    a rest apart, while it shows us the community's other comments.
+    But it also says so when its database fails or a community goes private. So we believe it only
+    after several such answers, a rest apart, while it shows us the community's other comments.
     """
 
-    def __init__(self, client: LemmyClient, database: Database, rest: timedelta) -> None:
-        self._client, self._database, self._rest = client, database, rest.total_seconds()
-        self._before: int | None = None
-        self._resting_until = 0.0
+    def __init__(
+        self, client: LemmyClient, database: Database | None, rest: timedelta | None
+    ) -> None:
+        super().__init__(database, rest)
+        self._client = client
         self._missing: dict[str | None, _Missing] = {}
 
-    def check_some(self) -> dict[int, Comment]:
-        """Edits and deletions, by the comment's number. A failure never holds up new comments."""
-        now = time.monotonic()
-        if now < self._resting_until:
-            return {}
-        changes = {}
-        due = [missing.stored for missing in self._missing.values() if missing.ask_again_at <= now]
+    def _prefixes(self) -> tuple[str, ...]:
+        """Earlier releases stored links to the address at which we ask."""
+        return self._client.link(""), f"{self._client.url}/comment/"
+
+    def _changes(self, stored: Sequence[Comment]) -> Iterator[Comment]:
+        due = [m.stored for m in self._missing.values() if m.ask_again_at <= time.monotonic()]
         try:
-            # Earlier releases stored links to the address that we ask at.
-            prefixes = self._client.link(""), f"{self._client.url}/comment/"
-            page, before = newest_comments(self._database, prefixes, self._before, _COMMENTS_A_POLL)
-            for stored in due[:_COMMENTS_A_POLL] + [c for c in page if c.id not in self._missing]:
-                number = (stored.permalink or "").rpartition("/")[2]
-                is_ours = (stored.permalink or "").startswith(prefixes) and number.isdecimal()
-                if is_ours and (change := self._check(stored, int(number))):
-                    changes[int(number)] = change
-        except (Outage, UserError) as error:
-            log.warning("Putting off the check for deleted comments. %s", error)
+            for comment in due[: self.page_size] + [c for c in stored if c.id not in self._missing]:
+                link = comment.permalink or ""
+                number = link.rpartition("/")[2]
+                is_ours = link.startswith(self._prefixes()) and number.isdecimal()
+                if is_ours and (change := self._check(comment, int(number))):
+                    yield change
+        except (Outage, UserError):
             self._missing.clear()
-            self._resting_until = time.monotonic() + self._rest
-            return changes
-        self._before = before
-        if before is None:
-            self._resting_until = time.monotonic() + self._rest
-        return changes
+            raise
 
     def _check(self, stored: Comment, number: int) -> Comment | None:
         earlier = self._missing.pop(stored.id, None)

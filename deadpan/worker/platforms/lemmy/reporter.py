@@ -4,7 +4,7 @@ from deadpan.errors import UserError
 from deadpan.messages.verdict import Verdict
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.platforms.lemmy.client import Declined, LemmyClient
-from deadpan.worker.platforms.lemmy.views import View
+from deadpan.worker.platforms.lemmy.views import CommentView
 from deadpan.worker.platforms.platform import Refused, Target
 from deadpan.worker.service.lifecycle import Lifecycle
 
@@ -30,7 +30,7 @@ class LemmyReporter:
     def report(self, target: Target, reason: str) -> None:
         self._client.report(int(target.handle), reason)
 
-    def _look_up(self, flag: Verdict) -> View:
+    def _look_up(self, flag: Verdict) -> CommentView:
         """PieFed resolves no deleted comment, but says that it is deleted if asked by number."""
         try:
             return self._client.resolve(flag.comment_id or "")

@@ -12,7 +12,7 @@ from deadpan.messages.times import parse_time
 from deadpan.messages.values import MAX_URL
 
 
-class View(msgspec.Struct, frozen=True):
+class CommentView(msgspec.Struct, frozen=True):
     number: int
     """The comment's id on the instance that we asked, and on no other."""
     ap_id: str
@@ -33,7 +33,7 @@ class View(msgspec.Struct, frozen=True):
 
     @classmethod
     def read(cls, view: Any) -> Self:
-        """From a `CommentView` of Lemmy 0.19, Lemmy 1.0 or PieFed."""
+        """Read the JSON of Lemmy 0.19, Lemmy 1.0 or PieFed. Raises `BadComment`."""
         try:
             comment, creator, post = view["comment"], view["creator"], view["post"]
             gone = bool(comment["deleted"] or comment["removed"] or creator["deleted"])

@@ -8,9 +8,9 @@ import praw
 import prawcore
 from requests import ReadTimeout
 
-from deadpan.errors import DeadpanError, Outage, UserError
+from deadpan.errors import Outage, UserError
 from deadpan.worker.config.settings import Settings
-from deadpan.worker.platforms.platform import Unanswered
+from deadpan.worker.platforms.platform import Refused, Unanswered
 
 PAGE = 100
 _CREDENTIALS = (
@@ -25,11 +25,7 @@ _REFUSED = f"Reddit refused our credentials: check {_CREDENTIALS}. {_CLOSING}"
 _REFUSALS = prawcore.Forbidden, prawcore.NotFound, prawcore.UnavailableForLegalReasons
 
 
-class Unreadable(DeadpanError):
-    """The subreddit is private, banned or unknown."""
-
-
-class Page(NamedTuple):
+class Listing(NamedTuple):
     things: list[dict[str, Any]]
     """Newest first."""
     after: str | None
@@ -63,7 +59,7 @@ class RedditClient:
         )
         self._reddit.read_only = not logged_in
 
-    def newest(self, subreddits: Sequence[str], after: str | None = None) -> Page:
+    def newest(self, subreddits: Sequence[str], after: str | None = None) -> Listing:
         older = {"after": after} if after else {}
         return self._listing(f"/r/{'+'.join(subreddits)}/comments/", {"limit": PAGE, **older})
 
@@ -74,8 +70,8 @@ class RedditClient:
     def account_is_gone(self, name: str) -> bool:
         """A suspended account, or one that has blocked ours, is still there."""
         try:
-            self._get(f"/user/{quote(name, safe='')}/about/", {})
-        except Unreadable as error:
+            self._request("GET", f"/user/{quote(name, safe='')}/about/")
+        except Refused as error:
             return isinstance(error.__cause__, prawcore.NotFound)
         return False
 
@@ -89,33 +85,28 @@ class RedditClient:
 
     @property
     def requests_left(self) -> int | None:
-        """In Reddit's current period, if it has told us."""
+        """How many requests Reddit allows in the rest of its current period, if it has said."""
         remaining = self._reddit.auth.limits["remaining"]
         return None if remaining is None else int(remaining)
 
-    def _listing(self, path: str, params: dict[str, Any]) -> Page:
-        listing = self._get(path, params)
+    def _listing(self, path: str, params: dict[str, Any]) -> Listing:
+        listing = self._request("GET", path, params=params)
         try:
             data = listing["data"]
-            return Page([dict(child["data"]) for child in data["children"]], data.get("after"))
+            return Listing([dict(child["data"]) for child in data["children"]], data.get("after"))
         except (KeyError, TypeError, ValueError) as error:
             raise Outage("Reddit's answer was not a listing.") from error
-
-    def _get(self, path: str, params: dict[str, Any]) -> Any:
-        return self._request("GET", path, params=params)
 
     def _request(self, method: str, path: str, **fields: Any) -> Any:
         try:
             return self._reddit.request(method=method, path=path, **fields)
-        except praw.exceptions.RedditAPIException as error:
-            raise Unreadable from error
-        except prawcore.Redirect as error:
-            raise Unreadable from error
+        except (praw.exceptions.RedditAPIException, prawcore.Redirect) as error:
+            raise Refused("Reddit refused the request") from error
         except _REFUSALS as error:
             if not _is_json(error.response):
                 status = error.response.status_code
                 raise Outage(f"Reddit blocked us, with a web page of status {status}.") from error
-            raise Unreadable from error
+            raise Refused("Reddit refused the request") from error
         except prawcore.TooManyRequests as error:
             wait = error.retry_after or ""
             raise Outage(

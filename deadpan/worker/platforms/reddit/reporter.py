@@ -9,7 +9,7 @@ from deadpan.messages.parsing import parse_comment
 from deadpan.messages.verdict import Verdict
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.platforms.platform import Refused, Target
-from deadpan.worker.platforms.reddit.client import RedditClient, Unreadable
+from deadpan.worker.platforms.reddit.client import RedditClient
 from deadpan.worker.service.lifecycle import Lifecycle
 
 
@@ -21,7 +21,7 @@ class RedditReporter:
         self.account = f"u/{author_name(settings.reddit_username or '').lower()}"
 
     def sign_in(self) -> None:
-        with suppress(Unreadable):
+        with suppress(Refused):
             self._client.look_up(["t5_6"])
 
     def find(self, flag: Verdict, *, with_thread: bool) -> Target:
@@ -30,7 +30,7 @@ class RedditReporter:
         try:
             things = {thing.get("name"): thing for thing in self._client.look_up(wanted)}
             comment = parse_comment(things[name], escaped=False)
-        except (Unreadable, KeyError, BadComment) as error:
+        except (Refused, KeyError, BadComment) as error:
             raise Refused("Reddit won't show us the comment") from error
         post: dict[str, Any] = things.get(flag.link_id, {})
         thread = f"{post.get('title') or ''}\n{post.get('link_flair_text') or ''}"
@@ -38,7 +38,4 @@ class RedditReporter:
         return Target(name, comment.body, thread, comment.textless, exempt)
 
     def report(self, target: Target, reason: str) -> None:
-        try:
-            self._client.report(target.handle, reason)
-        except Unreadable as error:
-            raise Refused("Reddit refused the report") from error
+        self._client.report(target.handle, reason)

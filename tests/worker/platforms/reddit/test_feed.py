@@ -10,8 +10,8 @@ from prometheus_client import REGISTRY
 from deadpan.errors import UserError
 from deadpan.worker.config.settings import load_settings
 from deadpan.worker.platforms.reddit.client import RedditClient
-from deadpan.worker.platforms.reddit.deletions import DeletionCheck
-from deadpan.worker.platforms.reddit.feed import CommentStream
+from deadpan.worker.platforms.reddit.deletions import RedditCheck
+from deadpan.worker.platforms.reddit.feed import RedditFeed
 from deadpan.worker.service.lifecycle import Lifecycle
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder
@@ -37,10 +37,10 @@ def lifecycle(monkeypatch):
 @pytest.fixture
 def follow(reddit, lifecycle):
     def start(*subreddits, resumed_from=None):
-        settings = load_settings()
-        stream = CommentStream(RedditClient(settings), subreddits or ["all"], settings, lifecycle)
-        stream.resumed_from = dict.fromkeys(stream.subreddits, resumed_from) if resumed_from else {}
-        return lambda: [comment.id[3:] for comment in stream.poll()]
+        feed = RedditFeed("", subreddits or ["all"], load_settings(), lifecycle)
+        if resumed_from:
+            feed.resume("reddit:all", str(resumed_from))
+        return lambda: [comment.id[3:] for comment in feed.next_update().comments]
 
     return start
 
@@ -128,7 +128,7 @@ def test_what_was_deleted_on_reddit_is_erased(reddit, database, scorer):
     deleted, departed, hidden, *others = comments
     reddit.post([deleted | {"body": "[deleted]"}, departed | {"author": "[deleted]"}, *others])
 
-    watch = DeletionCheck(RedditClient(load_settings()), database, timedelta(hours=1))
+    watch = RedditCheck(RedditClient(load_settings()), database, timedelta(hours=1))
     for _ in range(5):
         store_changes(watch.check_some(), database, scorer)
     left = {name[3:] for (name,) in stored.query("SELECT id FROM comments")}
@@ -154,7 +154,7 @@ def test_an_author_is_erased_only_if_the_account_is_gone(
     reddit.post([first | {"author": "[deleted]", "body": body}, *others])
     if account_deleted:
         reddit.deleted_accounts.add(first["author"])
-    check = DeletionCheck(RedditClient(load_settings()), database, timedelta(hours=1))
+    check = RedditCheck(RedditClient(load_settings()), database, timedelta(hours=1))
     store_changes(check.check_some(), database, scorer)
     assert stored.count_comments() == left
 
@@ -162,15 +162,13 @@ def test_an_author_is_erased_only_if_the_account_is_gone(
 def test_deletions_are_checked_while_the_stream_is_busy(reddit, database, scorer, lifecycle, post):
     Feeder(database, scorer).feed([invented.comment()])
     reddit.post([invented.comment(body="[deleted]")])
-    client = RedditClient(settings := load_settings())
-    watch = DeletionCheck(client, database, timedelta(hours=1))
-    stream = CommentStream(client, ["all"], settings, lifecycle, watch)
+    feed = RedditFeed("", ["all"], load_settings(), lifecycle, database)
     for _ in range(2):
         post(90)
-        polled = stream.poll()
+        polled = feed.next_update().comments
     assert not lifecycle.waits and (polled[0].id, polled[0].type) == ("t1_c0", "deletion")
     due = REGISTRY.get_sample_value("deadpan_deletion_check_due_timestamp_seconds")
-    assert due > time.time() + 3000
+    assert due > time.time() + 200
 
 
 @pytest.mark.parametrize("headers", [{"Content-Type": "text/html"}, {}], ids=["page", "json"])
@@ -188,5 +186,5 @@ def test_deletion_checks_leave_the_last_of_the_quota_for_polling(reddit, databas
     client = RedditClient(load_settings())
     reddit.quota_left = 50
     client.newest(["all"])
-    DeletionCheck(client, database, timedelta(hours=1)).check_some()
+    RedditCheck(client, database, timedelta(hours=1)).check_some()
     assert "api/info" not in reddit.requests

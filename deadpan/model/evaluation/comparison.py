@@ -44,8 +44,8 @@ NAMED = (
 )
 
 
-class Model(msgspec.Struct):
-    """One model's figures. Those that count flags use its own threshold."""
+class ModelFigures(msgspec.Struct):
+    """One model's figures. The figures on flags are at that model's threshold."""
 
     id: str
     threshold: float
@@ -54,7 +54,7 @@ class Model(msgspec.Struct):
     flag_recall: float
     flag_false_positive_rate: float
     flagged_naming_a_group: float | None
-    """Of the sincere rows that do."""
+    """The share that it flags of the sincere rows that name a group."""
     flagged_invented_about_groups: float
     comments_a_second: int
     flags: int
@@ -83,7 +83,7 @@ class Comparison(msgspec.Struct):
     rows: int
     sarcastic: int
     naming_a_group: int
-    models: tuple[Model, Model]
+    models: tuple[ModelFigures, ModelFigures]
     differences: dict[str, Difference]
     disagreements: list[Disagreement]
     conclusion: Conclusion
@@ -98,7 +98,7 @@ class Comparison(msgspec.Struct):
 def compare_models(
     first: Scorer, second: Scorer, examples: Sequence[Example], history: Sequence[Utterance] = ()
 ) -> tuple[Comparison, list[Curve]]:
-    """Also gives each model's curve. No label is read while scoring."""
+    """Return the comparison and each model's curve. No label is read while scoring."""
     labels, weights, sure = truths(examples)
     labels, weights = labels[sure], weights[sure]
     if min(labels.sum(), (~labels).sum()) < FEWEST_OF_EACH:
@@ -109,7 +109,7 @@ def compare_models(
     rows, counted = [example.utterance for example in examples], list(compress(examples, sure))
     naming = ~labels & np.array([names_a_group(e.utterance.cleaned.text) for e in counted])
 
-    def run(scorer: Scorer) -> tuple[Model, Floats, HostilityRows | None]:
+    def run(scorer: Scorer) -> tuple[ModelFigures, Floats, HostilityRows | None]:
         # The invented sentences go first, so that compiling and warming up aren't timed.
         invented = score_after(scorer, [], [Utterance(clean(text)) for text in sentences_about()])
         began = time.perf_counter()
@@ -118,16 +118,15 @@ def compare_models(
         scores, hostility = scored.scores[sure], HostilityRows.of(examples, scored.hostilities)
         flagged = scores >= scorer.threshold
         figures = ranking_figures(Curve.of(labels, score_levels(scores), weights))
-        model = Model(
+        naming_flagged = _share(flagged[naming], weights[naming]) if naming.any() else None
+        model = ModelFigures(
             id=scorer.id,
             threshold=scorer.threshold,
             figures={name: round(figure, 4) for name, figure in figures.items()},
             flag_precision=_share(labels[flagged], weights[flagged]) if flagged.any() else None,
             flag_recall=_share(flagged[labels], weights[labels]),
             flag_false_positive_rate=_share(flagged[~labels], weights[~labels]),
-            flagged_naming_a_group=_share(flagged[naming], weights[naming])
-            if naming.any()
-            else None,
+            flagged_naming_a_group=naming_flagged,
             flagged_invented_about_groups=_share(invented.scores >= scorer.threshold),
             comments_a_second=round(len(rows) / seconds),
             flags=int(flagged.sum()),
@@ -157,7 +156,7 @@ def compare_models(
 def compare_rankings(
     labels: Booleans, levels: Sequence[Integers], weights: Floats
 ) -> tuple[dict[str, Difference], bool]:
-    """Each figure's difference, and whether the second model beats chance. Both get each draw."""
+    """Return each figure's difference, by a paired bootstrap, and if the second beats chance."""
 
     def both(counts: Floats) -> list[dict[str, float]]:
         return [ranking_figures(Curve.of(labels, level, counts)) for level in levels]

@@ -1,42 +1,50 @@
-"""A comparison in words and rows, and as one HTML page."""
+"""A comparison in words, tables and a plot."""
 
 from collections.abc import Sequence
 from functools import partial
-from html import escape
 from typing import Any
 
-from deadpan.model.evaluation.comparison import FLAG_RATES, RESAMPLES, Comparison, Difference, Model
+from deadpan.model.evaluation.comparison import (
+    FLAG_RATES,
+    RESAMPLES,
+    Comparison,
+    Difference,
+    ModelFigures,
+)
 from deadpan.model.evaluation.figures import Curve
 from deadpan.model.evaluation.hostility import HOSTILITY_NAMES
-from deadpan.model.evaluation.page import WEIGHTED, html_page, html_plots, html_table
+from deadpan.model.evaluation.page import WEIGHTED, Part, Report, Table
 
 _NAMES = {"auc": "AUC", "average_precision": "Average precision"} | {
     name: f"Recall, flagging {rate:.1%} of sincere rows" for name, rate in FLAG_RATES.items()
 }
 _CHARACTERS_SHOWN = 200
-DISAGREEMENTS = "Flagged by only one"
 
 
-def method(comparison: Comparison) -> str:
-    return " ".join(
-        [
-            f"Both models scored the same {comparison.rows:,} rows, of which "
-            f"{comparison.sarcastic:,} are sarcastic.",
-            *([WEIGHTED] if comparison.weighted else []),
-            *comparison.notes,
-            f"Brackets hold 95% intervals, from {RESAMPLES:,} paired resamples of the rows.",
-        ]
-    )
-
-
-def conclusion(comparison: Comparison) -> str:
+def comparison_report(comparison: Comparison, curves: Sequence[Curve]) -> Report:
+    """The report's title is the conclusion."""
     first, second = (model.id for model in comparison.models)
+    title = f"{second} is {comparison.conclusion} than {first} on these rows."
     if comparison.conclusion == "can't tell":
-        return f"Can't tell whether {second} is better than {first} on these rows."
-    return f"{second} is {comparison.conclusion} than {first} on these rows."
+        title = f"Can't tell whether {second} is better than {first} on these rows."
+    method = [
+        f"Both models scored the same {comparison.rows:,} rows, of which "
+        f"{comparison.sarcastic:,} are sarcastic.",
+        *([WEIGHTED] if comparison.weighted else []),
+        *comparison.notes,
+        f"Brackets hold 95% intervals, from {RESAMPLES:,} paired resamples of the rows.",
+    ]
+    sections: dict[str, list[Part]] = {
+        "What decided it": [_grounds(comparison)],
+        "Method": [" ".join(method)],
+        "Figures": [_figure_table(comparison)],
+        "Plot": [{"Recall against false flags": partial(_curves, comparison, curves)}],
+        "Flagged by only one": [_disagreement_table(comparison)],
+    }
+    return Report(title, sections)
 
 
-def grounds(comparison: Comparison) -> str:
+def _grounds(comparison: Comparison) -> str:
     """The two differences that decide the conclusion, and the rule."""
     if not comparison.fair:
         return (
@@ -55,8 +63,7 @@ def _gap(gap: Difference, between: str = " ") -> str:
     return f"{gap.value:+.3f}{between}[{gap.low:+.3f}, {gap.high:+.3f}]"
 
 
-def figure_rows(comparison: Comparison) -> list[list[str]]:
-    """A header, and then a row for each figure."""
+def _figure_table(comparison: Comparison) -> Table:
     first, second = comparison.models
     rows = [["", first.id, second.id, "Difference"]]
     for name, gap in comparison.differences.items():
@@ -70,46 +77,33 @@ def figure_rows(comparison: Comparison) -> list[list[str]]:
     return rows + [[name, ones[name], others[name], ""] for name in ones]
 
 
-def disagreement_rows(comparison: Comparison) -> list[list[str]]:
+def _disagreement_table(comparison: Comparison) -> Part:
     rows = [["Comment", "Sarcastic", *(model.id for model in comparison.models)]]
     for found in comparison.disagreements:
         text = found.text[:_CHARACTERS_SHOWN] + ("…" if found.text[_CHARACTERS_SHOWN:] else "")
         scores = [f"{score:.3f}" for score in found.scores]
         scores[found.flagged_by] += ", flagged"
         rows.append([" ".join(text.split()), "yes" if found.sarcastic else "no", *scores])
-    return rows
+    return rows if comparison.disagreements else "They flag the same rows."
 
 
-def render_comparison(comparison: Comparison, curves: Sequence[Curve]) -> str:
-    (heads, *figures), (titles, *texts) = figure_rows(comparison), disagreement_rows(comparison)
-    sections = {
-        "What decided it": f"<p>{escape(grounds(comparison))}</p>",
-        "Method": f"<p>{escape(method(comparison))}</p>",
-        "Figures": html_table(heads, figures),
-        "Plot": html_plots({"Recall against false flags": partial(_curves, comparison, curves)}),
-        DISAGREEMENTS: html_table(titles, texts) if texts else "<p>They flag the same rows.</p>",
-    }
-    return html_page(conclusion(comparison), sections)
-
-
-def _at_its_threshold(model: Model, naming_a_group: int) -> dict[str, str]:
-    naming, precision = model.flagged_naming_a_group, model.flag_precision
+def _at_its_threshold(model: ModelFigures, naming_a_group: int) -> dict[str, str]:
+    precision, naming = model.flag_precision, model.flagged_naming_a_group
+    naming_flagged = "" if naming is None else f"{naming:.2%}"
     right = f"{model.right_flags:,} of {model.flags:,} rows"
     return {
         "Threshold": f"{model.threshold:g}",
         "Flags that are right": "none" if precision is None else f"{precision:.1%}\n{right}",
         "Flagged, of sarcastic rows": f"{model.flag_recall:.1%}",
         "Flagged, of sincere rows": f"{model.flag_false_positive_rate:.2%}",
-        f"Flagged, of {naming_a_group:,} that name a group": ""
-        if naming is None
-        else f"{naming:.2%}",
+        f"Flagged, of {naming_a_group:,} that name a group": naming_flagged,
         "Flagged, of invented ones that do": f"{model.flagged_invented_about_groups:.2%}",
         "Comments a second": f"{model.comments_a_second:,}",
     }
 
 
 def _curves(comparison: Comparison, curves: Sequence[Curve], axes: Any) -> None:
-    for model, (right, wrong) in zip(comparison.models, curves, strict=True):
-        axes.plot(wrong / wrong[-1], right / right[-1], label=model.id)
+    for model, curve in zip(comparison.models, curves, strict=True):
+        axes.plot(*curve.rates, label=model.id)
     axes.set(xscale="log", xlim=(0.001, 1), xlabel="Share of sincere rows flagged", ylabel="Recall")
     axes.legend(frameon=False, loc="upper left")

@@ -1,4 +1,4 @@
-"""Figures from labels and scores. One that needs both classes is None without them."""
+"""Metrics from labels and scores. A metric that needs both classes is None if one is missing."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, Self
@@ -60,7 +60,7 @@ def score_levels(scores: Floats) -> Integers:
 
 
 class Curve(NamedTuple):
-    """How many right and wrong flags there are, from none, as the threshold falls."""
+    """The counts of true and of false positives, which rise from 0 as the threshold falls."""
 
     right: Floats
     wrong: Floats
@@ -73,8 +73,14 @@ class Curve(NamedTuple):
         )
 
     @property
+    def rates(self) -> tuple[Floats, Floats]:
+        """The false positive rates, and the recalls."""
+        return self.wrong / self.wrong[-1], self.right / self.right[-1]
+
+    @property
     def auc(self) -> float:
-        return float(np.trapezoid(self.right / self.right[-1], self.wrong / self.wrong[-1]))
+        false_rates, recalls = self.rates
+        return float(np.trapezoid(recalls, false_rates))
 
     @property
     def average_precision(self) -> float:
@@ -82,8 +88,8 @@ class Curve(NamedTuple):
         return float(np.diff(self.right) @ precisions[1:] / self.right[-1])
 
     def recall_at(self, false_positive_rate: float) -> float:
-        place = (self.wrong / self.wrong[-1]).searchsorted(false_positive_rate, side="right") - 1
-        return float(self.right[place] / self.right[-1])
+        false_rates, recalls = self.rates
+        return float(recalls[false_rates.searchsorted(false_positive_rate, side="right") - 1])
 
 
 def precision(recall: float, false_rate: float, prevalence: float) -> float | None:
@@ -107,7 +113,7 @@ def reliability(labels: Booleans, scores: Floats, counts: Floats) -> tuple[Float
 
 
 def resamples(labels: Booleans, weights: Floats, count: int) -> Iterator[Floats]:
-    """Yields each row's weight in a draw with replacement, of as many rows of each label."""
+    """Yield the rows' weights in `count` bootstrap resamples, stratified by label."""
     chance = np.random.default_rng(0)
     classes = np.flatnonzero(labels), np.flatnonzero(~labels)
     for _ in range(count):
@@ -138,9 +144,9 @@ def bootstrap(
 def _binomial_intervals(
     labels: Booleans, scores: Floats, threshold: float, weights: Floats
 ) -> dict[str, list[float]]:
-    """The ends of an interval, for each figure that rests on few rows.
+    """Give binomial intervals for the figures where the bootstrap's would be too narrow.
 
-    Also for those that depend on how many rows are sarcastic, which the draws hold fixed.
+    Those rest on few rows, or depend on the share of sarcastic rows, which resampling holds fixed.
     """
 
     def ends(hits: Booleans, among: Booleans, few: float = np.inf) -> list[float]:

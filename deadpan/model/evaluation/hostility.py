@@ -37,7 +37,7 @@ class HostilityRows(NamedTuple):
         return cls(labels, np.nan_to_num(hostilities[known]), weights[known])
 
     def figures(self) -> dict[str, float]:
-        """Those of `HOSTILITY_NAMES`."""
+        """Return the figures that `HOSTILITY_NAMES` lists."""
         curve = Curve.of(self.labels, score_levels(self.probabilities), self.weights)
         predicted, observed, shares = reliability(*self)
         found: tuple[Any, ...] = (

@@ -7,18 +7,18 @@ Z = 1.959964
 _FEW_HITS, _FEW_IN_ALL = 3, 20
 
 
-class Interval(NamedTuple):
+class ConfidenceInterval(NamedTuple):
     value: float
     low: float
     high: float
 
 
-def share_interval(value: float, low: float, high: float) -> Interval:
+def share_interval(value: float, low: float, high: float) -> ConfidenceInterval:
     """Rounded, with its ends kept from 0 to 1."""
-    return Interval(round(value, 6), round(max(0.0, low), 6), round(min(1.0, high), 6))
+    return ConfidenceInterval(round(value, 6), round(max(0.0, low), 6), round(min(1.0, high), 6))
 
 
-def wilson(hits: float, count: float) -> Interval:
+def wilson(hits: float, count: float) -> ConfidenceInterval:
     """A share and its Wilson interval. The counts need not be whole.
 
     For very few, Wilson's is too narrow, and Clopper and Pearson's exact one replaces it.
@@ -38,9 +38,9 @@ def _lower_end(hits: float, misses: float) -> float:
     return end
 
 
-def difference(before: Interval, after: Interval) -> Interval:
+def difference(before: ConfidenceInterval, after: ConfidenceInterval) -> ConfidenceInterval:
     """`after` less `before`, for independent estimates, by Newcombe's method."""
     change = after.value - before.value
     down = math.hypot(after.value - after.low, before.high - before.value)
     up = math.hypot(after.high - after.value, before.value - before.low)
-    return Interval(round(change, 6), round(change - down, 6), round(change + up, 6))
+    return ConfidenceInterval(round(change, 6), round(change - down, 6), round(change + up, 6))

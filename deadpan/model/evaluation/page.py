@@ -1,14 +1,18 @@
-"""The parts of a report: one HTML page that needs no other file."""
+"""A report for people, and its form as one HTML page that needs no other file."""
 
 import io
 import warnings
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 Plot = Callable[[Any], None]
 """Draws on matplotlib's axes."""
+Table = Sequence[Sequence[str]]
+"""A header, and then the rows. A cell's later lines are set in small print."""
+Part = str | Table | dict[str, Plot]
+"""A paragraph, a table, or plots by their titles. No text in it is ever taken for markup."""
 BLUE, ORANGE, GREEN, GREY = "#2563a8", "#d9731a", "#14805e", "#8a8a8a"
 WEIGHTED = (
     "Every share, figure and plot weighs the rows by their sample_weight. Counts of rows don't."
@@ -18,6 +22,7 @@ _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem;
        overflow-wrap: anywhere }
 h1 { font-size: 1.6rem; line-height: 1.25 }
+h2:first-of-type + p { font-weight: 600 }
 table { border-spacing: 0; font-variant-numeric: tabular-nums }
 th, td { text-align: left; vertical-align: top; padding: .3rem 1.5rem .3rem 0;
          overflow-wrap: break-word }
@@ -39,35 +44,41 @@ figure { margin: 0 } figcaption { font-weight: 600 } img { width: 100% }
 """
 
 
-def html_page(title: str, sections: Mapping[str, str]) -> str:
-    """`sections` holds HTML, by heading."""
-    title = escape(title)
-    body = "\n".join(f"<h2>{escape(name)}</h2>\n{html}" for name, html in sections.items())
-    return (
-        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{title}</title>\n<style>{_STYLE}</style>\n<h1>{title}</h1>\n{body}\n</html>\n"
-    )
+class Report(NamedTuple):
+    title: str
+    sections: Mapping[str, Sequence[Part]]
+    """By heading. The page sets the very first paragraph in bold."""
+
+    def as_html(self) -> str:
+        title = escape(self.title)
+        body = "\n".join(
+            f"<h2>{escape(heading)}</h2>\n{''.join(map(_html, parts))}"
+            for heading, parts in self.sections.items()
+        )
+        return (
+            '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
+            '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+            f"<title>{title}</title>\n<style>{_STYLE}</style>\n<h1>{title}</h1>\n{body}\n</html>\n"
+        )
 
 
-def html_plots(plots: Mapping[str, Plot]) -> str:
-    """Drawings side by side, each under its name."""
-    figures = "".join(
-        f'<figure><figcaption>{escape(name)}</figcaption><img alt="{escape(name)}" '
-        f'src="data:image/svg+xml;base64,{b64encode(_svg(plot)).decode()}"></figure>'
-        for name, plot in plots.items()
-    )
-    return f'<div class="plots">{figures}</div>'
+def _html(part: Part) -> str:
+    if isinstance(part, str):
+        return f"<p>{escape(part)}</p>"
+    if isinstance(part, dict):
+        figures = "".join(
+            f'<figure><figcaption>{escape(name)}</figcaption><img alt="{escape(name)}" '
+            f'src="data:image/svg+xml;base64,{b64encode(_svg(plot)).decode()}"></figure>'
+            for name, plot in part.items()
+        )
+        return f'<div class="plots">{figures}</div>'
+    heads, *rows = part
+    body = "".join(f"<tr>{_cells('th', row[:1])}{_cells('td', row[1:])}</tr>" for row in rows)
+    return f"<table><thead><tr>{_cells('th', heads)}</tr></thead><tbody>{body}</tbody></table>"
 
 
-def html_table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Every column is in view at any width. A cell's later lines are set in small print."""
-
-    def cells(tag: str, texts: Sequence[str]) -> str:
-        return "".join(f"<{tag}>{_cell(text)}</{tag}>" for text in texts)
-
-    body = "".join(f"<tr>{cells('th', row[:1])}{cells('td', row[1:])}</tr>" for row in rows)
-    return f"<table><thead><tr>{cells('th', heads)}</tr></thead><tbody>{body}</tbody></table>"
+def _cells(tag: str, texts: Sequence[str]) -> str:
+    return "".join(f"<{tag}>{_cell(text)}</{tag}>" for text in texts)
 
 
 def _cell(text: str) -> str:

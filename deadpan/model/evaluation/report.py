@@ -1,31 +1,25 @@
-"""An evaluation in words, rows and plots: for the terminal, and as one HTML page."""
+"""An evaluation in words, tables and plots."""
 
 from collections.abc import Callable
 from functools import partial
-from html import escape
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from sklearn.manifold import TSNE
-from sklearn.metrics import confusion_matrix, roc_curve
 
 from deadpan.features.arrays import Floats
-from deadpan.model.evaluation.figures import PREVALENCES, RESAMPLES, balanced, reliability
-from deadpan.model.evaluation.hostility import HOSTILITY_NAMES
-from deadpan.model.evaluation.page import (
-    BLUE,
-    GREY,
-    ORANGE,
-    WEIGHTED,
-    Plot,
-    html_page,
-    html_plots,
-    html_table,
+from deadpan.model.evaluation.figures import (
+    PREVALENCES,
+    RESAMPLES,
+    Curve,
+    balanced,
+    reliability,
+    score_levels,
 )
+from deadpan.model.evaluation.hostility import HOSTILITY_NAMES
+from deadpan.model.evaluation.page import BLUE, GREY, ORANGE, WEIGHTED, Part, Plot, Report, Table
 from deadpan.model.evaluation.protocol import Evaluation
 
-FIGURE_NAMES = {
+_NAMES = {
     "accuracy": "Accuracy",
     "f1": "F1",
     "auc": "AUC",
@@ -38,7 +32,7 @@ FIGURE_NAMES = {
     "flag_precision_at_2pct": "Flags: precision if 2% are sarcastic",
     "flag_precision_at_25pct": "Flags: precision if 25% are sarcastic",
 }
-COMPARED = ("accuracy", "auc", "recall_at_1pct_fpr")
+_COMPARED = ("accuracy", "auc", "recall_at_1pct_fpr")
 _VARIANTS = {
     "no_history": "No history",
     "thinned_history": "History thinned to 2% sarcastic",
@@ -49,7 +43,19 @@ _MOST_POINTS = 1500
 _FEWEST_POINTS = 10
 
 
-def protocol_lines(protocol: dict[str, Any]) -> list[str]:
+def evaluation_report(evaluation: Evaluation, protocol: dict[str, Any]) -> Report:
+    first, *others = _protocol_lines(protocol)
+    sections: dict[str, list[Part]] = {
+        "Protocol": [first, " ".join(others)],
+        "Figures": [_figure_table(evaluation.figures)],
+    }
+    if protocol["history"]:
+        sections["What the history adds"] = [_variant_table(evaluation.figures)]
+    sections["Plots"] = [_plots(evaluation)]
+    return Report(f"{protocol['model']} on {protocol['file']}", sections)
+
+
+def _protocol_lines(protocol: dict[str, Any]) -> list[str]:
     history = "There is no history."
     if protocol["history"]:
         history = (
@@ -74,33 +80,33 @@ def protocol_lines(protocol: dict[str, Any]) -> list[str]:
     ]
 
 
-def figure_rows(figures: dict[str, Any]) -> list[list[str]]:
+def _figure_table(figures: dict[str, Any]) -> Table:
     right, flags, sarcastic = (figures[name] for name in ("right_flags", "flags", "sarcastic"))
     sincere = figures["rows"] - sarcastic
     counts = {
-        "flag_precision": f"\n{right:,} of {flags:,} flagged rows",
-        "flag_recall": f"\n{right:,} of {sarcastic:,} sarcastic rows",
-        "flag_false_positive_rate": f"\n{flags - right:,} of {sincere:,} sincere rows",
+        "flag_precision": f"\n({right:,} of {flags:,} flagged rows)",
+        "flag_recall": f"\n({right:,} of {sarcastic:,} sarcastic rows)",
+        "flag_false_positive_rate": f"\n({flags - right:,} of {sincere:,} sincere rows)",
     }
     rows = [
         [title, _with_interval(figures, name) + counts.get(name, "")]
-        for name, title in FIGURE_NAMES.items()
+        for name, title in _NAMES.items()
     ]
     if hostility := figures["hostility"]:
         rows.append(["Hostile rows", f"{hostility['hostile']:,} of {hostility['rows']:,}"])
         rows += [
             [title, _with_interval(hostility, name)] for name, title in HOSTILITY_NAMES.items()
         ]
-    return rows
+    return [["Figure", "Value"], *rows]
 
 
-def variant_rows(figures: dict[str, Any]) -> list[list[str]]:
-    """A name, a count of rows and the `COMPARED` figures for each. Empty without a history."""
-    variants = {title: figures[name] for name, title in _VARIANTS.items() if name in figures}
-    return [
-        [title, f"{found['rows']:,}", *(_with_interval(found, name) for name in COMPARED)]
-        for title, found in ({"With history": figures} | variants if variants else {}).items()
+def _variant_table(figures: dict[str, Any]) -> Table:
+    variants = {title: figures[name] for name, title in _VARIANTS.items()}
+    rows = [
+        [title, f"{found['rows']:,}", *(_with_interval(found, name) for name in _COMPARED)]
+        for title, found in ({"With history": figures} | variants).items()
     ]
+    return [["", "Rows", *(_NAMES[name] for name in _COMPARED)], *rows]
 
 
 def _with_interval(figures: dict[str, Any], name: str) -> str:
@@ -110,20 +116,8 @@ def _with_interval(figures: dict[str, Any], name: str) -> str:
     return f"{figures[name]:.3f}" + (" [{:.3f}, {:.3f}]".format(*interval) if interval else "")
 
 
-def render_report(evaluation: Evaluation, protocol: dict[str, Any]) -> str:
-    sections = {
-        "Protocol": f"<p>{escape(' '.join(protocol_lines(protocol)))}</p>",
-        "Figures": html_table(["Figure", "Value"], figure_rows(evaluation.figures)),
-    }
-    if variants := variant_rows(evaluation.figures):
-        heads = ["", "Rows", *(FIGURE_NAMES[name] for name in COMPARED)]
-        sections["What the history adds"] = html_table(heads, variants)
-    sections["Plots"] = html_plots(_plots(evaluation))
-    return html_page(f"{protocol['model']} on {protocol['file']}", sections)
-
-
 def _plots(evaluation: Evaluation) -> dict[str, Plot]:
-    """By title. Those that the data can't support are left out."""
+    """A plot that the rows can't support is left out."""
     plots: dict[str, Callable[..., None]] = {}
     if evaluation.labels.any() and not evaluation.labels.all():
         plots |= {"ROC": _roc, "Precision and recall": _precision, "Reliability": _reliability}
@@ -135,25 +129,22 @@ def _plots(evaluation: Evaluation) -> dict[str, Plot]:
     return {title: partial(plot, evaluation=evaluation) for title, plot in plots.items()}
 
 
-def _rates(evaluation: Evaluation) -> tuple[Floats, Floats]:
-    """The false positive rates and the recalls, as the threshold falls."""
-    curve = roc_curve(evaluation.labels, evaluation.run.scores, sample_weight=evaluation.weights)
-    return curve[0], curve[1]
+def _curve(evaluation: Evaluation) -> Curve:
+    return Curve.of(evaluation.labels, score_levels(evaluation.run.scores), evaluation.weights)
 
 
-def _roc(axes: Axes, evaluation: Evaluation) -> None:
-    false_rates, recalls = _rates(evaluation)
+def _roc(axes: Any, evaluation: Evaluation) -> None:
     figures = evaluation.figures
     axes.plot([0, 1], [0, 1], ":", color=GREY, label="Chance")
-    axes.plot(false_rates, recalls, color=BLUE, label=f"AUC {figures['auc']:.3f}")
+    axes.plot(*_curve(evaluation).rates, color=BLUE, label=f"AUC {figures['auc']:.3f}")
     point = figures["flag_false_positive_rate"], figures["flag_recall"]
     axes.plot(*point, "o", color=ORANGE, label="The flag threshold")
     axes.set(xlabel="False positive rate", ylabel="Recall")
     axes.legend(frameon=False, loc="lower right")
 
 
-def _precision(axes: Axes, evaluation: Evaluation) -> None:
-    false_rates, recalls = (rates[1:] for rates in _rates(evaluation))
+def _precision(axes: Any, evaluation: Evaluation) -> None:
+    false_rates, recalls = (rates[1:] for rates in _curve(evaluation).rates)
     shares = (evaluation.sarcastic_share, *reversed(PREVALENCES))
     for share, colour in zip(shares, (GREY, BLUE, ORANGE), strict=True):
         right = recalls * share
@@ -163,40 +154,41 @@ def _precision(axes: Axes, evaluation: Evaluation) -> None:
     axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.45, 1))
 
 
-def _reliability(axes: Axes, evaluation: Evaluation) -> None:
+def _reliability(axes: Any, evaluation: Evaluation) -> None:
     weights = balanced(evaluation.labels, evaluation.weights)
     _against_the_diagonal(axes, *reliability(evaluation.labels, evaluation.run.scores, weights)[:2])
     axes.set(xlabel="Mean score in the bin", ylabel="Share sarcastic, classes weighted equally")
 
 
-def _hostility(axes: Axes, evaluation: Evaluation) -> None:
+def _hostility(axes: Any, evaluation: Evaluation) -> None:
     if evaluation.hostility:
         _against_the_diagonal(axes, *reliability(*evaluation.hostility)[:2])
     axes.set(xlabel="Mean probability in the bin", ylabel="Share hostile")
 
 
-def _against_the_diagonal(axes: Axes, predicted: Floats, observed: Floats) -> None:
+def _against_the_diagonal(axes: Any, predicted: Floats, observed: Floats) -> None:
     axes.plot([0, 1], [0, 1], ":", color=GREY)
     axes.plot(predicted, observed, "o-", color=BLUE)
 
 
-def _confusion(axes: Axes, evaluation: Evaluation) -> None:
+def _confusion(axes: Any, evaluation: Evaluation) -> None:
     """The shares go by the weights, as the accuracy does."""
-    given = evaluation.labels, evaluation.run.scores >= 0.5
-    counts = confusion_matrix(*given, labels=[False, True])
-    shares = confusion_matrix(*given, labels=[False, True], sample_weight=evaluation.weights)
-    shares = shares / shares.sum()
+    cells = 2 * evaluation.labels + (evaluation.run.scores >= 0.5)
+    counts = np.bincount(cells, minlength=4).reshape(2, 2)
+    shares = np.bincount(cells, evaluation.weights / evaluation.weights.sum(), 4).reshape(2, 2)
     axes.imshow(shares, cmap="Blues", vmin=0)
     for (truth, said), share in np.ndenumerate(shares):
         colour = "white" if share > shares.max() / 2 else "black"
-        words = f"{share:.1%}" + ("" if evaluation.is_weighted else f"\n{counts[truth, said]:,}")
+        words = f"{share:.1%}" + ("" if evaluation.is_weighted else f"\n({counts[truth, said]:,}")
         axes.text(said, truth, words, ha="center", va="center", color=colour, size=14)
     axes.set_xticks([0, 1], ["Sincere", "Sarcastic"])
     axes.set_yticks([0, 1], ["Sincere", "Sarcastic"], rotation=90, va="center")
     axes.set(xlabel="Predicted", ylabel="Labelled")
 
 
-def _users(axes: Axes, evaluation: Evaluation) -> None:
+def _users(axes: Any, evaluation: Evaluation) -> None:
+    from sklearn.manifold import TSNE
+
     vectors = evaluation.run.user_vectors
     _, rows = np.unique(vectors, axis=0, return_index=True)
     rows = np.random.default_rng(0).permutation(rows[vectors[rows].any(axis=1)])[:_MOST_POINTS]

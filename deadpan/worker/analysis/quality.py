@@ -22,7 +22,7 @@ _Group = tuple[str | None, str]
 
 
 class Agreement(msgspec.Struct):
-    """Of the answered comments that a language model graded other than 2, where it agreed."""
+    """How often a language model's grade agreed with the answer. Grade 2 is left out."""
 
     agreed: int
     answers: int
@@ -104,7 +104,7 @@ def assess_quality(
     in_force: InForce,
     wanted: float,
 ) -> Quality:
-    """`answers` is oldest first. A model that is not in use is judged at its last threshold."""
+    """`answers` is oldest first. A model not in use is measured at its last threshold."""
     subreddit, is_in_use = subreddit and shown_name(subreddit), model == in_force.model
     by_score = [a for a in answers if a.flagged and a.score >= a.threshold]
     floor = in_force.threshold if is_in_use or not by_score else by_score[-1].threshold

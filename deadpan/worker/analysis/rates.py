@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from scipy.special import stdtrit
 
-from deadpan.model.evaluation.intervals import Interval, Z, share_interval, wilson
+from deadpan.model.evaluation.intervals import ConfidenceInterval, Z, share_interval, wilson
 
 FEWEST_SAMPLED = 30
 
@@ -42,7 +42,7 @@ class Sums(NamedTuple):
 
 
 class Rate(NamedTuple):
-    interval: Interval
+    interval: ConfidenceInterval
     corrected_with: int = 0
     """How many sampled comments corrected it."""
     corrected_share: float = 0
@@ -74,7 +74,7 @@ def estimate_rate(threads: Collection[Sums], strata: Collection[Sums]) -> Rate |
     return Rate(student(min(1.0, max(0.0, rate)), variance, samples), sampled, round(share, 4))
 
 
-def student(value: float, variance: float, samples: int) -> Interval:
+def student(value: float, variance: float, samples: int) -> ConfidenceInterval:
     """One sample says nothing of the spread, so its interval holds every value."""
     margin = _quantile(samples) * math.sqrt(variance) if samples > 1 else 1.0
     return share_interval(value, value - margin, value + margin)
@@ -94,8 +94,8 @@ def _variance_of_error(stratum: Sums) -> float:
     return spread / count * (1 - count / stratum.comments)
 
 
-def _skewed(rate: float, variance: float, comments: int, threads: int) -> Interval:
-    """Korn and Graubard's: a share's interval, for as many independent comments as vary so much."""
+def _skewed(rate: float, variance: float, comments: int, threads: int) -> ConfidenceInterval:
+    """Korn and Graubard's interval is a binomial one, at the effective sample size."""
     if threads < 2:
         return share_interval(rate, 0, 1)
     independent = min(comments, rate * (1 - rate) / variance) if variance else comments

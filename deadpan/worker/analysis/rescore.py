@@ -1,5 +1,7 @@
 """Scoring stored comments again, with their context rebuilt in memory in stored order."""
 
+import logging
+from collections import Counter
 from collections.abc import Iterator
 from itertools import compress
 from typing import Any, Literal, NamedTuple
@@ -10,13 +12,18 @@ from deadpan.messages.verdict import Verdict
 from deadpan.model.documents import MemoryDocuments
 from deadpan.scoring.detector import Detector
 from deadpan.worker.analysis.scored_file import ADDED, added_columns
+from deadpan.worker.config.detector import load_detector
+from deadpan.worker.config.policies import Policies
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.files.writer import Layout, Record
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.known import read_threads
 from deadpan.worker.store.queries import pages, with_parents
 from deadpan.worker.store.rows import to_comment, to_scored_comment
+from deadpan.worker.store.schema import open_store
 
+log = logging.getLogger(__name__)
 _OF_COMMENT = {
     **dict.fromkeys(("platform", "subreddit", "author", "link_id", "parent_id"), str),
     "created_utc": int,
@@ -28,7 +35,7 @@ LAYOUT = Layout(
 )
 
 
-class Change(NamedTuple):
+class Rescored(NamedTuple):
     before: Verdict
     after: Verdict
     body: str
@@ -58,9 +65,23 @@ class Change(NamedTuple):
         }
 
 
+def rescore_and_count(
+    settings: Settings, policies: Policies, filters: Filters
+) -> Iterator[list[Rescored]]:
+    """Yield the new verdicts a page at a time, and then log how many flags would change."""
+    detector = load_detector(settings, policies)
+    kinds: Counter[str] = Counter()
+    with open_store(settings) as database:
+        for page in rescore_stored(database, detector, filters):
+            kinds.update(rescored.kind for rescored in page)
+            yield page
+    said = "Of %d comments, %s would flag %d that weren't, and drop %d flags. Nothing was changed."
+    log.info(said, kinds.total(), detector.scorer.id, kinds["added"], kinds["dropped"])
+
+
 def rescore_stored(
     database: Database, detector: Detector, filters: Filters
-) -> Iterator[list[Change]]:
+) -> Iterator[list[Rescored]]:
     """The filters choose what is reported. Every stored comment still gives context."""
     documents = MemoryDocuments(detector.scorer.embedders)
     for rows in pages(database, with_parents()):
@@ -76,6 +97,6 @@ def rescore_stored(
         documents.keep(scored.snapshots)
         if scored.verdicts:
             yield [
-                Change(to_scored_comment(row).verdict, verdict, row.body)
+                Rescored(to_scored_comment(row).verdict, verdict, row.body)
                 for row, verdict in zip(compress(rows, wanted), scored.verdicts, strict=True)
             ]

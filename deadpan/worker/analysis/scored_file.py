@@ -1,9 +1,8 @@
-"""Scoring every row of a file in order, and giving the user's own table back."""
+"""Scoring every row of a file in order, and giving the user's table back with more columns."""
 
 import logging
 import signal
 import threading
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -17,15 +16,17 @@ from deadpan.errors import BadComment, UserError
 from deadpan.messages.comment import Comment
 from deadpan.messages.fields import Columns
 from deadpan.messages.verdict import Verdict
-from deadpan.scoring.detector import Detector, Labelled
+from deadpan.model.utterance import Utterance
 from deadpan.worker.batch import in_groups
+from deadpan.worker.config.detector import load_detector
+from deadpan.worker.config.policies import Policies
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.files.comments import Parsed, RowChecker, select_rows
 from deadpan.worker.files.formats import is_parquet, open_rows
-from deadpan.worker.files.lines import STANDARD_INPUT, LineFile, Row, file_progress
+from deadpan.worker.files.lines import STANDARD_INPUT, LineFile, file_progress
+from deadpan.worker.files.rows import Row
 from deadpan.worker.files.writer import Layout, Record, replacing, write_records
 from deadpan.worker.filters import Filters
-from deadpan.worker.store.schema import throwaway_store
-from deadpan.worker.store.scratch import ScratchContext
 
 log = logging.getLogger(__name__)
 ADDED = {
@@ -69,16 +70,24 @@ class OpenFile:
         return first
 
     def score(
-        self, detector: Detector, size: int, history: Iterable[Labelled] = ()
+        self,
+        settings: Settings,
+        policies: Policies,
+        history: Iterable[tuple[Comment, bool | None]] = (),
     ) -> Iterator[list[ScoredRow]]:
-        """Batches with one result for each row that the filters admit."""
+        """Load the model, and yield batches with one result for each row that the filters admit."""
+        detector = load_detector(settings, policies)
+        from deadpan.worker.store.schema import throwaway_store
+        from deadpan.worker.store.scratch import ScratchContext  # It imports torch.
+
         show_progress = self._cleanup.enter_context(file_progress(self.file))
         context = ScratchContext(self._cleanup.enter_context(throwaway_store()), detector)
-        for earlier in in_groups(history, size, lambda labelled: len(labelled[0].body)):
+        for earlier in in_groups(history, settings.batch_size, lambda pair: len(pair[0].body)):
             context.remember(earlier)
         admitted = (parsed for parsed in self.rows if parsed.comment is not None)
-        for batch in in_groups(admitted, size, _length):
-            yield list(_score_batch(context, batch))
+        for batch in in_groups(admitted, settings.batch_size, _length):
+            comments = [parsed.comment for parsed in batch if isinstance(parsed.comment, Comment)]
+            yield list(_with_verdicts(batch, iter(context.score(comments))))
             show_progress()
 
 
@@ -86,7 +95,7 @@ class OpenFile:
 def open_file(
     path: Path | None, columns: Columns, filters: Filters, *, needs_dates: bool
 ) -> Iterator[OpenFile]:
-    """Standard input if there is no path. A file that we can't use is refused at once."""
+    """Open a file, or standard input if there is no path. An unusable file is refused at once."""
     with LineFile(path or STANDARD_INPUT) as file, ExitStack() as cleanup:
         found = open_rows(file, columns)
         checker = RowChecker(file.name, found.unit, needs_dates=needs_dates)
@@ -99,8 +108,9 @@ def open_file(
         )
 
 
-def _score_batch(context: ScratchContext, batch: Sequence[Parsed]) -> Iterator[ScoredRow]:
-    scored = iter(context.score([p.comment for p in batch if isinstance(p.comment, Comment)]))
+def _with_verdicts(
+    batch: Sequence[Parsed], scored: Iterator[tuple[Verdict, Utterance]]
+) -> Iterator[ScoredRow]:
     for row, comment, note in batch:
         if isinstance(comment, BadComment):
             yield ScoredRow(row, comment, None, str(comment))
@@ -112,7 +122,7 @@ def _score_batch(context: ScratchContext, batch: Sequence[Parsed]) -> Iterator[S
 
 
 def added_columns(verdict: Verdict | None, note: str | None) -> dict[str, Any]:
-    """The values of `ADDED`. A row with no verdict has only a note."""
+    """Give a row's values for the columns of `ADDED`. A row with no verdict has only a note."""
     if not verdict:
         return dict.fromkeys(ADDED) | {"sarcasm_note": note}
     values = verdict.score, verdict.flagged, note, verdict.probability, verdict.model
@@ -126,7 +136,7 @@ def write_table(
     rows: Iterable[tuple[Row, dict[str, Any]]],
     renaming: str = "",
 ) -> None:
-    """Each row as it came, with its values for the `added` columns.
+    """Write each row as it came, followed by its values for the `added` columns.
 
     A column of the file that has one of those names gets the prefix `renaming`, or is refused.
     """
@@ -143,7 +153,7 @@ def write_table(
     def record(row: Row, values: dict[str, Any]) -> Record:
         cells, surplus = _cells(row, names)
         if surplus and "sarcasm_note" in values:
-            values["sarcasm_note"] = _joined([values["sarcasm_note"], surplus])
+            values["sarcasm_note"] = ": ".join(filter(None, [values["sarcasm_note"], surplus]))
         elif surplus:
             log.warning("%s doesn't fit the table: %s.", opened.checker.where(row), surplus)
         return (cells if header else {free(name): cells[name] for name in cells}) | values
@@ -158,24 +168,6 @@ def write_table(
         types = {**dict.fromkeys(names, str), **added}
         shown = dict(zip(names, titles, strict=True))
         write_records(out, Layout(types, shown, header is None, file.has_byte_order_mark), records)
-
-
-def write_scored(out: Path, opened: OpenFile, results: Iterable[ScoredRow]) -> None:
-    """Each row as it came, with the columns of `ADDED`."""
-    states: Counter[str] = Counter()
-
-    def with_scores(result: ScoredRow) -> tuple[Row, dict[str, Any]]:
-        state = result.state
-        verdict = result.verdict if state == "scored" else None
-        states.update([state, *(["flagged"] if verdict and verdict.flagged else [])])
-        note = _joined([state if state != "scored" else "", result.note])
-        return result.row, added_columns(verdict, note)
-
-    write_table(out, opened, ADDED, map(with_scores, results))
-    flagged = states.pop("flagged", 0)
-    counts = [f"{states.pop('scored', 0):,} scored ({flagged:,} flagged)"]
-    counts += [f"{count:,} {state}" for state, count in states.items()]
-    log.info("Wrote %s: %s.", out, ", ".join(counts))
 
 
 def _length(parsed: Parsed) -> int:
@@ -195,9 +187,9 @@ def _unique(titles: Sequence[str]) -> list[str]:
 
 
 def _cells(row: Row, names: Sequence[str]) -> tuple[dict[str, Any], str]:
-    """The row's own values by column, and a note that keeps whatever fits no column."""
+    """Return the row's original values by column, and a note with whatever fits no column."""
     try:
-        values = row.own()
+        values = row.original()
     except BadComment:
         return {}, f"line {row.line} reads {(row.text or '').strip()[:1000]!r}"
     if isinstance(values, dict):
@@ -205,7 +197,3 @@ def _cells(row: Row, names: Sequence[str]) -> tuple[dict[str, Any], str]:
     surplus = [cell for cell in values[len(names) :] if cell.strip()]
     cells = dict.fromkeys(names) | dict(zip(names, values, strict=False))
     return cells, f"the cells left over are {surplus!r}" if surplus else ""
-
-
-def _joined(notes: Iterable[str | None]) -> str | None:
-    return ": ".join(filter(None, notes)) or None

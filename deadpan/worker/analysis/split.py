@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from deadpan.model.evaluation.intervals import Interval, difference
+from deadpan.model.evaluation.intervals import ConfidenceInterval, difference
 from deadpan.worker.analysis.totals import Group, Scoring, Summary
 from deadpan.worker.files.writer import Layout, Record
 
@@ -21,10 +21,10 @@ SPLIT_LAYOUT = Layout(
 )
 
 
-class Change(NamedTuple):
-    before: Interval | None
-    after: Interval | None
-    difference: Interval | None = None
+class RateChange(NamedTuple):
+    before: ConfidenceInterval | None
+    after: ConfidenceInterval | None
+    difference: ConfidenceInterval | None = None
     """None if a side has no figure, or if the two sides were not scored alike."""
     corrected: bool = False
 
@@ -33,7 +33,7 @@ class BeforeAndAfter(NamedTuple):
     subreddit: str | None
     comments_before: int
     comments_after: int
-    changes: dict[str, Change]
+    changes: dict[str, RateChange]
 
     @property
     def comments(self) -> int:
@@ -69,7 +69,7 @@ def compare_sides(summary: Summary, *, together: bool) -> list[BeforeAndAfter]:
 
     best, uncorrected = by_place(corrected=True), by_place(corrected=False)
 
-    def change(subreddit: str | None, figure: str) -> Change:
+    def change(subreddit: str | None, figure: str) -> RateChange:
         sides = [best.get((subreddit, side)) for side in _SIDES]
         is_corrected = all(group and group.correction(figure) == "corrected" for group in sides)
         if not is_corrected:
@@ -77,8 +77,8 @@ def compare_sides(summary: Summary, *, together: bool) -> list[BeforeAndAfter]:
         before, after = (group.interval(figure) if group else None for group in sides)
         old, new = ({what_decides(figure, s) for s in scorings(subreddit, at)} for at in _SIDES)
         if before and after and (is_corrected or old == new):
-            return Change(before, after, difference(before, after), is_corrected)
-        return Change(before, after)
+            return RateChange(before, after, difference(before, after), is_corrected)
+        return RateChange(before, after)
 
     rows = []
     for subreddit in dict.fromkeys(subreddit for subreddit, _ in best):

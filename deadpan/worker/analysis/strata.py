@@ -1,4 +1,4 @@
-"""Which comments a random sample stands for, judged by where its rows lie.
+"""Which comments a random sample stands for, going by where its rows lie.
 
 A sample may have been drawn from one subreddit or one month, or before the rest was stored. So we
 cut the comments wherever the sample's density clearly changes, until it is even within each part.
@@ -36,7 +36,7 @@ def find_strata(cells: Mapping[Cell, Sums]) -> dict[Cell, int]:
 
 
 def _best_cuts(cells: Mapping[Cell, Sums]) -> Iterator[_Cut]:
-    """The best cut in time, and the best between subreddits. Each pays for having been chosen."""
+    """Yield the best cut in time and the best between subreddits, each penalised for the search."""
     comments, sampled = _count_by(cells, _day)
     days = sorted(comments)
     gains = _gains(days, comments, sampled)

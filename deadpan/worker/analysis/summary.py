@@ -2,31 +2,30 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from deadpan.errors import BadComment, UserError
 from deadpan.features.text.cleaning import clean
 from deadpan.messages.comment import Comment
+from deadpan.messages.fields import Columns
 from deadpan.messages.labels import parse_hostile, parse_label, parse_yes_or_no
 from deadpan.messages.parsing import LABEL_FIELDS
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.worker.analysis.periods import Period, Split
 from deadpan.worker.analysis.rates import FEWEST_SAMPLED, Sums
+from deadpan.worker.analysis.scored_file import OpenFile, ScoredRow, open_file
 from deadpan.worker.analysis.totals import Counted, Scoring, Summary, Totals
+from deadpan.worker.config.policies import Policies
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.files.comments import Parsed, parse_truth
-from deadpan.worker.files.lines import Row
+from deadpan.worker.files.rows import Row
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.schema import open_store
 from deadpan.worker.store.statistics import daily_totals
-
-if TYPE_CHECKING:
-    from deadpan.scoring.detector import Detector
-    from deadpan.worker.analysis.scored_file import OpenFile
-
 
 log = logging.getLogger(__name__)
 _Truth = Callable[[Row], tuple[bool | None, bool | None]]
@@ -70,23 +69,27 @@ def _from_store(row: Any) -> Counted:
 
 
 def summarize_file(
-    opened: "OpenFile",
+    path: Path,
+    columns: Columns,
+    filters: Filters,
     period: Period | Split,
-    load: Callable[[], "Detector"],
-    size: int,
+    settings: Settings,
+    policies: Policies,
     *,
     rescore: bool,
-    random_labels: bool = False,
+    random_labels: bool,
 ) -> SummaryReport:
     """A file that `score --out` wrote keeps its scores, unless we are told to `rescore`."""
     left_out: Counter[str] = Counter()
-    first = opened.peek()
     truth = partial(_truth_in_sample, random_labels=random_labels)
-    if first and "sarcasm_score" in _fields(first) and not rescore:
-        notes, counted = ["The scores are the file's own."], _from_columns(opened, truth, left_out)
-    else:
-        notes, counted = [], _scored(opened, load(), size, truth, left_out)
-    summary = Summary(counted, period)
+    with open_file(path, columns, filters, needs_dates=False) as opened:
+        if not rescore and (first := opened.peek()) and "sarcasm_score" in _fields(first):
+            notes = ["The scores are the file's own."]
+            counted = _from_columns(opened, truth, left_out)
+        else:
+            results = chain.from_iterable(opened.score(settings, policies))
+            notes, counted = [], _from_verdicts(opened, results, truth, left_out)
+        summary = Summary(counted, period)
     notes += _on_scoring(summary)
     if summary.sampled:
         kind = "the file's own labels" if random_labels else "model-labelled grades"
@@ -114,10 +117,10 @@ def _on_scoring(summary: Summary) -> list[str]:
     return notes
 
 
-def _scored(
-    opened: "OpenFile", detector: "Detector", size: int, truth: _Truth, left_out: Counter[str]
+def _from_verdicts(
+    opened: OpenFile, results: Iterable[ScoredRow], truth: _Truth, left_out: Counter[str]
 ) -> Iterator[Counted]:
-    for result in chain.from_iterable(opened.score(detector, size)):
+    for result in results:
         row, comment, verdict, note = result
         if verdict and isinstance(comment, Comment) and result.state == "scored":
             sarcastic, hostile = truth(row)
@@ -130,7 +133,7 @@ def _scored(
             log.warning("Rejected %s: %s.", opened.checker.where(row), note)
 
 
-def _from_columns(opened: "OpenFile", truth: _Truth, left_out: Counter[str]) -> Iterator[Counted]:
+def _from_columns(opened: OpenFile, truth: _Truth, left_out: Counter[str]) -> Iterator[Counted]:
     for parsed in opened.rows:
         if parsed.comment is None:
             continue
@@ -185,7 +188,7 @@ def _fields(parsed: Parsed) -> dict[str, Any]:
 
 
 def _counted(row: Row, comment: Comment, totals: Totals, scoring: Scoring) -> Counted:
-    """A comment with no thread is one by itself."""
+    """A comment that names no thread counts as a thread by itself."""
     day = None if comment.created_utc is None else comment.created_utc // SECONDS_A_DAY
     thread = comment.link_id or comment.id or str(row.line)
     return Counted(comment.subreddit_key, day, thread, totals, scoring)

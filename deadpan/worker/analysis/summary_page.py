@@ -1,21 +1,20 @@
-"""A summary for people: its rows in words, and one HTML page. Only `--out` has every column."""
+"""A summary for people: a table in words, and a report with plots. `--out` has more columns."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from html import escape
 from typing import get_args
 
 from msgspec.structs import asdict, fields
 
 from deadpan.errors import UserError
-from deadpan.model.evaluation.page import Plot, html_page, html_plots, html_table
+from deadpan.model.evaluation.page import Part, Plot, Report, Table
 from deadpan.worker.analysis.periods import Period, Split
 from deadpan.worker.analysis.split import (
     FIGURES,
     SPLIT_LAYOUT,
     BeforeAndAfter,
-    Change,
+    RateChange,
     compare_sides,
 )
 from deadpan.worker.analysis.summary import SummaryReport
@@ -38,10 +37,8 @@ _ROWS_LISTED = 2000
 _ALL = "All comments"
 
 
-def tabulate(
-    summarized: SummaryReport, *, together: bool
-) -> tuple[Layout, list[Record], list[list[str]]]:
-    """The columns and the rows for a program, and a header and rows in words for a person."""
+def tabulate(summarized: SummaryReport, *, together: bool) -> tuple[Layout, list[Record], Table]:
+    """Return the columns and the rows for a program, and a table in words for a person."""
     summary = summarized.summary
     groups = summary.groups(by_subreddit=not together)
     is_dated = summary.period != Period.SUBREDDIT
@@ -61,8 +58,7 @@ def tabulate(
     return SPLIT_LAYOUT, [row.as_record() for row in rows], words
 
 
-def _changes_in_words(rows: Sequence[BeforeAndAfter], *, together: bool) -> list[list[str]]:
-    """A header, and then a row for each subreddit and figure."""
+def _changes_in_words(rows: Sequence[BeforeAndAfter], *, together: bool) -> Table:
     lines = [["", "Before", "After", "Change, in points"]]
     for row in rows:
         name = _ALL if together else name_of(row.subreddit)
@@ -76,7 +72,7 @@ def _changes_in_words(rows: Sequence[BeforeAndAfter], *, together: bool) -> list
     return lines
 
 
-def _change_in_words(change: Change) -> str:
+def _change_in_words(change: RateChange) -> str:
     if not change.difference:
         return "not scored alike"
     value, low, high = (f"{100 * share:+.1f}" for share in change.difference)
@@ -89,8 +85,7 @@ def _label(group: Group, together: bool, is_dated: bool) -> str:
     return ", ".join(parts) or _ALL
 
 
-def _rows(labelled: Sequence[tuple[str, Group]]) -> list[list[str]]:
-    """A header, and then a row for each group. A cell's second line is its interval."""
+def _rows(labelled: Sequence[tuple[str, Group]]) -> Table:
     figures = [name for name in _LISTED if any(group.interval(name) for _, group in labelled)]
     rows = [["", "Comments", *(FIGURES[figure] for figure in figures)]]
     for label, group in labelled:
@@ -106,24 +101,23 @@ def _cell(group: Group, figure: str) -> str:
     return f"{value}%\n({low} to {high})\n{group.correction(figure)}".strip()
 
 
-def render_summary(summarized: SummaryReport, filters: Filters, *, together: bool) -> str:
+def summary_report(summarized: SummaryReport, filters: Filters, *, together: bool) -> Report:
     summary, source, notes = summarized
     intervals = (
         "Bars and brackets are 95% intervals. Those of the estimates allow for threads, and "
         "the others take comments to be independent."
     )
-    caveat = escape(summarized.caveat)
-    method = escape(printable(" ".join([filters.in_words(), *notes, intervals])))
-    sections = {"How to read this": f"<p><strong>{caveat}</strong></p><p>{method}</p>"}
+    method = printable(" ".join([filters.in_words(), *notes, intervals]))
+    sections: dict[str, list[Part]] = {"How to read this": [summarized.caveat, method]}
     if isinstance(summary.period, Split):
         sections |= _split_sections(summary, together=together)
     else:
         sections |= _plot_sections(summary, together=together)
         sections["Figures"] = _table(_with_totals(summary, together=together))
-    return html_page(f"Sarcasm in {printable(source)}", sections)
+    return Report(f"Sarcasm in {printable(source)}", sections)
 
 
-def _split_sections(summary: Summary, *, together: bool) -> dict[str, str]:
+def _split_sections(summary: Summary, *, together: bool) -> dict[str, list[Part]]:
     rows = sorted(compare_sides(summary, together=together), key=lambda row: -row.comments)
     plots: dict[str, Plot] = {}
     for figure, title in FIGURES.items():
@@ -134,50 +128,49 @@ def _split_sections(summary: Summary, *, together: bool) -> dict[str, str]:
         ]
         if known:
             plots[title] = partial(differences, known)
-    key = "<p>Where a bar crosses 0, these comments can't tell a rise from a fall.</p>"
+    key = "Where a bar crosses 0, these comments can't tell a rise from a fall."
     return {
-        f"From {summary.period}, against before": html_plots(plots) + key,
+        f"From {summary.period}, against before": [plots, key],
         "Figures": _table(_changes_in_words(rows, together=together)),
     }
 
 
-def _plot_sections(summary: Summary, *, together: bool) -> dict[str, str]:
-    sections = {}
+def _plot_sections(summary: Summary, *, together: bool) -> dict[str, list[Part]]:
+    sections: dict[str, list[Part]] = {}
     wholes = sorted(summary.groups(by_period=False), key=lambda group: -group.comments)
     largest = [] if together else wholes[:_SUBREDDITS_DRAWN]
     which = f"the {len(largest)} largest subreddits" if wholes[len(largest) :] else "each subreddit"
 
     if dated := [group for group in summary.groups(by_subreddit=False) if group.period]:
         plots = _each_figure(lambda known, figure: Timeline(summary, known, figure).draw, dated)
-        sections[f"{_ALL}, by {summary.period}"] = plots + _key(dated, summary)
+        sections[f"{_ALL}, by {summary.period}"] = [plots, _key(dated, summary)]
     if len(largest) > 1 or (largest and not dated):
         plots = _each_figure(lambda known, figure: partial(side_by_side, known, figure), largest)
-        sections[which.capitalize()] = plots + _key(largest)
+        sections[which.capitalize()] = [plots, _key(largest)]
     names = {whole.subreddit: name_of(whole.subreddit) for whole in largest}
     drawn = [group for group in summary.groups() if group.period and group.subreddit in names]
     if drawn and len(largest) > 1:
         timeline = Timeline(summary, drawn, "flag_rate")
         enough = enough_comments(drawn)
         sound = {group.subreddit for group in drawn if group.comments >= enough} or names
-        each = {names[name]: partial(timeline.draw_one, name) for name in names if name in sound}
+        each: dict[str, Plot] = {
+            names[name]: partial(timeline.draw_one, name) for name in names if name in sound
+        }
         key = _key(drawn, summary, ["flag_rate"])
-        sections[f"Flagged in the largest subreddits, by {summary.period}"] = html_plots(each) + key
+        sections[f"Flagged in the largest subreddits, by {summary.period}"] = [each, key]
     return sections
 
 
-def _each_figure(plot: Callable[[Sequence[Group], str], Plot], groups: Sequence[Group]) -> str:
-    """A plot of each figure, for the groups that have it."""
-    plots = {}
-    for figure, name in FIGURES.items():
-        if known := [group for group in groups if group.interval(figure)]:
-            plots[name] = plot(known, figure)
-    return html_plots(plots)
+def _each_figure(plot: Callable[[Sequence[Group], str], Plot], groups: Sequence[Group]) -> Part:
+    """Plot each figure, for the groups that have it."""
+    known = {figure: [group for group in groups if group.interval(figure)] for figure in FIGURES}
+    return {FIGURES[figure]: plot(found, figure) for figure, found in known.items() if found}
 
 
 def _key(
     groups: Sequence[Group], over_time: Summary | None = None, figures: Sequence[str] = _LISTED
 ) -> str:
-    """What the marks in these groups' plots mean."""
+    """Say what the marks in these groups' plots mean."""
     enough = enough_comments(groups)
     corrections = {group.correction(figure) for group in groups for figure in figures}
     key = ["A triangle at the edge stands for a value or an interval that goes beyond it."]
@@ -192,10 +185,10 @@ def _key(
         key += ["Its interval is wide, and only in the table."] if over_time else []
     if over_time and over_time.changes(lambda used: used, {name for name, _ in over_time.scorings}):
         key.append("A dashed line marks a change of threshold or model. A step there is no trend.")
-    return f"<p>{' '.join(key)}</p>"
+    return " ".join(key)
 
 
-def _with_totals(summary: Summary, *, together: bool) -> list[list[str]]:
+def _with_totals(summary: Summary, *, together: bool) -> Table:
     """The total, and then each subreddit's, largest first, with its periods under it."""
     periods = defaultdict(list)
     for group in summary.groups(by_subreddit=not together):
@@ -213,8 +206,6 @@ def _with_totals(summary: Summary, *, together: bool) -> list[list[str]]:
     return _rows(listed)
 
 
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    heads, *listed = rows
-    cut = f"These are the first {_ROWS_LISTED:,} rows. " if listed[_ROWS_LISTED:] else ""
-    table = html_table(heads, listed[:_ROWS_LISTED])
-    return f"{table}<p>{cut}With --out, summary writes every row and column.</p>"
+def _table(rows: Table) -> list[Part]:
+    cut = f"These are the first {_ROWS_LISTED:,} rows. " if rows[_ROWS_LISTED + 1 :] else ""
+    return [rows[: _ROWS_LISTED + 1], f"{cut}With --out, summary writes every row and column."]

@@ -9,7 +9,7 @@ from statistics import median
 from typing import Any
 
 from deadpan.messages.names import community_label
-from deadpan.model.evaluation.intervals import Interval
+from deadpan.model.evaluation.intervals import ConfidenceInterval
 from deadpan.model.evaluation.page import BLUE, GREEN, GREY, ORANGE
 from deadpan.worker.analysis.split import what_decides
 from deadpan.worker.analysis.totals import Group, Summary
@@ -31,12 +31,12 @@ def name_of(subreddit: str | None) -> str:
 
 
 def enough_comments(groups: Sequence[Group]) -> int:
-    """A group with fewer is thin. It is a twentieth of the largest, kept within 30 to 1,000."""
+    """A group is thin if it has under a twentieth of the largest, kept within 30 to 1,000."""
     return min(1000, max(30, max(group.comments for group in groups) // 20))
 
 
 class Timeline:
-    """One figure over time. All that it draws share their axes."""
+    """Draws one figure over time. All its plots have the same axes."""
 
     def __init__(self, summary: Summary, groups: Sequence[Group], figure: str) -> None:
         self._summary, self._groups, self._figure = summary, groups, figure
@@ -76,7 +76,7 @@ class Timeline:
         self._label(groups, axes)
 
     def _label(self, groups: Sequence[Group], axes: Any) -> None:
-        """It names only periods that have comments, and as many as there is room for."""
+        """Label as many of the periods that have comments as there is room for."""
         starts = [_start(group.period) for group in self._groups]
         margin = max(self._step, (max(starts) - min(starts)) / 30)
         left, right = min(starts) - margin, max(starts) + margin
@@ -105,7 +105,7 @@ def side_by_side(groups: Sequence[Group], figure: str, axes: Any) -> None:
     axes.xaxis.set_major_formatter(_as_percent)
 
 
-def differences(changes: Sequence[tuple[str, Interval]], axes: Any) -> None:
+def differences(changes: Sequence[tuple[str, ConfidenceInterval]], axes: Any) -> None:
     axes.axvline(0, color=GREY, linewidth=1)
     for place, (_, (value, low, high)) in enumerate(changes):
         axes.hlines(place, low, high, color=BLUE, alpha=0.5)
@@ -130,14 +130,14 @@ def _style(group: Group, figure: str, enough: int) -> dict[str, Any]:
 
 
 def _end_of_axis(groups: Sequence[Group], figure: str) -> float:
-    """It holds most intervals, but not all, since that of a single thread reaches 100%."""
+    """The axis holds most intervals but not all, since a single thread's reaches 100%."""
     enough = enough_comments(groups)
     sound = [group for group in groups if group.comments >= enough] or groups
     values, _, highs = zip(*(_interval(group, figure) for group in sound), strict=True)
     return float(1.05 * (min(max(highs), max(2 * max(values), median(highs))) or 1))
 
 
-def _interval(group: Group, figure: str) -> Interval:
+def _interval(group: Group, figure: str) -> ConfidenceInterval:
     interval = group.interval(figure)
     assert interval, "only the groups that have a figure are drawn"
     return interval

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import msgspec
 
 from deadpan.messages.names import shown_name
-from deadpan.model.evaluation.intervals import Interval, wilson
+from deadpan.model.evaluation.intervals import ConfidenceInterval, wilson
 from deadpan.worker.analysis.periods import Period, Split
 from deadpan.worker.analysis.rates import Sums, estimate_rate, student
 from deadpan.worker.analysis.strata import Cell, find_strata
@@ -103,10 +103,10 @@ class Group(msgspec.Struct, frozen=True):
     hostility_corrected_with: int = 0
     hostility_corrected_share: float = 0
 
-    def interval(self, figure: str) -> Interval | None:
+    def interval(self, figure: str) -> ConfidenceInterval | None:
         """A rate or `mean_score`, with its low and its high."""
         value, low, high = (getattr(self, f"{figure}{end}") for end in ("", "_low", "_high"))
-        return None if value is None else Interval(value, low, high)
+        return None if value is None else ConfidenceInterval(value, low, high)
 
     def correction(self, figure: str) -> str:
         """Whether a sample stands behind this figure: "corrected", "partly corrected" or ""."""
@@ -196,7 +196,7 @@ def _group(
     return Group(*place, comments, markers, *marking, flags, *flagging, *_mean(totals), **estimates)
 
 
-def _mean(totals: Totals) -> Interval:
+def _mean(totals: Totals) -> ConfidenceInterval:
     """The mean score and its Student's interval."""
     count, mean = totals.comments, totals.scores / totals.comments
     spread = max(0.0, totals.squares - count * mean**2) / max(1, count - 1)

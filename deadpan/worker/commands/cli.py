@@ -29,13 +29,13 @@ from deadpan.worker.commands import (
     summary,
     training,
 )
-from deadpan.worker.commands.options import Command, Group
+from deadpan.worker.commands.options import Command, CommandGroup
 from deadpan.worker.config import CONFIG_VARIABLE
 from deadpan.worker.service.lifecycle import Stopped
 from deadpan.worker.service.logs import set_up_logs
 
 log = logging.getLogger(__name__)
-app = typer.Typer(cls=Group, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(cls=CommandGroup, add_completion=False, pretty_exceptions_enable=False)
 
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000  # A batch's objects die together, and hold few cycles.
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {

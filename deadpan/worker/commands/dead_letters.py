@@ -8,15 +8,15 @@ from rich.table import Column, Table
 from deadpan.messages.times import iso_time
 from deadpan.worker.commands.options import (
     Command,
+    CommandGroup,
     Config,
-    Group,
     OutputFormat,
     read_settings,
 )
 from deadpan.worker.commands.output import Format, cell, print_table, write_lines
 
 log = logging.getLogger(__name__)
-app = typer.Typer(cls=Group, help="Show or retry the messages that workers rejected.")
+app = typer.Typer(cls=CommandGroup, help="Show or retry the messages that workers rejected.")
 
 
 @app.command("list", cls=Command)

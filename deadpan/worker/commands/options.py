@@ -1,7 +1,6 @@
 """The options that several commands share, and how help shows them."""
 
 import re
-from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,12 +9,10 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from deadpan.errors import UserError
-from deadpan.messages.comment import typed_subreddit_key
-from deadpan.messages.names import shown_name
 from deadpan.messages.times import parse_time
-from deadpan.messages.typed_names import split_names
 from deadpan.worker.commands.output import Format, printing_as
 from deadpan.worker.filters import Filters
+from deadpan.worker.platforms.registry import subreddit_keys
 
 if TYPE_CHECKING:
     from deadpan.worker.config.policies import Policies
@@ -74,27 +71,16 @@ Out = Annotated[
     Path | None,
     typer.Option("--out", dir_okay=False, help="Write a .csv, .jsonl or .parquet file instead."),
 ]
+Page = Annotated[
+    Path | None,
+    typer.Option("--report", metavar="OUT.html", dir_okay=False, help="Write a page with plots."),
+]
 Since = Annotated[
     str | None, typer.Option("--since", metavar="TIME", help="Written at or after this UTC time.")
 ]
 Until = Annotated[
     str | None, typer.Option("--until", metavar="TIME", help="Written before this UTC time.")
 ]
-
-
-def subreddit_keys(written: Iterable[str] | None, *, instances: bool = False) -> tuple[str, ...]:
-    """With `instances`, a name such as `@lemmy.example` may stand for all of a site."""
-    from deadpan.worker.platforms.registry import EXAMPLES, locate
-
-    keys = {typed_subreddit_key(name) for entry in written or () for name in split_names(entry)}
-    for key in keys:
-        place = locate(key)
-        # A file's or a pipe's communities may have any name. Those that we fetch may not.
-        if "://" in key or not key or (instances and not place and ":" not in key):
-            raise UserError(f"{shown_name(key)!r} is not a subreddit's name: write {EXAMPLES}.")
-        if place and not place.community and not instances:
-            raise UserError(f"Only watch and ingest take a whole instance, as {key} is.")
-    return tuple(sorted(keys))
 
 
 def read_filters(subreddits: list[str] | None, since: str | None, until: str | None) -> Filters:
@@ -132,12 +118,13 @@ class Command(TyperCommand):
         return _with_bare_switches(super().get_params(ctx))
 
 
-class Group(TyperGroup):
+class CommandGroup(TyperGroup):
     def get_params(self, ctx: Any) -> list[Any]:
         return _with_bare_switches(super().get_params(ctx))
 
 
 def _with_bare_switches(parameters: list[Any]) -> list[Any]:
+    """Keep help from showing a switch as if it took a value."""
     for parameter in parameters:
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""

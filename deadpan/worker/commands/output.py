@@ -2,11 +2,11 @@
 
 import csv
 import io
-import logging
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
+from itertools import starmap
 
 import msgspec
 from rich.console import Console
@@ -14,26 +14,15 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from deadpan.messages.dead_letter import Rejection
-from deadpan.messages.names import community_label, shown_name
-from deadpan.messages.times import iso_time
+from deadpan.messages.names import shown_name
 from deadpan.messages.verdict import ScoredComment, Verdict
 from deadpan.worker.batch import log_rejections
-from deadpan.worker.files.writer import Layout, Record, csv_cell
+from deadpan.worker.files.writer import csv_cell
 from deadpan.worker.service.logs import printable
 
-log = logging.getLogger(__name__)
 _SHOWN_CHARACTERS = 300
+VERDICT_WIDTHS = {"Score": 5, "Flag": 5, "Hostile": 7}
 _CAUSES = {"score": "score", "marker": "/s", "mocking": "mock"}
-_PARENT_CHARACTERS = 120
-_OF_VERDICT = {
-    **dict.fromkeys(("comment_id", "subreddit", "author", "permalink"), str),
-    "created_utc": int,
-    **dict.fromkeys(("score", "threshold"), float),
-    **dict.fromkeys(("flagged", "marker"), bool),
-    **dict.fromkeys(("tone", "reason", "model", "platform"), str),
-    "probability": float,
-}
-FLAGS_LAYOUT = Layout(_OF_VERDICT | {"body": str, "parent_text": str, "hostility": float})
 
 
 class Format(StrEnum):
@@ -49,14 +38,16 @@ class Format(StrEnum):
 
 
 def cell(text: str | None, style: str = "") -> Text:
-    """Users' text for a table: never markup."""
+    """Shorten users' text for a table, where it is never taken for markup."""
     text = text or ""
     shown = printable(text[:_SHOWN_CHARACTERS]) + ("…" if len(text) > _SHOWN_CHARACTERS else "")
     return Text(shown, style)
 
 
-def cause_cell(verdict: Verdict) -> Text:
-    return Text(_CAUSES[verdict.cause] if verdict.flagged else "", "bold yellow")
+def verdict_cells(verdict: Verdict) -> list[Text]:
+    """Return the cells under `VERDICT_WIDTHS`: the score, the flag's cause and the hostility."""
+    cause = Text(_CAUSES[verdict.cause] if verdict.flagged else "", "bold yellow")
+    return [Text(f"{verdict.score:.2f}"), cause, hostility_cell(verdict)]
 
 
 def comment_cell(verdict: Verdict, body: str) -> Text:
@@ -135,78 +126,54 @@ def print_table(table: Table) -> None:
     write_bytes(drawn.get().encode(console.encoding, "replace"))  # A locale may lack a character.
 
 
-class PrintSink:
+def print_words(rows: Sequence[Sequence[str]]) -> None:
+    """Print a header and its rows as a table. A cell keeps its indent, and goes on one line."""
+    heads, *body = (
+        [Text("  " * text.startswith(" ") + printable(text)) for text in row] for row in rows
+    )
+    table = Table(*(Column(head, overflow="fold") for head in heads), box=None, pad_edge=False)
+    for row in body:
+        table.add_row(*row)
+    print_table(table)
+
+
+class PagePrinter:
+    """Prints a long list page by page: as messages, or as tables that read as one."""
+
+    def __init__(self, form: Format, widths: Mapping[str, int], last: str = "Comment") -> None:
+        """`widths` has the fixed columns, by title. The `last` column takes the remaining room."""
+        self._is_table, self._widths, self._last = form.is_table, widths, last
+        self.printed = 0
+
+    def print(self, messages: Sequence[object], rows: Iterable[Sequence[Text]]) -> None:
+        """`rows` has the cells for each message. It is read only for a table."""
+        if messages and self._is_table:
+            table = Table(box=None, expand=True, pad_edge=False, show_header=not self.printed)
+            for title, width in self._widths.items():
+                table.add_column(title, width=width, no_wrap=True)
+            table.add_column(self._last, ratio=1, overflow="fold")
+            for row in rows:
+                table.add_row(*row)
+            print_table(table)
+        elif messages:
+            write_lines(messages)
+        self.printed += len(messages)
+
+
+class PrintSink(PagePrinter):
     """Prints flags or, with `everything`, all verdicts. Rejections go to the log."""
 
     def __init__(self, form: Format = Format.AUTO, *, everything: bool = False) -> None:
-        self._table, self._everything = form.is_table, everything
-        self.printed = 0
+        super().__init__(form, VERDICT_WIDTHS | {"Subreddit": 11, "Author": 11})
+        self._everything = everything
 
     def send(self, verdicts: Sequence[ScoredComment], rejections: Sequence[Rejection] = ()) -> None:
         log_rejections(rejections)
         shown = [scored for scored in verdicts if self._everything or scored.verdict.flagged]
-        if shown and self._table:
-            print_table(self._as_table(shown))
-        elif shown:
-            write_lines(scored.verdict for scored in shown)
-        self.printed += len(shown)
-
-    def _as_table(self, shown: Sequence[ScoredComment]) -> Table:
-        """Fixed widths, so that the tables of successive batches read as one."""
-        table = Table(
-            Column("Score", width=5),
-            Column("Flag", width=5),
-            Column("Hostile", width=7),
-            Column("Subreddit", width=11, no_wrap=True),
-            Column("Author", width=11, no_wrap=True),
-            Column("Comment", ratio=1, overflow="fold"),
-            box=None,
-            expand=True,
-            pad_edge=False,
-            show_header=not self.printed,
-        )
-        for verdict, body in shown:
-            table.add_row(
-                f"{verdict.score:.2f}",
-                cause_cell(verdict),
-                hostility_cell(verdict),
-                cell(verdict.subreddit_key and shown_name(verdict.subreddit_key), "cyan"),
-                cell(verdict.author, "dim"),
-                comment_cell(verdict, body),
-            )
-        return table
+        self.print([scored.verdict for scored in shown], starmap(_scored_row, shown))
 
 
-def flag_record(scored: ScoredComment, parent: str | None) -> Record:
-    verdict, body = scored
-    values = {name: getattr(verdict, name) for name in _OF_VERDICT}
-    return values | {"body": body, "parent_text": parent, "hostility": verdict.hostility}
-
-
-def flags_table(page: Sequence[tuple[ScoredComment, str | None]], *, show_header: bool) -> Table:
-    """One wide column, so that a link fits on a line."""
-    table = Table(
-        Column("Score", width=5),
-        Column("Flag", width=5),
-        Column("Hostile", width=7),
-        Column("Comment", ratio=1, overflow="fold"),
-        box=None,
-        expand=True,
-        pad_edge=False,
-        show_header=show_header,
-    )
-    for (verdict, body), parent in page:
-        written = verdict.created_utc and iso_time(verdict.created_utc)
-        about = (
-            verdict.subreddit and community_label(verdict.subreddit_key or ""),
-            verdict.author,
-            written,
-        )
-        lines = [cell(", ".join(part for part in about if isinstance(part, str)), "cyan")]
-        if parent:
-            cut = "…" if len(parent) > _PARENT_CHARACTERS else ""
-            lines.append(cell(f"Re: {parent[:_PARENT_CHARACTERS]}{cut}", "dim"))
-        lines += [comment_cell(verdict, body), cell(verdict.permalink, "dim")]
-        entry = Text("\n").join(line for line in lines if line).append("\n")
-        table.add_row(f"{verdict.score:.2f}", cause_cell(verdict), hostility_cell(verdict), entry)
-    return table
+def _scored_row(verdict: Verdict, body: str) -> list[Text]:
+    subreddit = cell(verdict.subreddit_key and shown_name(verdict.subreddit_key), "cyan")
+    author = cell(verdict.author, "dim")
+    return [*verdict_cells(verdict), subreddit, author, comment_cell(verdict, body)]

@@ -1,41 +1,18 @@
 """`score`."""
 
-import logging
 import sys
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from deadpan.errors import BadComment, UserError
-from deadpan.messages.comment import Comment
-from deadpan.messages.dead_letter import Rejection
+from deadpan.errors import UserError
 from deadpan.messages.fields import Columns
 from deadpan.messages.typed_names import typed_fields
-from deadpan.messages.verdict import ScoredComment
-from deadpan.worker.commands.options import (
-    ColumnNames,
-    Config,
-    Device,
-    History,
-    Model,
-    OutputFormat,
-    Threshold,
-    read_policies,
-    read_settings,
-)
+from deadpan.worker.commands import options
+from deadpan.worker.commands.options import read_policies, read_settings
 from deadpan.worker.commands.output import Format, PrintSink
 from deadpan.worker.files.writer import check_output
-from deadpan.worker.filters import Filters
-
-if TYPE_CHECKING:
-    from deadpan.scoring.detector import Detector, Labelled
-
-
-log = logging.getLogger(__name__)
 
 
 def score(
@@ -45,13 +22,13 @@ def score(
     text: Annotated[
         list[str] | None, typer.Option("--text", help="Score this text; may be repeated.")
     ] = None,
-    history: History = None,
-    form: OutputFormat = Format.AUTO,
-    model: Model = None,
-    device: Device = None,
-    threshold: Threshold = None,
-    config: Config = None,
-    column: ColumnNames = None,
+    history: options.History = None,
+    form: options.OutputFormat = Format.AUTO,
+    model: options.Model = None,
+    device: options.Device = None,
+    threshold: options.Threshold = None,
+    config: options.Config = None,
+    column: options.ColumnNames = None,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -73,60 +50,13 @@ def score(
         raise UserError("There is nothing to score: give a FILE, or --text 'a comment'.")
     settings = read_settings(config, model=model, device=device)
     policies = read_policies(config, threshold)
+    check_output(out, [file or Path("-"), history])
+    from deadpan.worker.analysis.scoring import score_file, score_texts
 
-    from deadpan.worker.config.detector import load_detector
-    from deadpan.worker.files.comments import read_labelled
-
-    columns = Columns.parse(column)
-    earlier = read_labelled(history, replace(columns, required=bool(text))) if history else ()
-    sink = PrintSink(form, everything=True)
+    columns, sink = Columns.parse(column), PrintSink(form, everything=True)
     if text:
-        typed = _typed(text, {"parent_text": parent, **typed_fields(subreddit, author)})
-        for batch in load_detector(settings, policies).score_batches(typed, earlier, apart=True):
-            sink.send(batch)
-        return
-    if out:
-        check_output(out, [file or Path("-"), history])
-    load = partial(load_detector, settings, policies)
-    _score_file(file, columns, load, earlier, settings.batch_size, out or sink)
-
-
-def _typed(texts: list[str], fields: dict[str, str | None]) -> list[Comment]:
-    from deadpan.messages.parsing import parse_comment
-
-    try:
-        return [parse_comment({"body": body, **fields}, escaped=False) for body in texts]
-    except BadComment as cause:
-        raise UserError(f"Can't score that --text: {cause}.") from cause
-
-
-def _score_file(
-    path: Path | None,
-    columns: Columns,
-    load: Callable[[], "Detector"],
-    history: Iterable["Labelled"],
-    size: int,
-    destination: Path | PrintSink,
-) -> None:
-    from deadpan.worker.analysis.scored_file import open_file, write_scored
-
-    to_file = isinstance(destination, Path)
-    with open_file(path, columns, Filters(), needs_dates=not to_file) as opened:
-        batches = opened.score(load(), size, history)
-        if isinstance(destination, Path):
-            write_scored(destination, opened, (result for batch in batches for result in batch))
-            return
-        rejected = 0
-        for batch in batches:
-            verdicts, rejections = [], []
-            for row, comment, verdict, note in batch:
-                if verdict and isinstance(comment, Comment):
-                    verdicts.append(ScoredComment(verdict, comment.body))
-                else:
-                    rejections.append(Rejection(opened.checker.where(row), note))
-            destination.send(verdicts, rejections)
-            rejected += len(rejections)
-    if rejected:
-        log.warning(
-            "%d rows have no verdict. Match the others by their line, or use --out.", rejected
-        )
+        context = {"parent_text": parent, **typed_fields(subreddit, author)}
+        rows = [{"body": body, **context} for body in text]
+        score_texts(rows, history, columns, settings, policies, sink)
+    else:
+        score_file(file, history, columns, settings, policies, out or sink)

@@ -21,7 +21,7 @@ def status(
     ] = False,
 ) -> None:
     """Check the settings, the model, the servers and the credentials. Changes nothing."""
-    from deadpan.worker.commands.checks import run_checks
+    from deadpan.worker.setup.checks import run_checks
 
     reports = run_checks(config, no_model=no_model)
     if form.is_table:

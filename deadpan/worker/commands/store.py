@@ -14,14 +14,14 @@ from deadpan.messages.names import shown_name
 from deadpan.messages.times import iso_time
 from deadpan.worker.commands.options import (
     Command,
+    CommandGroup,
     Config,
-    Group,
     OutputFormat,
     Subreddits,
     read_settings,
-    subreddit_keys,
 )
 from deadpan.worker.commands.output import Format, cell, print_table, write_lines
+from deadpan.worker.platforms.registry import subreddit_keys
 
 if TYPE_CHECKING:
     from deadpan.worker.config.settings import Settings
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 _SECONDS_FOR_READERS = 10
 reviewers_app = typer.Typer(
-    cls=Group, help="Give moderators tokens of their own for the review page."
+    cls=CommandGroup, help="Give moderators tokens of their own for the review page."
 )
 ReviewerName = Annotated[str, typer.Argument(help="Shown beside their answers.")]
 

@@ -25,9 +25,9 @@ from deadpan.worker.commands.options import (
     read_filters,
     read_policies,
     read_settings,
-    subreddit_keys,
 )
 from deadpan.worker.commands.output import Format, PrintSink
+from deadpan.worker.platforms.registry import subreddit_keys
 from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Interval, Lifecycle
 from deadpan.worker.service.monitor import start_service

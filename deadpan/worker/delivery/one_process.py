@@ -19,7 +19,6 @@ from deadpan.worker.delivery.rules import PHRASES, Result, Rules
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.ledger import carry_over_ledger
-from deadpan.worker.store.retention import Expiry
 from deadpan.worker.web import server
 
 if TYPE_CHECKING:
@@ -74,8 +73,7 @@ class OneProcess:
                     replace(detector, explain_all=True),
                     token.get_secret_value(),
                     lifecycle,
-                    Expiry(database, self._settings, detector.scorer.reach),
-                    self._settings.model if "model" in self._settings.model_fields_set else None,
+                    self._settings,
                 )
                 parts.enter_context(lifecycle.beside([serve], lifecycle.stopping))
                 log.info("The review page is at %s", self._settings.page_url)

@@ -16,18 +16,18 @@ from deadpan.messages.times import AmbiguousDate
 from deadpan.model.utterance import UNSURE, Example, Utterance
 from deadpan.scoring.utterances import Threads
 from deadpan.worker.files.formats import open_rows, read_lines
-from deadpan.worker.files.lines import LineFile, Row
+from deadpan.worker.files.lines import LineFile
+from deadpan.worker.files.rows import Row
 from deadpan.worker.filters import Filters
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 Fields = Mapping[str, Any]
+_MOST_BAD_ROWS_AT_FIRST = 100
 
 
 class RowChecker:
     """Parses the rows of one file, and gives up on a file that is mostly something else."""
-
-    ENOUGH_TO_JUDGE = 100
 
     def __init__(self, name: str, unit: str = "line", *, needs_dates: bool = True) -> None:
         """Without `needs_dates`, a row whose date can't be read is kept, with no date."""
@@ -46,8 +46,8 @@ class RowChecker:
             parsed = self._parse(row, parse)
         except BadComment as cause:
             self._causes[str(cause).partition(" (")[0]] += 1
-            if self._causes.total() >= self.ENOUGH_TO_JUDGE:
-                self._judge()
+            if self._causes.total() >= _MOST_BAD_ROWS_AT_FIRST:
+                self._stop_if_mostly_bad()
             return cause
         self._accepted += 1
         return parsed
@@ -73,9 +73,9 @@ class RowChecker:
 
     def finish(self) -> None:
         if not self._accepted:
-            self._judge()
+            self._stop_if_mostly_bad()
 
-    def _judge(self) -> None:
+    def _stop_if_mostly_bad(self) -> None:
         rejected = self._causes.total()
         if rejected > self._accepted:
             cause = self._causes.most_common(1)[0][0]
@@ -141,7 +141,7 @@ def read_examples(
 ) -> list[Example]:
     threads, filters = threads or Threads(), filters or Filters()
     examples = [
-        truth.example(comment, threads)
+        Example(threads.follow([comment])[0], **truth)
         for comment, truth in filter(None, read_parsed(path, _labelled, columns=columns))
         if filters.admit(comment)
     ]
@@ -170,24 +170,12 @@ def parse_truth(fields: Fields) -> bool | None:
     return None if grade is None or grade == UNSURE else grade > UNSURE
 
 
-class _Truth(NamedTuple):
-    label: bool
-    grade: int | None
-    weight: float
-    hostile: bool | None
-
-    def example(self, comment: Comment, threads: Threads) -> Example:
-        [utterance] = threads.follow([comment])
-        label, grade, weight, hostile = self
-        written, thread = comment.created_utc, comment.link_id
-        return Example(utterance, label, written, grade, weight, comment.id, thread, hostile)
-
-
-def _labelled(fields: Fields) -> tuple[Comment, _Truth] | None:
-    """None for a row that `grade` passed over. Only a row with no label has its grade read."""
+def _labelled(fields: Fields) -> tuple[Comment, dict[str, Any]] | None:
+    """Return the comment and its `Example`'s fields, or None if `grade` passed the row over."""
     comment, label, hostile = parse_comment(fields), parse_label(fields), parse_hostile(fields)
+    known = {"id": comment.id, "thread": comment.link_id, "created_utc": comment.created_utc}
     if label is not None:
-        return comment, _Truth(label, None, 1.0, hostile)
+        return comment, known | {"label": label, "hostile": hostile}
     grade = parse_grade(fields)
     if grade is None and "grade_sampled" in fields:
         return None
@@ -195,7 +183,8 @@ def _labelled(fields: Fields) -> tuple[Comment, _Truth] | None:
         raise BadComment(
             "no label; a label column holds 1 for sarcasm and 0 for none, or a grade column 0 to 4"
         )
-    return comment, _Truth(grade > UNSURE, grade, parse_sample_weight(fields), hostile)
+    graded = {"label": grade > UNSURE, "grade": grade, "weight": parse_sample_weight(fields)}
+    return comment, known | graded | {"hostile": hostile}
 
 
 class Parsed(NamedTuple):

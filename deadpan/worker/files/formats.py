@@ -14,7 +14,8 @@ from deadpan.messages.fields import OUR_NAMES, ColumnMap, Columns, field_name, p
 from deadpan.messages.json_objects import parse_object
 from deadpan.messages.parsing import TEXT_FIELDS
 from deadpan.worker.files.json_documents import PANDAS_FIX, is_document, is_nested, read_document
-from deadpan.worker.files.lines import LineFile, Row, Rows, check_decoded, is_blank, is_decoded
+from deadpan.worker.files.lines import LineFile, check_decoded, is_blank, is_decoded
+from deadpan.worker.files.rows import Row, Rows
 from deadpan.worker.files.tables import as_header, holds_values, split_line, table_rows
 
 log = logging.getLogger(__name__)
@@ -50,11 +51,9 @@ def open_rows(
     if not titles:
         return found._replace(rows=rows)
     mapping = ColumnMap(file.name, titles, columns)
-    if nested := [
-        t
-        for t, _ in titles
-        if "." in t and squashed(t.rpartition(".")[2]) in _TEXT_NAMES and not mapping.has_text
-    ]:
+    paths = (title for title, _ in titles if "." in title)
+    nested = [path for path in paths if squashed(path.rpartition(".")[2]) in _TEXT_NAMES]
+    if nested and not mapping.has_text:
         raise UserError(
             f"The text in {file.name} seems to be nested. Name each field by its path, as in "
             f"--column text={nested[0][:100]} --column author=user.name."
@@ -63,15 +62,12 @@ def open_rows(
         listed = ", ".join(repr(title[:30]) for title, _ in titles[:30])
         raise UserError(f"Which of {listed} in {file.name} is the text? Give --column text=NAME.")
     # Only in JSON Lines is a line sure to be a whole row.
-    if (
-        subreddits
-        and found.unit == "line"
-        and any(mapping.apply(row).get("subreddit") for row in objects)
-    ):
+    is_json_lines = found.unit == "line"
+    if subreddits and is_json_lines and any(mapping.apply(row).get("subreddit") for row in objects):
         file.skim(subreddits)
     mapped = (
-        Row(line, text, partial(_mapped, mapping, parse), own, place, size)
-        for line, text, parse, own, place, size in rows
+        Row(line, text, partial(_mapped, mapping, parse), original, place, size)
+        for line, text, parse, original, place, size in rows
     )
     return found._replace(rows=mapped)
 
@@ -134,16 +130,13 @@ def _sample(rows: Iterator[Row]) -> tuple[list[Row], list[dict[str, Any]]]:
 
 
 def _keys(objects: list[dict[str, Any]], name: str) -> list[str]:
-    if (
-        objects
-        and objects[0]
-        and all(isinstance(v, dict) and "0" in v for v in objects[0].values())
-    ):
+    first_values = objects[0].values() if objects else ()
+    if first_values and all(isinstance(value, dict) and "0" in value for value in first_values):
         raise UserError(f"Can't read {name}: {PANDAS_FIX}.")
     keys = list(dict.fromkeys(key for fields in objects for key in paths_in(fields)))
     texts = [[key for key in TEXT_FIELDS if fields.get(key) is not None] for fields in objects]
-    if all(len(own) < 2 for own in texts) and any(texts):  # Rows differ, but none is in doubt.
-        first = next(own[0] for own in texts if own)
+    if all(len(found) < 2 for found in texts) and any(texts):  # Rows differ, but none is in doubt.
+        first = next(found[0] for found in texts if found)
         keys = [key for key in keys if key == first or key not in TEXT_FIELDS]
     return keys
 

@@ -12,7 +12,7 @@ import ijson
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.fields import Columns, paths_in, squashed, value_at
 from deadpan.messages.json_objects import MAX_LINE, parse_object
-from deadpan.worker.files.lines import Row, Rows
+from deadpan.worker.files.rows import Row, Rows
 
 log = logging.getLogger(__name__)
 
@@ -121,13 +121,13 @@ class _Walk:
         """The last post's title, by its fullname. Reddit's saved thread has its post first."""
 
     def rows_in(self, item: Any) -> list[Any]:
-        """Its comments. With none, what looks like rows, so that they are rejected by name."""
+        """Return the item's comments or, if it has none, what looks like rows, to be rejected."""
         before = self.posts + self.left_out
         found = list(self.comments_in(item))
         if found or self.posts + self.left_out > before or _is_empty_list(item):
             return found
         inner = (value_at(item, path) for path in paths_in(item)) if isinstance(item, dict) else ()
-        lists = [own for own in inner if isinstance(own, list) and own and isinstance(own[0], dict)]
+        lists = [v for v in inner if isinstance(v, list) and v and isinstance(v[0], dict)]
         is_wrapper = lists and not any(squashed(key) in _COMMENT_FIELDS for key in item)
         return max(lists, key=len) if is_wrapper else [item]
 
@@ -157,7 +157,7 @@ class _Walk:
             yield from self.comments_in(data, title or self._titles.get(str(data.get("link_id"))))
 
     def _in_object(self, item: dict[str, Any], title: Any, listed: bool) -> Iterator[Any]:
-        own = self._text_key(item)
+        text_key = self._text_key(item)
         is_post = bool(item.get("title")) and not item.get("parent_id")
         by_id = len(item) > 1 and all(
             isinstance(v, dict) and self._text_key(v) for v in item.values()
@@ -167,12 +167,14 @@ class _Walk:
             if value and isinstance(value, list | dict):
                 found = self.comments_in(value, item["title"] if is_post else title, by_id)
                 # Under a comment, a list of hashtags or attachments may have text too.
-                if replies := [r for r in found if not own or self._is_reply(r, own)]:
+                if replies := [r for r in found if not text_key or self._is_reply(r, text_key)]:
                     nested[key] = replies
-        wraps = any(self._text_key(replies[0]) not in (own, None) for replies in nested.values())
-        if (nested or "comments" in item) and (is_post or (own and wraps)):
+        wraps = any(
+            self._text_key(replies[0]) not in (text_key, None) for replies in nested.values()
+        )
+        if (nested or "comments" in item) and (is_post or (text_key and wraps)):
             self.posts += 1
-        elif own and listed:
+        elif text_key and listed:
             rest = {key: value for key, value in item.items() if key not in nested}
             yield {"link_title": title} | rest if title else rest if nested else item
         for replies in nested.values():

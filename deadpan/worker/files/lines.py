@@ -1,4 +1,4 @@
-"""A file, or standard input, as numbered lines of text, and the rows that they make."""
+"""A file, or standard input, as numbered lines of text."""
 
 import hashlib
 import io
@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any, BinaryIO, NamedTuple, Self, cast
+from typing import BinaryIO, Self, cast
 
 from xopen import xopen
 
@@ -18,7 +18,6 @@ from deadpan.errors import BadComment, UserError
 from deadpan.messages.json_objects import MAX_LINE
 from deadpan.model.progress import progress_bar
 from deadpan.worker.files.line_filter import LineFilter, LineFilterProcess
-from deadpan.worker.files.parquet_folder import join_parts
 from deadpan.worker.service.logs import printable
 
 _UNDECODED = re.compile(r"[\udc80-\udcff]")
@@ -28,31 +27,6 @@ _MOST_BLANK_LINES = 2_000_000  # A spreadsheet may save all of its million rows.
 # A skimming process takes a second to start, so only a file of this many bytes gets one.
 _WORTH_A_PROCESS = 50_000_000
 _MARK = "\N{BYTE ORDER MARK}"
-
-
-class Row(NamedTuple):
-    line: int
-    """Where the row starts, from 1. In a format that has no lines, it is the row's number."""
-    text: str | None
-    """The row as written, if it is text, for a filter to glance at before anything is parsed."""
-    parse: Callable[[], dict[str, Any]]
-    """Gives the fields, or raises `BadComment`."""
-    own: Callable[[], Sequence[Any] | dict[str, Any]] = dict
-    """Gives the row as the user has it: a table's cells, or an object. May raise `BadComment`."""
-    place: str = ""
-    """For a pipe, what `LineFile.place` gave when the row was read."""
-    size: int = 0
-    """About how many bytes it holds, where it has no `text`."""
-
-
-class Rows(NamedTuple):
-    rows: Iterator[Row]
-    header: Sequence[str] | None = None
-    """A table's column names, as written. JSON has none."""
-    unit: str = "line"
-    """What `Row.line` counts."""
-    paths: Sequence[str] | None = None
-    """The header, with the dotted paths into each column that holds records."""
 
 
 def is_blank(line: str) -> bool:
@@ -70,12 +44,16 @@ def check_decoded(text: str) -> None:
 
 
 class LineFile:
-    """Reads as a stream, so memory doesn't grow with the file."""
+    """Reads as a stream, so memory doesn't grow with the file. `raw` gives the bytes on disk."""
 
     def __init__(self, path: Path) -> None:
         self.name = "standard input" if path == STANDARD_INPUT else str(path)
+        if path.is_dir() and not any(path.rglob("*.parquet")):
+            raise UserError(f"{path} is a folder with no Parquet files: give a file of comments.")
         self._joined = NamedTemporaryFile(prefix="deadpan-") if path.is_dir() else None  # noqa: SIM115
         if self._joined:
+            from deadpan.worker.files.parquet import join_parts
+
             folder, path = path, Path(self._joined.name)
             join_parts(folder, path)
         self.path = path
@@ -83,7 +61,7 @@ class LineFile:
         if path.suffix == ".zst_blocks":
             raise UserError(f"{path} is in Arctic Shift's block format: get the .zst release.")
         try:
-            self._raw: BinaryIO = sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb")
+            self.raw: BinaryIO = sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb")
         except OSError as error:
             raise UserError(f"Can't open {path}: {error.strerror}. Check the path.") from error
         self.size = path.stat().st_size if path != STANDARD_INPUT and path.is_file() else None
@@ -102,13 +80,13 @@ class LineFile:
         if self._process:
             self._process.close()
         if self.path != STANDARD_INPUT:
-            self._raw.close()
+            self.raw.close()
         if self._joined:
             self._joined.close()
 
     @property
     def bytes_read(self) -> int:
-        return 0 if self.size is None else self._raw.tell()
+        return 0 if self.size is None else self.raw.tell()
 
     @cached_property
     def fingerprint(self) -> str | None:
@@ -121,11 +99,6 @@ class LineFile:
     def place(self, line: int) -> str:
         """Names the line just read, in the same way whenever the same input is read again."""
         return f"{self.fingerprint or self._read_so_far.hexdigest()[:16]}:{line}"
-
-    @property
-    def raw(self) -> BinaryIO:
-        """The bytes as they lie on disk."""
-        return self._raw
 
     @cached_property
     def head(self) -> str:
@@ -152,7 +125,7 @@ class LineFile:
         if self.size < _WORTH_A_PROCESS:
             self._text_only.names = [name.encode() for name in names]
         else:
-            self._process = LineFilterProcess(self._raw, self._text_only.passed, names)
+            self._process = LineFilterProcess(self.raw, self._text_only.passed, names)
             self._text_only.stream = self._process
 
     def pieces(self) -> Iterator[str]:
@@ -183,7 +156,7 @@ class LineFile:
     def _read(self) -> Iterator[str]:
         count = 0
         try:
-            self._text_only = LineFilter(xopen(self._raw, "rb", threads=0))
+            self._text_only = LineFilter(xopen(self.raw, "rb", threads=0))
             binary = cast(BinaryIO, self._text_only)
             text = io.TextIOWrapper(binary, "utf-8", "surrogateescape", newline="")
             self._text = text  # Or it would close the file as soon as the last line is read.

@@ -11,10 +11,10 @@ from deadpan.messages.fields import Columns, field_name
 from deadpan.messages.json_objects import MAX_LINE
 from deadpan.worker.batch import in_groups
 from deadpan.worker.files.json_documents import is_nested, read_items
-from deadpan.worker.files.lines import Row, Rows
+from deadpan.worker.files.rows import Row, Rows
 
 try:
-    import pyarrow
+    import pyarrow.dataset
     import pyarrow.parquet
 except ImportError as missing:
     raise UserError(
@@ -46,6 +46,17 @@ def read_parquet(file: BinaryIO, name: str, columns: Columns) -> Rows:
     return Rows(rows, header, "row", paths)
 
 
+def join_parts(folder: Path, out: Path) -> None:
+    """Write a partitioned table to one file. A folder such as `subreddit=kites` gives a column."""
+    try:
+        parts = pyarrow.dataset.dataset(folder, format="parquet", partitioning="hive")
+        with pyarrow.parquet.ParquetWriter(out, parts.schema) as writer:
+            for batch in parts.to_batches(batch_size=_ROWS_A_BATCH, use_threads=False):
+                writer.write_batch(batch)
+    except (pyarrow.ArrowException, OSError) as error:
+        raise UserError(f"Can't read {folder} as one Parquet table ({error}).") from error
+
+
 def write_parquet(file: BinaryIO, types: Mapping[str, type], records: Iterable[Record]) -> None:
     schema = pyarrow.schema(_fields(types))
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
@@ -60,7 +71,7 @@ def copy_parquet(
     added: Mapping[str, type],
     records: Iterable[Record],
 ) -> None:
-    """`source`'s columns with their types, under `names`, and then `records`' `added` ones."""
+    """Copy `source`'s columns under `names`, with their types, and append the `added` ones."""
     table, new = _open(source), pyarrow.schema(_fields(added))
     remaining = ({name: record.get(name) for name in added} for record in records)
     kept = [field.with_name(name) for field, name in zip(table.schema_arrow, names, strict=True)]

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.fields import field_name, squashed
 from deadpan.messages.json_objects import MAX_LINE
-from deadpan.worker.files.lines import Row, check_decoded
+from deadpan.worker.files.lines import check_decoded
+from deadpan.worker.files.rows import Row
 from deadpan.worker.files.writer import FORMULA
 
 _SEPARATORS = ",;\t|"

@@ -40,9 +40,11 @@ class Layout:
 
 
 def check_output(
-    path: Path, inputs: Iterable[Path | None], suffixes: Sequence[str] = SUFFIXES
+    path: Path | None, inputs: Iterable[Path | None] = (), suffixes: Sequence[str] = SUFFIXES
 ) -> None:
     """Refuse, before any work is done, a file that we couldn't or mustn't write."""
+    if not path:
+        return
     sources = [Path("/dev/stdin") if str(source) == "-" else source for source in inputs if source]
     if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
         raise UserError(f"{path} is an input, and we never overwrite one: give another name.")
@@ -71,12 +73,13 @@ def _is_what_its_name_says(path: Path) -> bool:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the name `path` only if the block ends without an error."""
+    """Open a file that takes the name `path` only if the block ends without an error."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         with partial.open("xb") as file:
             yield file
         partial.replace(path)
+        log.info("Wrote %s.", path)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -84,7 +87,6 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_page(path: Path, html: str) -> None:
     with replacing(path) as file:
         file.write(html.encode())
-    log.info("Wrote %s.", path)
 
 
 def write_records(path: Path, layout: Layout, records: Iterable[Record]) -> None:

@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
 from deadpan.errors import DeadpanError, Outage, UserError
 from deadpan.messages.grade import Grade, Question
 from deadpan.worker.config.settings import Settings
+from deadpan.worker.filters import Filters
 from deadpan.worker.grading.client import ChatClient, TimedOut
 from deadpan.worker.service.lifecycle import Lifecycle, Stopped
 from deadpan.worker.store import grades
@@ -26,7 +27,18 @@ _MOST_UNANSWERED_IN_A_SAMPLE = 0.05
 
 
 class NoGrade(DeadpanError):
-    """There is none to be had until a limit passes, or a person steps in."""
+    """No grade can be had until a limit passes, or a person steps in."""
+
+
+class Selection(NamedTuple):
+    """Which comments to grade."""
+
+    filters: Filters
+    top: float | None
+    """Only this share of them, with the highest scores."""
+    sample: int | None
+    """Only so many, drawn at random."""
+    most: int
 
 
 class Grader:
@@ -41,7 +53,7 @@ class Grader:
     ) -> None:
         self._client = ChatClient(settings, lifecycle)
         self.model, self.database, self.lifecycle = self._client.model, database, lifecycle
-        self._settings, self._max_requests = settings, max_requests
+        self.settings, self._max_requests = settings, max_requests
         self.daily_requests, self._failures_in_a_row = settings.llm_daily_requests, 0
         self.counts: Counter[str] = Counter()
         """Of requests `made`, and of comments that were `graded`, `unanswered` or `not asked`."""
@@ -68,10 +80,10 @@ class Grader:
     def grade(self, items: Iterable[tuple[T, Question]]) -> Iterator[tuple[T, Grade | None]]:
         """Yields each item that has been asked about, now or earlier, in any order."""
         running: dict[Future[Grade | None], tuple[str, list[T]]] = {}
-        with ThreadPoolExecutor(self._settings.llm_concurrency) as threads:
+        with ThreadPoolExecutor(self.settings.llm_concurrency) as threads:
             try:
                 for item, question in items:
-                    yield from self._collect(running, self._settings.llm_concurrency - 1)
+                    yield from self._collect(running, self.settings.llm_concurrency - 1)
                     if self.lifecycle.stopping.is_set():
                         raise Stopped
                     digest = self._digest(question)
@@ -90,11 +102,11 @@ class Grader:
                 raise
 
     def grade_now(self, question: Question) -> Grade:
-        """It waits for nothing but one reply. Raises `NoGrade`, or `Outage` if that may pass."""
+        """Wait for one reply at most. Raises `Outage` if a later try may work, or `NoGrade`."""
         digest = self._digest(question)
         noted = grades.find_request(self.database, digest)
         if noted and not noted.finished:
-            if time.time() < noted.asked_at + 2 * self._settings.llm_timeout.total_seconds():
+            if time.time() < noted.asked_at + 2 * self.settings.llm_timeout.total_seconds():
                 raise Outage(f"{self.model} has not answered yet.")
             grades.allow_retries(self.database, digest)  # It timed out, or its asker was killed.
             noted = None

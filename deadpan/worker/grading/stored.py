@@ -9,8 +9,7 @@ from deadpan.messages.comment import Comment
 from deadpan.messages.grade import Grade, Question
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.model.progress import progress
-from deadpan.worker.filters import Filters
-from deadpan.worker.grading.grader import Grader, random_sample
+from deadpan.worker.grading.grader import Grader, Selection, random_sample
 from deadpan.worker.service.lifecycle import Interval
 from deadpan.worker.store import grades
 
@@ -21,11 +20,9 @@ _AUTHORS_TO_USE_UP_A_DAY = 20
 _LATE_COMMITS = 20_000  # On Postgres, a comment may appear after others that have a higher `seq`.
 
 
-def grade_stored(
-    grader: Grader, filters: Filters, top: float | None, sample: int | None, most: int
-) -> None:
+def grade_stored(grader: Grader, selection: Selection) -> None:
     """Grade a random `sample`, or else up to `most` ungraded comments, the highest scores first."""
-    database = grader.database
+    database, (filters, top, sample, most) = grader.database, selection
     if sample:
         found = grades.random_comments(database, filters, sample)
     else:
@@ -45,9 +42,10 @@ def grade_stored(
             grades.mark_sampled(database, [comment.id or "" for comment in drawn])
 
 
-def follow_store(grader: Grader, filters: Filters, top: float | None) -> None:
+def follow_store(grader: Grader, selection: Selection) -> None:
     """Grade comments as they are stored, from where the last run stopped. At a limit, it waits."""
     database, retry = grader.database, partial(grader.lifecycle.retry, "database")
+    filters, top = selection.filters, selection.top
     name = f"grade:{grader.model}:{filters}"
     after = retry(partial(grades.follow_from, database, name))
     cutoff, cutoff_seq, renewal = 0.0, None, Interval(_SECONDS_BETWEEN_CUTOFFS)
@@ -57,10 +55,8 @@ def follow_store(grader: Grader, filters: Filters, top: float | None) -> None:
     while True:
         newest = retry(partial(grades.newest_seq, database))
         if top and newest != cutoff_seq and (renewal.due() or not cutoff):
-            cutoff, cutoff_seq = (
-                retry(partial(grades.score_at_share, database, filters, top)),
-                newest,
-            )
+            cutoff = retry(partial(grades.score_at_share, database, filters, top))
+            cutoff_seq = newest
         seqs = range(after + 1, min(newest, after + 2 * _LATE_COMMITS) + 1)
         if not at_limit and (cutoff or not top):
             query = database, filters, grader.model, cutoff, len(seqs), seqs

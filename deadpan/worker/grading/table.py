@@ -4,12 +4,12 @@ import heapq
 import logging
 import math
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from deadpan.errors import BadComment
 from deadpan.messages.comment import Comment
@@ -18,17 +18,15 @@ from deadpan.messages.grade import Grade, Question
 from deadpan.model.progress import progress
 from deadpan.model.utterance import UNSURE
 from deadpan.worker.analysis.scored_file import open_file, write_table
+from deadpan.worker.config.policies import Policies
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.files.comments import parse_truth
-from deadpan.worker.files.lines import Row
+from deadpan.worker.files.rows import Row
 from deadpan.worker.filters import Filters
-from deadpan.worker.grading.grader import Grader, random_sample
-
-if TYPE_CHECKING:
-    from deadpan.scoring.detector import Detector
+from deadpan.worker.grading.grader import Grader, Selection, random_sample
 
 log = logging.getLogger(__name__)
 ADDED = {"grade": int, "hostile": bool, "grade_sampled": bool}
-_ROWS_A_BATCH = 5000
 
 
 class _Chosen(NamedTuple):
@@ -39,17 +37,10 @@ class _Chosen(NamedTuple):
 
 
 def grade_file(
-    grader: Grader,
-    path: Path,
-    out: Path,
-    columns: Columns,
-    filters: Filters,
-    top: tuple[float, Callable[[], "Detector"]] | None,
-    sample: int | None,
-    most: int,
+    grader: Grader, selection: Selection, path: Path, out: Path, columns: Columns
 ) -> None:
-    """`top` is a share, and what loads the detector that ranks the rows."""
-    chosen = _choose(path, columns, filters, top, sample, most)
+    """Read the file three times: to choose rows, to find their parents, and to copy it to `out`."""
+    chosen = _choose(path, columns, selection, grader.settings)
     columns = replace(columns, announce=False)
     wanted = {c.comment.parent_id for c in chosen} - {None}
     parents = {}
@@ -63,7 +54,7 @@ def grade_file(
     ]
     grader.announce(question for _, question in questions)
     grades = dict(grader.grade(progress(questions, "Grading")))
-    sampled = set(random_sample([c.line for c in chosen], grades) if sample else ())
+    sampled = set(random_sample([c.line for c in chosen], grades) if selection.sample else ())
 
     def added(line: int) -> dict[str, object]:
         grade = grades.get(line)
@@ -73,25 +64,20 @@ def grade_file(
     with open_file(path, columns, Filters(), needs_dates=False) as opened:
         rows = ((parsed.row, added(parsed.row.line)) for parsed in opened.rows)
         write_table(out, opened, ADDED, rows, renaming="original_")
-    log.info("Wrote %s.", out)
     _log_agreement([(c.label, grades.get(c.line)) for c in chosen])
 
 
 def _choose(
-    path: Path,
-    columns: Columns,
-    filters: Filters,
-    top: tuple[float, Callable[[], "Detector"]] | None,
-    sample: int | None,
-    most: int,
+    path: Path, columns: Columns, selection: Selection, settings: Settings
 ) -> list[_Chosen]:
-    """The highest scores, or else rows at random: the same ones on every run."""
+    """Choose the highest scores, or else rows at random. Every run chooses the same rows."""
+    filters, top, sample, most = selection
     chance, rows_seen = random.Random(0), count()
 
     def candidates() -> Iterator[tuple[float, Row, object]]:
         with open_file(path, columns, filters, needs_dates=False) as opened:
             if top:
-                for scored in chain.from_iterable(opened.score(top[1](), _ROWS_A_BATCH)):
+                for scored in chain.from_iterable(opened.score(settings, Policies(threshold=1))):
                     yield scored.verdict.score if scored.verdict else 0, scored.row, scored.comment
             else:
                 yield from ((chance.random(), p.row, p.comment) for p in opened.rows)
@@ -104,7 +90,7 @@ def _choose(
 
     chosen = heapq.nlargest(most, gradable(), key=lambda chosen: chosen.priority)
     total = next(rows_seen)
-    size = math.ceil(top[0] * total) if top else min(sample or total, total)
+    size = math.ceil(top * total) if top else min(sample or total, total)
     if size > most:
         log.warning("Grading only %d of the %d rows. Raise --max-requests for more.", most, size)
     return chosen[:size]

@@ -5,17 +5,19 @@ Every command that takes `-r` imports this module, so it loads a platform's code
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from deadpan.errors import UserError
+from deadpan.messages.comment import typed_subreddit_key
 from deadpan.messages.names import LEMMY, REDDIT, network_of, shown_name
-from deadpan.worker.config.settings import Settings
+from deadpan.messages.typed_names import split_names
 from deadpan.worker.platforms.platform import Feed, Reporter
 from deadpan.worker.service.lifecycle import Lifecycle
 
 if TYPE_CHECKING:
+    from deadpan.worker.config.settings import Settings
     from deadpan.worker.store.database import Database
 
 _HOST = r"[a-z0-9][a-z0-9.-]*(:\d{1,5})?"
@@ -83,8 +85,21 @@ def locate(key: str) -> Location | None:
     return None
 
 
+def subreddit_keys(written: Iterable[str] | None, *, instances: bool = False) -> tuple[str, ...]:
+    """Turn typed names into keys. With `instances`, `@lemmy.example` may stand for a whole site."""
+    keys = {typed_subreddit_key(name) for entry in written or () for name in split_names(entry)}
+    for key in keys:
+        place = locate(key)
+        # A file's or a pipe's communities may have any name. Those that we fetch may not.
+        if "://" in key or not key or (instances and not place and ":" not in key):
+            raise UserError(f"{shown_name(key)!r} is not a subreddit's name: write {EXAMPLES}.")
+        if place and not place.community and not instances:
+            raise UserError(f"Only watch and ingest take a whole instance, as {key} is.")
+    return tuple(sorted(keys))
+
+
 def open_feeds(
-    keys: Sequence[str], settings: Settings, lifecycle: Lifecycle, database: "Database | None"
+    keys: Sequence[str], settings: "Settings", lifecycle: Lifecycle, database: "Database | None"
 ) -> list[Feed]:
     """Make one feed for each host. Nothing is contacted yet."""
     by_host = defaultdict(list)
@@ -101,14 +116,14 @@ def open_feeds(
     ]
 
 
-def check_readable(key: str, settings: Settings) -> None:
+def check_readable(key: str, settings: "Settings") -> None:
     """Ask once for a community's comments. Raises `UserError` or `Outage`, with the cause."""
     [feed] = open_feeds([key], settings, Lifecycle(), None)
     feed.check()
 
 
 def open_reporters(
-    settings: Settings, lifecycle: Lifecycle, *, sending: bool
+    settings: "Settings", lifecycle: Lifecycle, *, sending: bool
 ) -> dict[str, Reporter]:
     """Make a reporter for each network that we have an account on. A dry run needs no password."""
     reporters = {}

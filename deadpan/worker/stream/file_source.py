@@ -17,7 +17,8 @@ from deadpan.messages.parsing import parse_comment, parse_for_storage
 from deadpan.worker.batch import MOST_CHARACTERS, Arrival, Batch
 from deadpan.worker.files.comments import Fields, RowChecker, select_rows
 from deadpan.worker.files.formats import open_rows
-from deadpan.worker.files.lines import LineFile, Row
+from deadpan.worker.files.lines import LineFile
+from deadpan.worker.files.rows import Row
 from deadpan.worker.filters import Filters
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.store.positions import Checkpoint

@@ -45,6 +45,13 @@ def test_on_a_terminal_it_asks(deadpan, lemmy, chat, monkeypatch):
     assert len(chat.notices) == 1 and UNIT.exists() and load_settings().communities == GAMES
 
 
+def test_it_sets_up_a_pipe_which_systemd_cannot_run(deadpan, lemmy, chat):
+    assert "leave out --systemd" in deadpan("init", "-r", "-", "--systemd", status=1).err
+    printed = deadpan("init", "-r", f"-,{GAMES}", "--notify", chat.url).out
+    assert "  your-program | deadpan watch --send\n" in printed
+    assert load_settings().communities == f"{GAMES},-"
+
+
 def test_it_overwrites_nothing_unasked(deadpan, lemmy, chat):
     UNIT.parent.mkdir(parents=True)
     for path in (UNIT, Path("deadpan.toml")):

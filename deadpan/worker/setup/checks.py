@@ -4,10 +4,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import httpx
 
 from deadpan.errors import Outage, UserError
 from deadpan.messages.times import iso_time
+from deadpan.worker.config.detector import load_scorer
 from deadpan.worker.config.policies import Policies
 from deadpan.worker.config.settings import (
     Settings,
@@ -16,9 +19,24 @@ from deadpan.worker.config.settings import (
     unknown_variables,
 )
 from deadpan.worker.config.values import write_duration
-
-if TYPE_CHECKING:
-    from deadpan.worker.store.database import Database
+from deadpan.worker.delivery.rules import PHRASES
+from deadpan.worker.kafka.cluster import Cluster
+from deadpan.worker.kafka.topics import (
+    compacted_topics,
+    existing_topics,
+    group_lag,
+    longest_life,
+    offsets_missing_from,
+)
+from deadpan.worker.platforms.platform import Refused
+from deadpan.worker.platforms.registry import check_readable, subreddit_keys
+from deadpan.worker.store.database import Database
+from deadpan.worker.store.deliveries import State, backlog
+from deadpan.worker.store.erasure_log import erasure_log_of, missing_erasures, read_erasures
+from deadpan.worker.store.positions import rewound_at
+from deadpan.worker.store.queries import census
+from deadpan.worker.store.retention import stored_retention
+from deadpan.worker.store.schema import REVISION, ensure_schema, revision
 
 Finding = tuple[str, dict[str, int]] | None
 """What a check found, with its counts. None when the part isn't set up, which is no fault."""
@@ -63,7 +81,6 @@ def _check_settings(settings: Settings, config: Path) -> Finding:
 
 
 def _check_model(settings: Settings, config: Path) -> Finding:
-    from deadpan.worker.config.detector import load_scorer
 
     scorer = load_scorer(settings)
     detail = f"{scorer.id} on {scorer.device.type}, threshold {scorer.threshold}"
@@ -74,30 +91,18 @@ def _check_model(settings: Settings, config: Path) -> Finding:
 
 
 def _check_database(settings: Settings) -> Finding:
-    from deadpan.worker.store.database import Database
-    from deadpan.worker.store.queries import census
-    from deadpan.worker.store.retention import stored_retention
-    from deadpan.worker.store.schema import ensure_schema, revision
 
     with Database.from_settings(settings) as database:
         if revision(database) is None:
             retention = write_duration(settings.retention)
-            return (
-                f"{database}, empty; its schema will be made on first use; retention: {retention}",
-                {},
-            )
+            return f"{database}, empty until its first use; retention: {retention}", {}
         ensure_schema(database)
         _check_not_restored(database, settings)
-        return f"{database}; retention: {write_duration(stored_retention(database))}", census(
-            database
-        )
+        retention = write_duration(stored_retention(database))
+        return f"{database}; retention: {retention}", census(database)
 
 
-def _check_not_restored(database: "Database", settings: Settings) -> None:
-    from deadpan.worker.kafka.cluster import Cluster
-    from deadpan.worker.kafka.topics import offsets_missing_from
-    from deadpan.worker.store.erasure_log import erasure_log_of, missing_erasures, read_erasures
-    from deadpan.worker.store.positions import rewound_at
+def _check_not_restored(database: Database, settings: Settings) -> None:
 
     signs = []
     if settings.kafka_brokers:
@@ -118,13 +123,6 @@ def _check_not_restored(database: "Database", settings: Settings) -> None:
 
 
 def _check_kafka(settings: Settings) -> Finding:
-    from deadpan.worker.kafka.cluster import Cluster
-    from deadpan.worker.kafka.topics import (
-        compacted_topics,
-        existing_topics,
-        group_lag,
-        longest_life,
-    )
 
     if not settings.kafka_brokers:
         return None
@@ -148,7 +146,6 @@ def _check_kafka(settings: Settings) -> Finding:
 
 
 def _check_reddit(settings: Settings) -> Finding:
-    from deadpan.worker.platforms.platform import Refused
     from deadpan.worker.platforms.reddit.client import RedditClient
 
     if not (settings.reddit_client_id or settings.reddit_client_secret):
@@ -161,10 +158,6 @@ def _check_reddit(settings: Settings) -> Finding:
 
 
 def _check_deliveries(settings: Settings) -> Finding:
-    from deadpan.worker.delivery.rules import PHRASES
-    from deadpan.worker.store.database import Database
-    from deadpan.worker.store.deliveries import State, backlog
-    from deadpan.worker.store.schema import REVISION, revision
 
     groups = []
     # The check of the database reports its faults.
@@ -183,8 +176,6 @@ def _check_deliveries(settings: Settings) -> Finding:
 
 
 def _check_communities(settings: Settings) -> Finding:
-    from deadpan.worker.commands.options import subreddit_keys
-    from deadpan.worker.platforms.registry import check_readable
 
     names = [name for name in (settings.communities or "").split(",") if name.strip() != "-"]
     for key in subreddit_keys(names, instances=True):
@@ -193,7 +184,6 @@ def _check_communities(settings: Settings) -> Finding:
 
 
 def _check_watch(settings: Settings) -> Finding:
-    import httpx
 
     port = settings.metrics_ports(9703)[0]
     url = httpx.URL(scheme="http", host=settings.metrics_host, port=port, path="/readyz")

@@ -200,7 +200,7 @@ def _conclude(differences: dict[str, Difference], beats_chance: bool) -> Conclus
 def _disagreements(
     examples: Sequence[Example], scores: Floats, thresholds: tuple[float, float]
 ) -> list[Disagreement]:
-    """Of the rows that only one model flags, those with the widest gap, each text once."""
+    """Among the rows that only one model flags, pick the distinct texts with the widest gap."""
     flagged = scores >= np.array(thresholds)[:, None]
     found = []
     for one, other in ((1, 0), (0, 1)):

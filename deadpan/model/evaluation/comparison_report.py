@@ -45,7 +45,7 @@ def comparison_report(comparison: Comparison, curves: Sequence[Curve]) -> Report
 
 
 def _grounds(comparison: Comparison) -> str:
-    """The two differences that decide the conclusion, and the rule."""
+    """State the two differences that decide the conclusion, and the rule."""
     if not comparison.fair:
         return (
             "A model was trained on these rows, so its figures here say nothing of new comments. "

@@ -55,7 +55,7 @@ def headline_figures(
 
 
 def score_levels(scores: Floats) -> Integers:
-    """Each row's place among the distinct scores, the highest being 0."""
+    """Give each row its dense rank by score. The highest score has rank 0."""
     return np.unique(-scores, return_inverse=True)[1]
 
 
@@ -74,7 +74,7 @@ class Curve(NamedTuple):
 
     @property
     def rates(self) -> tuple[Floats, Floats]:
-        """The false positive rates, and the recalls."""
+        """Return the false positive rates and the recalls."""
         return self.wrong / self.wrong[-1], self.right / self.right[-1]
 
     @property
@@ -93,18 +93,18 @@ class Curve(NamedTuple):
 
 
 def precision(recall: float, false_rate: float, prevalence: float) -> float | None:
-    """The share of flags that are right, where `prevalence` of comments are sarcastic."""
+    """Return the share of flags that are right, where `prevalence` of comments are sarcastic."""
     return _ratio(recall * prevalence, recall * prevalence + false_rate * (1 - prevalence))
 
 
 def balanced(labels: Booleans, counts: Floats) -> Floats:
-    """Weights under which the two classes are equal, which is what scores are calibrated for."""
+    """Reweight the rows so that the classes are equal, as scores are calibrated for that."""
     weights: Floats = counts / np.where(labels, counts[labels].sum(), counts[~labels].sum())
     return weights
 
 
 def reliability(labels: Booleans, scores: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each bin of scores that has rows: mean score, share labelled, and share of the rows."""
+    """Return the mean score, the share of positives and the share of rows in each used bin."""
     weights = counts / counts.sum()
     bins = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     shares, scored, sarcastic = (np.bincount(bins, weights * x) for x in (1, scores, labels))
@@ -124,7 +124,7 @@ def resamples(labels: Booleans, weights: Floats, count: int) -> Iterator[Floats]
 def bootstrap(
     labels: Booleans, scores: Floats, threshold: float, weights: Floats
 ) -> dict[str, tuple[float, float] | None]:
-    """95% intervals of the headline figures, over rows drawn with replacement, from one seed.
+    """Give 95% bootstrap intervals of the headline figures. The seed is fixed.
 
     Drawing from a few rows shows too little of their spread, and from one row none. So an interval
     that rests on few is widened to a binomial one. The calibration error has none, since chance
@@ -180,7 +180,7 @@ def _binomial_intervals(
 
 
 def effective_count(weights: Floats) -> float:
-    """How many rows of equal weight would say as much as these, by Kish's rule."""
+    """Return Kish's effective sample size."""
     return float(weights.sum() ** 2 / (weights @ weights))
 
 

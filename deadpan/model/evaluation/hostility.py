@@ -25,7 +25,7 @@ class HostilityRows(NamedTuple):
 
     @classmethod
     def of(cls, examples: Sequence[Example], hostilities: Floats) -> Self | None:
-        """None if the bundle has no hostility, or the rows aren't of both kinds.
+        """Return None if the bundle has no hostility, or the rows aren't of both kinds.
 
         A row whose sarcasm is unsure counts here.
         """

@@ -14,12 +14,12 @@ class ConfidenceInterval(NamedTuple):
 
 
 def share_interval(value: float, low: float, high: float) -> ConfidenceInterval:
-    """Rounded, with its ends kept from 0 to 1."""
+    """Round an interval, and keep its ends from 0 to 1."""
     return ConfidenceInterval(round(value, 6), round(max(0.0, low), 6), round(min(1.0, high), 6))
 
 
 def wilson(hits: float, count: float) -> ConfidenceInterval:
-    """A share and its Wilson interval. The counts need not be whole.
+    """Return a share with its Wilson interval. The counts need not be whole.
 
     For very few, Wilson's is too narrow, and Clopper and Pearson's exact one replaces it.
     """
@@ -39,7 +39,7 @@ def _lower_end(hits: float, misses: float) -> float:
 
 
 def difference(before: ConfidenceInterval, after: ConfidenceInterval) -> ConfidenceInterval:
-    """`after` less `before`, for independent estimates, by Newcombe's method."""
+    """Subtract two independent estimates, with an interval by Newcombe's method."""
     change = after.value - before.value
     down = math.hypot(after.value - after.low, before.high - before.value)
     up = math.hypot(after.high - after.value, before.value - before.low)

@@ -94,7 +94,7 @@ def _hostility_figures(rows: HostilityRows) -> dict[str, Any]:
 
 
 def truths(examples: Sequence[Example]) -> tuple[Booleans, Floats, Booleans]:
-    """Each example's label, its weight, and whether it is sure enough to count in a figure."""
+    """Return each example's label, its weight, and whether it is sure enough to be counted."""
     sure = np.array([e.grade != UNSURE and e.weight > 0 for e in examples], bool)
     if not sure.any():
         raise UserError(

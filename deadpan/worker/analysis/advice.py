@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -79,6 +80,16 @@ def _suggest(subreddit: str | None, in_force: InForce, point: Point, wanted: flo
     )
     if point.threshold == in_force.threshold:
         return Advice(wanted, point, 0, f"{sentence} It is in force already: keep it.", "")
-    table = f"[subreddits.{json.dumps(subreddit)}]" if subreddit else "[policy]"
-    toml = f"{table}\nthreshold = {point.threshold}\nmodel = {json.dumps(in_force.model)}"
-    return Advice(wanted, point, 0, sentence, toml)
+    return Advice(wanted, point, 0, sentence, as_toml(subreddit, point.threshold, in_force.model))
+
+
+def as_toml(subreddit: str | None, threshold: float, model: str, remark: str = "") -> str:
+    """Write the lines of deadpan.toml that set this threshold."""
+    table = f"subreddits.{_quoted(subreddit)}" if subreddit else "policy"
+    return f"[{table}]\nthreshold = {threshold}{remark}\nmodel = {_quoted(model)}"
+
+
+def _quoted(text: str) -> str:
+    """Quote in ASCII, which no terminal obeys. JSON's own escape for an emoji is invalid TOML."""
+    quoted = json.dumps(text, ensure_ascii=False)
+    return re.sub("[^ -~]", lambda found: f"\\U{ord(found[0]):08x}", quoted)

@@ -87,7 +87,7 @@ class AnsweredFlags:
         self._days = max(1.0, (last - first) / SECONDS_A_DAY)
 
     def thresholds_from(self, floor: float) -> list[float]:
-        """`floor`, and each higher one at which the answers that count change."""
+        """Return `floor`, and each higher threshold at which the answers that count change."""
         steps = np.unique(self._steps[self._scores >= floor])[1:] / SCORE_STEPS
         found = {floor, *self._thresholds.tolist(), *steps.tolist()}
         return sorted(threshold for threshold in found if threshold >= floor)

@@ -16,7 +16,7 @@ class Period(StrEnum):
     """No period: all of a subreddit's comments count together."""
 
     def holding(self, day_number: int | None) -> str | None:
-        """The name of the period that holds this day. A week is named for its Monday."""
+        """Name the period that holds this day. A week is named for its Monday."""
         if day_number is None or self == Period.SUBREDDIT:
             return None
         day = _as_date(day_number)

@@ -42,7 +42,7 @@ class Estimate(NamedTuple):
         return cls(float(weights @ right), float(1 / (weights @ weights)))
 
     def shows(self, wanted: float) -> bool:
-        """Whether the answers are ten times likelier under a precision above `wanted` than at it.
+        """Say whether the answers are ten times likelier at a precision above `wanted` than at it.
 
         That ratio is a martingale as the threshold falls, so by Ville's inequality the chance that
         it misleads at any threshold at all is at most one in ten.
@@ -59,7 +59,7 @@ class Estimate(NamedTuple):
         return bool(above - at >= math.log(_ODDS_NEEDED))
 
     def answers_lacking(self, wanted: float, fewest: int) -> int | None:
-        """About how many more would show it, if they went as these have. None if too many."""
+        """Estimate how many more answers like these would show it. None means too many."""
         needed = max(self.answers, fewest)
         while needed <= _MOST_ANSWERS and self.precision > wanted:
             if self._replace(answers=needed).shows(wanted):

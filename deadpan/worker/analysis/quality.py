@@ -69,7 +69,7 @@ class Quality(msgspec.Struct):
 def stored_quality(
     database: Database, filters: Filters, wanted: float, policies: PolicySource, default: InForce
 ) -> list[Quality]:
-    """For each subreddit with a flag or an answer: the model in use, then others with answers.
+    """Assess each subreddit with a flag or an answer. The model in use comes before others.
 
     `default` holds the model that the settings name, and that model's threshold.
     """

@@ -50,7 +50,7 @@ class Rate(NamedTuple):
 
 
 def estimate_rate(threads: Collection[Sums], strata: Collection[Sums]) -> Rate | None:
-    """The mean probability, plus the sample's mean error in each stratum that has enough of it.
+    """Add the sample's mean error to the mean probability, in each stratum with enough of it.
 
     That is prediction-powered inference. `threads` and `strata` divide the same comments.
     """
@@ -75,13 +75,13 @@ def estimate_rate(threads: Collection[Sums], strata: Collection[Sums]) -> Rate |
 
 
 def student(value: float, variance: float, samples: int) -> ConfidenceInterval:
-    """One sample says nothing of the spread, so its interval holds every value."""
+    """Give Student's t interval. With one sample, it holds every value."""
     margin = _quantile(samples) * math.sqrt(variance) if samples > 1 else 1.0
     return share_interval(value, value - margin, value + margin)
 
 
 def _variance_of_mean(whole: Sums, threads: Collection[Sums]) -> float:
-    """The variance between threads, plus that of the probabilities themselves."""
+    """Add the variance between threads to that of the probabilities themselves."""
     count, rate = len(threads), whole.expected / whole.comments
     squares = sum((thread.expected - rate * thread.comments) ** 2 for thread in threads)
     return (squares * count / max(1, count - 1) + whole.variance) / whole.comments**2

@@ -47,13 +47,13 @@ class Rescored(NamedTuple):
         return "added" if self.after.flagged else "dropped"
 
     def as_message(self) -> dict[str, Any]:
-        """The new verdict, with what it would change."""
+        """Return the new verdict, with what it would change."""
         names = "model", "score", "threshold", "flagged", "probability", "hostility"
         was = {name: getattr(self.before, name) for name in names}
         return {**msgspec.structs.asdict(self.after), "change": self.kind, "before": was}
 
     def as_record(self) -> Record:
-        """A row of `LAYOUT`, which `summary` reads as it does a file that `score` wrote."""
+        """Return a row of `LAYOUT`, which `summary` reads as it does a file that `score` wrote."""
         return {
             "id": self.after.comment_id,
             **{name: getattr(self.after, name) for name in _OF_COMMENT},

@@ -64,7 +64,7 @@ class OpenFile:
     _cleanup: ExitStack
 
     def peek(self) -> Parsed | None:
-        """The next row, which stays to be read."""
+        """Return the next row without using it up."""
         if first := next(self.rows, None):
             self.rows = chain([first], self.rows)
         return first

@@ -40,7 +40,7 @@ class BeforeAndAfter(NamedTuple):
         return self.comments_before + self.comments_after
 
     def as_record(self) -> Record:
-        """A row of `SPLIT_LAYOUT`."""
+        """Return a row of `SPLIT_LAYOUT`."""
         values: list[Any] = [self.subreddit, self.comments_before, self.comments_after]
         for before, after, change, _ in self.changes.values():
             values += [before and before.value, after and after.value, *(change or [None] * 3)]
@@ -49,14 +49,14 @@ class BeforeAndAfter(NamedTuple):
 
 
 def what_decides(figure: str, scoring: Scoring) -> object:
-    """The part of the scoring that this figure depends on."""
+    """Return the part of the scoring that this figure depends on."""
     if figure == "marker_rate":
         return None
     return scoring if figure == "flag_rate" else scoring.model
 
 
 def compare_sides(summary: Summary, *, together: bool) -> list[BeforeAndAfter]:
-    """A corrected estimate is only ever compared with another. Otherwise neither is corrected."""
+    """Compare before with after. The estimates are corrected only if both sides can be."""
 
     def by_place(*, corrected: bool) -> dict[tuple[str | None, str | None], Group]:
         groups = summary.groups(by_subreddit=not together, corrected=corrected)

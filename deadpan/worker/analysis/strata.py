@@ -20,7 +20,7 @@ _LOG_ODDS_NEEDED = 5
 
 
 def find_strata(cells: Mapping[Cell, Sums]) -> dict[Cell, int]:
-    """Each cell's stratum, by number. Cells where the sample is too thin to use are left out."""
+    """Number each cell by its stratum. Cells where the sample is too thin to use are left out."""
     waiting: list[list[Cell]] = [[cell for cell, sums in cells.items() if sums.comments]]
     strata: list[list[Cell]] = []
     while waiting:
@@ -76,7 +76,7 @@ def _count_by(
 def _gains(
     keys: Sequence[Any], comments: Counter[Any], sampled: Counter[Any]
 ) -> Iterator[tuple[int, float]]:
-    """For a cut after each key, how much likelier the sample is with a density for each side."""
+    """Yield the log-likelihood ratio of a cut after each key, with a density for each side."""
     all_comments, all_sampled = comments.total(), sampled.total()
     uncut = _log_likelihood(all_sampled, all_comments)
     comments_before = sampled_before = 0

@@ -45,7 +45,7 @@ class SummaryReport(NamedTuple):
     summary: Summary
     source: str
     notes: list[str]
-    """What a reader must know of how it was counted."""
+    """These tell the reader how the comments were counted."""
 
     @property
     def caveat(self) -> str:

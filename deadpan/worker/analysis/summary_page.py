@@ -189,7 +189,7 @@ def _key(
 
 
 def _with_totals(summary: Summary, *, together: bool) -> Table:
-    """The total, and then each subreddit's, largest first, with its periods under it."""
+    """List the total, and then each subreddit, largest first, with its periods under it."""
     periods = defaultdict(list)
     for group in summary.groups(by_subreddit=not together):
         label = _label(group, together, summary.period != Period.SUBREDDIT)

@@ -18,7 +18,7 @@ from deadpan.errors import UserError
 from deadpan.messages.comment import typed_subreddit_key
 from deadpan.messages.names import shown_name
 from deadpan.model.threshold import threshold_for
-from deadpan.worker.analysis.advice import InForce
+from deadpan.worker.analysis.advice import InForce, as_toml
 from deadpan.worker.analysis.answers import FEWEST_ANSWERS
 from deadpan.worker.analysis.quality import Quality, stored_quality
 from deadpan.worker.config.detector import load_detector, load_scorer
@@ -53,12 +53,14 @@ def for_rate(
             if subreddit_key:
                 scores[subreddit_key].append(score)
     enough = math.ceil(_FEWEST_FLAGS / rate)
-    suggestions = []
+    suggestions, tables = [], []
     for name in sorted(name for name in scores if len(scores[name]) >= enough):
         stored = np.array(scores[name])
         threshold = threshold_for(stored, rate)
         flagged = round(float(np.mean(stored >= threshold)), 5)
         suggestions.append(Suggestion(shown_name(name), model, threshold, len(stored), flagged))
+        remark = f"  # flags {flagged:.2%} of {len(stored):,} comments"
+        tables.append(as_toml(shown_name(name), threshold, model, remark))
     if not suggestions:
         raise UserError(
             f"That rate needs {enough:,} stored comments from a subreddit, and none that matches "
@@ -66,12 +68,7 @@ def for_rate(
         )
     if few := len(scores) - len(suggestions):
         log.info("Left out %d subreddits with fewer than %d stored comments.", few, enough)
-    return suggestions, "\n\n".join(
-        f"[subreddits.{json.dumps(s.subreddit)}]\n"
-        f"threshold = {s.threshold}  # flags {s.flag_rate:.2%} of {s.comments:,} comments\n"
-        f"model = {json.dumps(s.model)}"
-        for s in suggestions
-    )
+    return suggestions, "\n\n".join(tables)
 
 
 def _scores(

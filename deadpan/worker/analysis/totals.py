@@ -44,7 +44,7 @@ class Totals(NamedTuple):
         hostility: float | None = None,
         hostile: bool | None = None,
     ) -> Self:
-        """For one comment. `sarcastic` and `hostile` are given if it is in the random sample."""
+        """Count one comment. `sarcastic` and `hostile` are given if it is in the random sample."""
         chance = 1.0 if marker and probability is not None else probability
         outputs = Sums.of(chance, sarcastic), Sums.of(hostility, hostile)
         return cls(1, marker, flagged, score, score**2, *outputs)
@@ -104,12 +104,12 @@ class Group(msgspec.Struct, frozen=True):
     hostility_corrected_share: float = 0
 
     def interval(self, figure: str) -> ConfidenceInterval | None:
-        """A rate or `mean_score`, with its low and its high."""
+        """Return a rate or `mean_score` with its interval, or None if the group lacks it."""
         value, low, high = (getattr(self, f"{figure}{end}") for end in ("", "_low", "_high"))
         return None if value is None else ConfidenceInterval(value, low, high)
 
     def correction(self, figure: str) -> str:
-        """Whether a sample stands behind this figure: "corrected", "partly corrected" or ""."""
+        """Say how much of this figure a sample corrects: "corrected", "partly corrected" or ""."""
         prefix = _OUTPUTS.get(figure.removesuffix("_rate"))
         share = 0 if prefix is None else getattr(self, f"{prefix}corrected_share")
         if share >= _NEARLY_ALL:
@@ -138,7 +138,7 @@ class Summary:
         self.sampled = sum(sums.sampled for sums in self._cells["sarcasm"].values())
 
     def changes(self, part: Callable[[Scoring], object], names: Collection[str | None]) -> set[str]:
-        """The periods in which this part of the scoring changed, in any of these subreddits.
+        """Find the periods in which this part of the scoring changed in any of these subreddits.
 
         Each change is given once, though it may fall within a period, or within a subreddit's gap.
         """
@@ -161,7 +161,7 @@ class Summary:
     def groups(
         self, *, by_subreddit: bool = True, by_period: bool = True, corrected: bool = True
     ) -> list[Group]:
-        """By name and then by time, with the comments that have no name or no date last."""
+        """Return the groups by name and then by time. Those with no name or no date come last."""
 
         def place_of(subreddit: str | None, period: str | None) -> _Place:
             return subreddit if by_subreddit else None, period if by_period else None
@@ -197,7 +197,7 @@ def _group(
 
 
 def _mean(totals: Totals) -> ConfidenceInterval:
-    """The mean score and its Student's interval."""
+    """Return the mean score with Student's t interval."""
     count, mean = totals.comments, totals.scores / totals.comments
     spread = max(0.0, totals.squares - count * mean**2) / max(1, count - 1)
     return student(mean, spread / count, count)

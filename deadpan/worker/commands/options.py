@@ -1,9 +1,8 @@
 """The options that several commands share, and how help shows them."""
 
 import re
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand, TyperGroup
@@ -19,12 +18,6 @@ if TYPE_CHECKING:
     from deadpan.worker.config.settings import Settings
 
 
-class DeviceName(StrEnum):
-    AUTO = "auto"
-    CPU = "cpu"
-    CUDA = "cuda"
-
-
 def _use_format(context: typer.Context, form: str) -> str:
     context.with_resource(printing_as(Format(form)))
     return form
@@ -34,7 +27,9 @@ Config = Annotated[Path | None, typer.Option("--config", help="In place of ./dea
 Model = Annotated[
     str | None, typer.Option("--model", metavar="NAME_OR_DIR", help="The bundle; cascade if unset.")
 ]
-Device = Annotated[DeviceName | None, typer.Option("--device", help="Where the network runs.")]
+Device = Annotated[
+    Literal["auto", "cpu", "cuda"] | None, typer.Option("--device", help="Where the network runs.")
+]
 Threshold = Annotated[
     float | None,
     typer.Option("--threshold", min=0, max=1, help="Flag from this score up, in every subreddit."),

@@ -51,7 +51,7 @@ def verdict_cells(verdict: Verdict) -> list[Text]:
 
 
 def comment_cell(verdict: Verdict, body: str) -> Text:
-    """The comment and, under a flag for its score, the phrases that raised that score."""
+    """Show the comment and, if its score flagged it, the phrases that raised the score."""
     shown = cell(body)
     if verdict.flagged and verdict.cause == "score" and verdict.evidence and verdict.evidence.spans:
         phrases = (f'"{body[span.start : span.end]}"' for span in verdict.evidence.spans)
@@ -94,7 +94,7 @@ def printing_as(form: Format) -> Iterator[None]:
 
 
 def write_lines(messages: Iterable[object]) -> None:
-    """A line for each message: JSON, unless `printing_as` says otherwise."""
+    """Print a line for each message. It is JSON, unless `printing_as` says otherwise."""
     if _Messages.form == Format.CSV:
         write_bytes(b"".join(map(_as_csv, messages)))
     elif _Messages.form == Format.JSON:

@@ -33,7 +33,7 @@ class Policies:
         return self._by_subreddit.get(subreddit_key) or self._by_subreddit[None]
 
     def describe(self) -> str:
-        """The policies in force. A subreddit's shows only how it differs from the others."""
+        """Describe the policies in force. A subreddit's is shown only where it differs."""
         default = self._by_subreddit[None].model_dump(mode="json", exclude_none=True)
         shown = [f"policy: {_listed(default)}"]
         for key, policy in self._by_subreddit.items():
@@ -61,7 +61,7 @@ class Policies:
             log.warning("%s", doubt)
 
     def doubt_about(self, model_id: str) -> str | None:
-        """A sentence on the thresholds that name another model or none, if there are any."""
+        """Return a warning if any threshold names another model, or none."""
         if self.threshold is not None:
             return None
         default = self._by_subreddit[None]
@@ -109,7 +109,7 @@ class Policies:
         return (status.st_mtime_ns, status.st_size) if status else None
 
     def _read(self) -> tuple[dict[str | None, Policy], dict[str, Any]]:
-        """The policies, and the settings beside them."""
+        """Return the policies, and the settings beside them."""
         config = read_config(self.path) if self.path else {}
         if stray := {"subreddit", "policies"} & config.keys():
             raise UserError(

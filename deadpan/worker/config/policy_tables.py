@@ -59,7 +59,7 @@ class PolicyTables:
 
 
 def nearest(written: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest spelling, or else says where the names are listed."""
+    """Offer the nearest spelling in a sentence, or else say where the names are listed."""
     names = {name.removeprefix("DEADPAN_"): name for name in known}
     close = get_close_matches(written.removeprefix("DEADPAN_"), names, n=1, cutoff=0.7)
     return f"Did you mean {names[close[0]]}?" if close else "See docs/settings.md for the names."

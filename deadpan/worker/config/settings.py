@@ -210,11 +210,11 @@ class Settings(BaseSettings):
 
     @property
     def accounts(self) -> list[str]:
-        """The names of the accounts with which we report."""
+        """List the accounts with which we report."""
         return [name for name in (self.reddit_username, self.lemmy_account) if name]
 
     def metrics_ports(self, usual: int) -> list[int]:
-        """The ports to try, in order. 0 stands for any free one."""
+        """List the ports to try, in order. 0 stands for any free one."""
         return [usual, 0] if self.metrics_port is None else [self.metrics_port]
 
     @property
@@ -229,7 +229,7 @@ class Settings(BaseSettings):
 
 
 def data_folder() -> Path:
-    """Where files go that the settings give no place for. It may not exist yet."""
+    """Files go here unless the settings give them a place. The folder may not exist yet."""
     return platformdirs.user_data_path("deadpan")
 
 
@@ -247,7 +247,7 @@ def config_path(given: Path | None) -> Path:
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """Empty when there is no such file."""
+    """Read a TOML file. A missing one counts as empty."""
     try:
         return tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
     except (OSError, ValueError) as error:
@@ -255,7 +255,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def secrets_path(config: Path) -> Path:
-    """deadpan.secrets.toml, for deadpan.toml. It takes the same settings, and beats that file."""
+    """Name the file of secrets beside `config`. It takes the same settings, and beats that file."""
     return config.with_suffix(".secrets.toml")
 
 
@@ -295,7 +295,7 @@ def make_settings(whole: dict[str, Any], path: Path) -> Settings:
 
 
 def unknown_variables() -> list[str]:
-    """A warning for each `DEADPAN_*` variable that we don't read."""
+    """Return a warning for each `DEADPAN_*` variable that we don't read."""
     known = [*(f"DEADPAN_{name.upper()}" for name in Settings.model_fields), *_OTHER_VARIABLES]
     return [
         f"{name} is not a setting, and is ignored. {nearest(name.upper(), known)}"

@@ -61,5 +61,5 @@ def by_host(written: str) -> dict[str, str]:
 
 
 def url_of(host: str, urls: str) -> str:
-    """Where to send a host's requests. `urls` is a setting of the type `HostUrls`."""
+    """Say where to send a host's requests. `urls` is a setting of the type `HostUrls`."""
     return by_host(urls).get(host.lower(), f"https://{host.lower()}").rstrip("/")

@@ -103,7 +103,7 @@ def read_parsed(
     text_columns: Sequence[str] = TEXT_FIELDS,
     columns: Columns | None = None,
 ) -> Iterator[T]:
-    """With other `text_columns` than a comment's, the columns are taken as they are."""
+    """Parse each row, and log bad ones. Giving `text_columns` turns the naming of columns off."""
     with LineFile(path) as file:
         of_comments = text_columns == TEXT_FIELDS
         found = (
@@ -122,7 +122,7 @@ def read_parsed(
 def read_labelled(
     path: Path, columns: Columns | None = None
 ) -> Iterator[tuple[Comment, bool | None]]:
-    """Each row's comment, and its label where it has one."""
+    """Yield each row's comment, with its label if it has one."""
     return read_parsed(path, lambda row: (parse_comment(row), parse_label(row)), columns=columns)
 
 
@@ -153,7 +153,7 @@ def read_examples(
 
 
 def read_dump(path: Path, columns: Columns | None = None) -> list[Example]:
-    """A raw dump's comments in order of time, as a worker would see them. No label is read."""
+    """Read a raw dump in order of time, as a worker would see it. No label is read."""
     comments = [c for c in read_parsed(path, parse_comment, columns=columns) if not c.textless]
     comments.sort(key=lambda comment: comment.created_utc or 0)
     return [
@@ -163,7 +163,7 @@ def read_dump(path: Path, columns: Columns | None = None) -> list[Example]:
 
 
 def parse_truth(fields: Fields) -> bool | None:
-    """Whether a row is sarcastic by its label or else its grade. None if neither says."""
+    """Say whether a row is sarcastic, by its label or else its grade. None means unknown."""
     if (label := parse_label(fields)) is not None:
         return label
     grade = parse_grade(fields)

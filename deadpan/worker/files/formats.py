@@ -73,7 +73,7 @@ def open_rows(
 
 
 def _key(path: str, header: Sequence[str]) -> str:
-    """Where a row's fields hold this column, or this part of one."""
+    """Return the key under which a row's fields hold this column, or this part of one."""
     column, dot, inner = (path, "", "") if path in header else path.partition(".")
     return field_name(column) + dot + inner
 
@@ -156,6 +156,8 @@ def read_lines(
     numbered = enumerate(lines, start=1)
     above: dict[int, str] = {}
     for number, line in numbered:
+        if is_blank(line):
+            continue
         if line.lstrip().startswith("{"):
             return Rows(_json_rows(chain(above.items(), [(number, line)], numbered)))
         if header := as_header(line, list(above.values()), text_names, other_names):
@@ -165,8 +167,7 @@ def read_lines(
                 )
             rows = table_rows((line for _, line in numbered), number, header, name)
             return Rows(rows, header.titles)
-        if not is_blank(line):
-            above[number] = line
+        above[number] = line
         if len(above) > _LINES_ABOVE_HEADER:
             break
     if above:

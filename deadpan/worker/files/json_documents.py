@@ -29,7 +29,7 @@ PANDAS_FIX = 'it is in one of pandas\' own layouts. Save it with to_json(orient=
 
 
 def is_document(first_lines: Sequence[str], name: str, columns: Columns) -> bool:
-    """Whether a file that starts with these lines is for `read_document`."""
+    """Say whether a file that starts with these lines is for `read_document`."""
     head = "".join(first_lines)
     if _PANDAS.match(head):
         raise UserError(f"Can't read {name}: {PANDAS_FIX}.")
@@ -45,7 +45,7 @@ def is_document(first_lines: Sequence[str], name: str, columns: Columns) -> bool
 
 
 def is_nested(item: dict[str, Any], columns: Columns) -> bool:
-    """Whether this object holds comments, other than by being one."""
+    """Say whether this object has comments inside it."""
     return any(found is not item for found in _Walk(columns).rows_in(item))
 
 
@@ -54,7 +54,7 @@ def read_document(pieces: Iterable[str], name: str, columns: Columns) -> Rows:
 
 
 def read_items(items: Iterable[tuple[Any, int]], name: str, columns: Columns) -> Rows:
-    """The comments in values of JSON or Parquet, each of which comes with its size."""
+    """Find the comments in values of JSON or Parquet. Each value comes with its size."""
     return Rows(_rows(items, name, _Walk(columns)), unit="row")
 
 
@@ -82,7 +82,7 @@ def _rows(items: Iterable[tuple[Any, int]], name: str, walk: "_Walk") -> Iterato
 
 
 def _items(pieces: Iterable[str]) -> Iterator[tuple[Any, int]]:
-    """Each item of the outermost array, or each value if there is none, with about its length."""
+    """Yield each item of the outermost array, or else each value, with its rough length."""
     length = values = 0
 
     def counted() -> Iterator[bytes]:
@@ -193,7 +193,7 @@ class _Walk:
 
 
 def _is_empty_list(item: Any) -> bool:
-    """Whether it is a list or a listing with nothing in it, as a thread with no comments has."""
+    """A thread with no comments has an empty list, or an empty listing."""
     return item == [] or (isinstance(item, dict) and item.get("kind") == "Listing")
 
 

@@ -53,9 +53,9 @@ class LineFilter(io.BufferedIOBase):
 
 
 def skim(block: bytes, names: Sequence[bytes]) -> bytes:
-    """As many lines as `block` has. Any that holds a name, in either case, is left as it is.
+    """Empty the lines of `block` that hold none of the names, in either case.
 
-    So are those at the two ends, which may be parts of longer lines.
+    The lines at the two ends are kept too, since they may be parts of longer lines.
     """
     codes = _codes(block)
     places = [_find(codes, _codes(name)) for name in names]
@@ -82,7 +82,7 @@ def _codes(text: bytes) -> Integers:
 
 @compiled
 def _find(codes: Integers, name: Integers) -> Integers:
-    """Where `name` starts, in either case. Two of its letters rule out most stretches at once."""
+    """Find `name` in either case. Its first and last letters rule out most stretches at once."""
     bits, reach = np.uint8(_SMALL_LETTER), len(name) - 1
     first, last = np.uint8(name[0] | bits), np.uint8(name[reach] | bits)
     places = []

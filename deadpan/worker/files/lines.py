@@ -106,7 +106,7 @@ class LineFile:
 
     @cached_property
     def first_lines(self) -> list[str]:
-        """The text's start, from which to tell its format. It can still be read afterwards."""
+        """Look at the start of the text, to tell its format. It can still be read afterwards."""
         length = 0
         while length < _HEAD_CHARACTERS and (piece := next(self._pieces, "")):
             self._ahead.append(piece)
@@ -129,12 +129,12 @@ class LineFile:
             self._text_only.stream = self._process
 
     def pieces(self) -> Iterator[str]:
-        """The whole text: a line at a time, or a part of one if it is longer than `MAX_LINE`."""
+        """Yield the whole text by lines. A line longer than `MAX_LINE` comes in several pieces."""
         pieces = chain(self._ahead, self._pieces)
         return map(self._note_read, pieces) if self.size is None else pieces
 
     def __iter__(self) -> Iterator[str]:
-        """Lines with their endings. Of one past `MAX_LINE`, only enough to show that it is.
+        """Yield lines with their endings. A line past `MAX_LINE` is cut just after that limit.
 
         Bytes that aren't UTF-8 come through as lone surrogates, for the reader to reject.
         """
@@ -177,6 +177,6 @@ class LineFile:
 
 @contextmanager
 def file_progress(file: LineFile) -> Iterator[Callable[[], None]]:
-    """Gives a function to call now and then."""
+    """Show how much of the file is read. Call the function that this yields now and then."""
     with progress_bar(printable(Path(file.name).name), file.size) as show:
         yield lambda: show(file.bytes_read)

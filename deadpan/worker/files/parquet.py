@@ -27,7 +27,6 @@ _ROWS_A_GROUP = 20_000
 _BYTES_A_BATCH = 128_000_000
 _MOST_TIMES_PACKED = 100
 _TYPES = {str: "string", int: "int64", float: "float64", bool: "bool"}
-Record = Mapping[str, Any]
 
 
 def read_parquet(file: BinaryIO, name: str, columns: Columns) -> Rows:
@@ -57,7 +56,9 @@ def join_parts(folder: Path, out: Path) -> None:
         raise UserError(f"Can't read {folder} as one Parquet table ({error}).") from error
 
 
-def write_parquet(file: BinaryIO, types: Mapping[str, type], records: Iterable[Record]) -> None:
+def write_parquet(
+    file: BinaryIO, types: Mapping[str, type], records: Iterable[Mapping[str, Any]]
+) -> None:
     schema = pyarrow.schema(_fields(types))
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
         for group in in_groups(records, _ROWS_A_GROUP, _text_length):
@@ -69,7 +70,7 @@ def copy_parquet(
     file: BinaryIO,
     names: Sequence[str],
     added: Mapping[str, type],
-    records: Iterable[Record],
+    records: Iterable[Mapping[str, Any]],
 ) -> None:
     """Copy `source`'s columns under `names`, with their types, and append the `added` ones."""
     table, new = _open(source), pyarrow.schema(_fields(added))
@@ -85,7 +86,7 @@ def copy_parquet(
         raise UserError(f"{source} changed while it was read: run the command again.")
 
 
-def _text_length(record: Record) -> int:
+def _text_length(record: Mapping[str, Any]) -> int:
     return sum(len(value) for value in record.values() if isinstance(value, str))
 
 
@@ -98,7 +99,7 @@ def _fields(types: Mapping[str, type]) -> list[tuple[str, str]]:
 
 
 def _batches(table: Any, name: object) -> Iterator[Any]:
-    """Batches that are small in bytes. A dictionary can repeat a huge cell in every row."""
+    """Yield batches of few bytes. Dictionary encoding can repeat a huge cell in every row."""
     for number in range(table.num_row_groups):
         group = table.metadata.row_group(number)
         columns = [group.column(n) for n in range(group.num_columns)]
@@ -149,14 +150,9 @@ def _as_in_json(kind: Any) -> Any:
         return pyarrow.large_list(_as_in_json(kind.value_type))
     if types.is_dictionary(kind):
         return _as_in_json(kind.value_type)
-    checks = (
-        types.is_timestamp,
-        types.is_date,
-        types.is_decimal,
-        types.is_binary,
-        types.is_large_binary,
-    )
-    return pyarrow.large_string() if any(check(kind) for check in checks) else kind
+    is_time = types.is_timestamp(kind) or types.is_date(kind)
+    is_bytes = types.is_binary(kind) or types.is_large_binary(kind)
+    return pyarrow.large_string() if is_time or is_bytes or types.is_decimal(kind) else kind
 
 
 def _named(fields: Sequence[str], values: Sequence[Any]) -> dict[str, Any]:

@@ -32,7 +32,7 @@ class Header(NamedTuple):
 
 
 def split_line(line: str, separator: str | None = None) -> Header:
-    """The line's cells, by the separator that gives the most if none is given."""
+    """Split a line into cells. By default, the separator is the one that gives the most."""
     if separator is None:
         return max((split_line(line, s) for s in _SEPARATORS), key=lambda found: len(found.titles))
     line = line[:_LONGEST_HEADER]
@@ -44,7 +44,7 @@ def split_line(line: str, separator: str | None = None) -> Header:
 def as_header(
     line: str, above: Sequence[str], text_names: Collection[str], other_names: Collection[str]
 ) -> Header | None:
-    """The header, if this line is one. The names are squashed, and it must have a text's."""
+    """Return the line as a header if it names a column of text. Give the names squashed."""
     if "\0" in line:  # UTF-16, whose names would match once they are squashed.
         return None
     splits = [split_line(line, separator) for separator in _SEPARATORS]
@@ -109,7 +109,7 @@ def _swallows_rows(written: Sequence[str], header: Header) -> bool:
 
 
 def _is_header_again(cells: Sequence[str], titles: Sequence[str]) -> bool:
-    """As where files were joined, or a scraper added to its output."""
+    """A header is repeated where files were joined, or a scraper added to its output."""
     if len(titles) < 2 or len(cells) != len(titles) or cells[-1].strip() not in titles:
         return False
     again = [cell.strip('\N{BYTE ORDER MARK}" ') for cell in cells]
@@ -139,5 +139,5 @@ def _fields(fields: list[str], cells: list[str]) -> dict[str, Any]:
 
 
 def _unguarded(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running it as a formula."""
+    """Remove the apostrophe that keeps a spreadsheet from running a cell as a formula."""
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell, 1) else cell

@@ -183,7 +183,7 @@ class ChatClient:
 
 
 def _read_reply(body: bytes) -> dict[str, Any]:
-    """Empty unless it is a JSON object. Some services put an error in a list of one."""
+    """Return the reply's JSON object, or else {}. Some services put an error in a list of one."""
     with suppress(ValueError, LookupError, RecursionError):
         reply = msgspec.json.decode(body)
         reply = reply[0] if isinstance(reply, list) else reply
@@ -193,7 +193,7 @@ def _read_reply(body: bytes) -> dict[str, Any]:
 
 
 def _read_grade(reply: dict[str, Any]) -> Grade | None:
-    """The last JSON object in the reply's text, which may stand in a fence or follow reasoning."""
+    """Read the last JSON object in the reply, which may stand in a fence or follow reasoning."""
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         choice = reply["choices"][0]
         text = (choice["message"].get("content") or "").strip()

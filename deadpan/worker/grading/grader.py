@@ -176,7 +176,7 @@ class Grader:
 
 
 def random_sample(order: Sequence[T], answers: Mapping[T, Grade | None]) -> list[T]:
-    """The graded items in the unbroken start of a random `order`.
+    """Return the graded items from the unbroken start of a random `order`.
 
     Past a break, the only grades are those of earlier runs, which may have chosen high scores. An
     item that was not asked about is a break. So are more than a few that got no answer.

@@ -71,7 +71,7 @@ class PipeFeed(Feed):
         return Update(comments, rejections=rejections)
 
     def _parse(self, line: bytes) -> Comment | None:
-        """None for an event of another kind, which has nothing at the path given for text."""
+        """Return None for an event of another kind, which has nothing at the path for text."""
         fields = self._renamed(parse_object(line))
         path = self._columns.named.get("text")
         if path and fields["body"] is None and fields.get("type") != "deletion":
@@ -86,7 +86,7 @@ class PipeFeed(Feed):
         return _as_live(parse_for_storage(fields))
 
     def _renamed(self, fields: dict[str, Any]) -> dict[str, Any]:
-        """With what `--column` names, and with no other key that could be taken for that."""
+        """Take the values that `--column` names, and drop other keys that could pass for them."""
         if self._displaced:
             named = {
                 OUR_NAMES[ours][0]: _value_named(fields, path)
@@ -99,7 +99,7 @@ class PipeFeed(Feed):
         return fields
 
     def _read(self) -> bytes | None:
-        """What has arrived, which may be nothing yet. None if no more is to be read."""
+        """Return what has arrived, which may be nothing yet, or None if the input is over."""
         if not self._stopping.is_set():
             is_ready = select.select([self._descriptor], [], [], _IDLE_SECONDS)[0]
             return (os.read(self._descriptor, _BYTES_A_READ) or None) if is_ready else b""
@@ -119,7 +119,7 @@ def _value_named(fields: dict[str, Any], path: str) -> Any:
 
 
 def _as_live(comment: Comment) -> Comment:
-    """With an id and a time, which a feed may leave to us."""
+    """Give the comment an id and a time, if its feed left those to us."""
     return msgspec.structs.replace(
         comment,
         id=comment.id or f"feed:{uuid.uuid4().hex}",

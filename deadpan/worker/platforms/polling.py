@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import partial
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 from msgspec.structs import replace
 from prometheus_client import Gauge
@@ -24,6 +24,7 @@ from deadpan.worker.store.queries import newest_comments
 from deadpan.worker.store.schema import ensure_schema
 
 log = logging.getLogger(__name__)
+Client = TypeVar("Client")
 K = TypeVar("K")
 V = TypeVar("V")
 MOST_PAGES = 100
@@ -56,7 +57,7 @@ class Unreadable(set[str]):
         self._gauge.set(len(self))
 
 
-class ChangeCheck(ABC):
+class ChangeCheck(ABC, Generic[Client]):
     """Finds stored comments that were edited or deleted after they left the server's list.
 
     It walks the store from the newest comment to the oldest, rests, and starts again.
@@ -64,23 +65,25 @@ class ChangeCheck(ABC):
 
     page_size = 5  # On most platforms, each comment takes a request.
 
-    def __init__(self, database: Database | None, rest: timedelta | None) -> None:
+    def __init__(self, client: Client, database: Database | None, rest: timedelta | None) -> None:
         """Without a database or a rest, the check is off."""
-        self._database = database if rest else None
+        self._client, self._database = client, database if rest else None
         self._rest = rest.total_seconds() if rest else 0
         self._before: int | None = None
         self._due = 0.0
+        if self._database:
+            self._scheduled(0)
 
     @abstractmethod
     def _prefixes(self) -> tuple[str, ...]:
-        """How the ids or the links of this server's comments begin."""
+        """Say how the ids or the links of this server's comments begin."""
 
     @abstractmethod
     def _changes(self, stored: Sequence[Comment]) -> Iterator[Comment]:
         """Ask the server about these comments, and yield the edits and the deletions."""
 
-    def _scheduled(self, seconds: float) -> None:  # noqa: B027
-        """Hear that a page was checked, and that the next is due in so many seconds."""
+    def _scheduled(self, seconds: float) -> None:
+        """This is called at the start and after each success, with the wait for the next page."""
 
     def check_some(self) -> list[Comment]:
         """Check one page, if one is due. A failure puts the check off, and is not raised."""
@@ -113,7 +116,7 @@ class SiteFeed(Feed):
         host: str,
         metrics: SiteMetrics,
         interval: timedelta,
-        changes: ChangeCheck,
+        changes: ChangeCheck[Any],
         lifecycle: Lifecycle,
     ) -> None:
         self.server, self._metrics, self._changes = host, metrics, changes

@@ -78,7 +78,7 @@ class Location(NamedTuple):
 
 
 def locate(key: str) -> Location | None:
-    """None unless `key` names something that we can read by ourselves."""
+    """Find the platform and the host of a key. None means that we can't read it ourselves."""
     for platform in PLATFORMS:
         if found := re.fullmatch(platform.keys, key):
             return Location(platform, found["host"], found["community"] or "")

@@ -34,7 +34,7 @@ def is_loopback(host: str | None) -> bool:
 def check_caller(
     request: Request, token: str | None, reviewers: Callable[[], dict[str, Reviewer]]
 ) -> Reviewer:
-    """Who is calling. The page's own files hold no data, and need no token: the page asks."""
+    """Identify the caller, or refuse. The page's files hold no data, and so need no token."""
     # Another site can point its own name at 127.0.0.1, but the browser then sends that name.
     named_loopback = is_loopback(urlsplit(f"//{request.host}").hostname)
     if not (named_loopback or token or reviewers()):
@@ -55,7 +55,7 @@ def check_caller(
 
 
 def chosen_subreddits(caller: Reviewer, written: str) -> tuple[str, ...]:
-    """The keys of the subreddits asked for, or else the caller's own. Empty means all."""
+    """Return the keys of the subreddits asked for, or else the caller's. Empty means all."""
     keys = tuple(filter(None, map(typed_subreddit_key, split_names(written))))
     if caller.subreddits and not set(keys) <= set(caller.subreddits):
         refuse_other_subreddits(caller)

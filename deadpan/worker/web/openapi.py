@@ -13,7 +13,7 @@ _REFERENCE = "#/components/schemas/{name}"
 
 
 def shapes_of(handler: Callable[..., object]) -> tuple[Any, Any]:
-    """The types of a route's request and of its answer."""
+    """Return the types of a route's request and of its answer."""
     hints = get_type_hints(handler)
     return hints["asked"], hints["return"]
 

@@ -1,6 +1,8 @@
 """`calibrate --precision` in simulation: its promise may fail at most one time in ten."""
 
+import tomllib
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from deadpan.messages.verdict import score_step
 from deadpan.worker.analysis.advice import InForce
 from deadpan.worker.analysis.answers import Answered, FlagCount
 from deadpan.worker.analysis.quality import assess_quality
+from tests.harness import invented
 
 FLAGS = 1000
 REVIEWED = {
@@ -74,3 +77,12 @@ def test_advice_can_be_followed():
     assert "The settings name newer" in replaced.sentence and not replaced.toml
     barely = [Answered(0.95, 0.9, True, n < 92, None, True) for n in range(100)]
     assert "Ask for less" in advice(barely, IN_FORCE, 5000, wanted=0.9).sentence
+
+
+def test_calibrate_writes_the_name_of_any_community(deadpan):
+    rows = [invented.comment(n, platform="forum", subreddit='café "🎲"') for n in range(10)]
+    deadpan("replay", invented.write("dump", rows))
+    deadpan("calibrate", "--rate", "50%", "--write")
+    assert list(tomllib.loads(Path("deadpan.toml").read_text())["subreddits"]) == [
+        'forum:café "🎲"'
+    ]

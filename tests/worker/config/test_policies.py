@@ -17,7 +17,7 @@ SARCASM = "😀 **Yeah, because** taking our money and going silent always works
 
 
 @pytest.fixture
-def judge(scorer):
+def verdict_on(scorer):
     """Gives the verdict on a new live comment, under whatever deadpan.toml says by then."""
     with throwaway_store() as database:
         feeder = Feeder(database, scorer, Policies(CONFIG))
@@ -31,28 +31,28 @@ def judge(scorer):
         yield verdict
 
 
-def test_without_a_policy_a_live_flag_is_actionable(judge):
-    assert judge().actionable and judge("It is Tuesday. /s").actionable
-    assert not judge("It is Tuesday.").flagged
-    assert not judge(author="AutoModerator").flagged
+def test_without_a_policy_a_live_flag_is_actionable(verdict_on):
+    assert verdict_on().actionable and verdict_on("It is Tuesday. /s").actionable
+    assert not verdict_on("It is Tuesday.").flagged
+    assert not verdict_on(author="AutoModerator").flagged
 
 
-def test_each_subreddit_has_its_own(judge):
+def test_each_subreddit_has_its_own(verdict_on):
     CONFIG.write_text(
         '[policy]\nexempt_authors = ["u/Helper_Bot"]\n'
         '[subreddits.Quiet]\nmode = "shadow"\n[subreddits."r/gone"]\nmode = "off"\n'
         "[subreddits.strict]\nthreshold = 0.01\n[subreddits.jokes]\nflag_marked = false\n"
     )
-    shadowed = judge(subreddit="QUIET")
+    shadowed = verdict_on(subreddit="QUIET")
     assert shadowed.flagged and not shadowed.actionable
-    assert judge(subreddit="gone") is None
-    assert judge("It is Tuesday.", subreddit="strict").flagged
-    assert not judge(subreddit="strict", author="helper_bot").flagged
-    unflagged = judge("It is Tuesday. /s", subreddit="jokes")
+    assert verdict_on(subreddit="gone") is None
+    assert verdict_on("It is Tuesday.", subreddit="strict").flagged
+    assert not verdict_on(subreddit="strict", author="helper_bot").flagged
+    unflagged = verdict_on("It is Tuesday. /s", subreddit="jokes")
     assert unflagged.marker and not unflagged.flagged
 
 
-def test_mocking_is_flagged_only_where_the_policy_asks(judge):
+def test_mocking_is_flagged_only_where_the_policy_asks(verdict_on):
     def mocking_flags():
         return REGISTRY.get_sample_value(
             "deadpan_flags_total", {"source": "live", "cause": "mocking"}
@@ -60,7 +60,7 @@ def test_mocking_is_flagged_only_where_the_policy_asks(judge):
 
     CONFIG.write_text("[subreddits.strict]\nflag_mocking = true")
     before, body = mocking_flags(), "tHe MeEtInG iS oN tUeSdAy"
-    usual, strict = judge(body), judge(body, subreddit="strict")
+    usual, strict = verdict_on(body), verdict_on(body, subreddit="strict")
     assert (usual.tone, usual.flagged) == ("mocking", False)
     assert strict.actionable and strict.reason.startswith("Mocking")
     assert mocking_flags() == before + 1
@@ -98,17 +98,17 @@ def test_so_is_one_that_an_edit_brings(caplog):
     assert "new-2 is in use" in caplog.text
 
 
-def test_a_broken_edit_keeps_the_old_policy_and_says_so(judge, caplog):
+def test_a_broken_edit_keeps_the_old_policy_and_says_so(verdict_on, caplog):
     CONFIG.write_text('[policy]\nmode = "shadow"')
-    assert not judge().actionable
+    assert not verdict_on().actionable
     for broken in ('[policy]\nmode = "onn"', "[policy", ""):
         CONFIG.write_text(broken)
-        assert not judge().actionable
+        assert not verdict_on().actionable
         assert REGISTRY.get_sample_value("deadpan_policy_broken") == 1
     assert caplog.text.count("Keeping the old policy") == 3
 
     CONFIG.write_text('[policy]\nmode = "on"')
-    assert judge().actionable
+    assert verdict_on().actionable
     assert REGISTRY.get_sample_value("deadpan_policy_broken") == 0
 
 
@@ -133,11 +133,11 @@ def test_a_subreddit_that_is_off_is_not_stored(deadpan):
     assert stored.count_comments() == 0
 
 
-def test_evidence_points_into_the_body_and_adds_up_to_the_score(judge):
-    assert judge("It is Tuesday. /s").reason.startswith("Marked as sarcasm")
-    assert judge("It is Tuesday.").evidence is None
+def test_evidence_points_into_the_body_and_adds_up_to_the_score(verdict_on):
+    assert verdict_on("It is Tuesday. /s").reason.startswith("Marked as sarcasm")
+    assert verdict_on("It is Tuesday.").evidence is None
     body = f"> Quoted because yeah\n\n{SARCASM}"
-    verdict = judge(body)
+    verdict = verdict_on(body)
     evidence = verdict.evidence
     assert evidence.body_sha256 == hashlib.sha256(body.encode()).hexdigest()
     assert "because" in " ".join(body[span.start : span.end] for span in evidence.spans)

@@ -176,7 +176,6 @@ def test_huge_cells_in_a_tiny_parquet_file_are_refused(deadpan, column):
     assert "past the limit" in deadpan("score", "rows", status=1).err
 
 
-@pytest.mark.slow
 def test_endless_empty_lines_are_refused(deadpan):
     assert "empty lines in a row" in deadpan("replay", save("rows", "\n" * 3_000_000), status=1).err
 

@@ -4,6 +4,7 @@ from itertools import product
 from pathlib import Path
 
 import matplotlib.figure
+import pytest
 from playwright.sync_api import expect
 
 from deadpan.worker.config.policies import Policies
@@ -11,6 +12,12 @@ from tests.harness import invented
 
 TOKEN = "k7=Qp2vX9mL4tR8zW1"
 SARCASM = "Yeah, because taking our money and going silent always works out so well!"
+
+
+@pytest.fixture
+def database(sqlite_store):
+    """These tests are of the browser's side. The other tests of the page run on both stores."""
+    return sqlite_store
 
 
 def marked(numbers, **fields):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 
 from deadpan.errors import BadComment
 from deadpan.messages.comment import Comment
@@ -10,16 +9,9 @@ from deadpan.worker.platforms.discourse.client import DiscourseClient, NotFound
 from deadpan.worker.platforms.discourse.posts import Position
 from deadpan.worker.platforms.platform import Refused
 from deadpan.worker.platforms.polling import ChangeCheck
-from deadpan.worker.store.database import Database
 
 
-class DiscourseCheck(ChangeCheck):
-    def __init__(
-        self, client: DiscourseClient, database: Database | None, rest: timedelta | None
-    ) -> None:
-        super().__init__(database, rest)
-        self._client = client
-
+class DiscourseCheck(ChangeCheck[DiscourseClient]):
     def _prefixes(self) -> tuple[str, ...]:
         return (self._client.forum.prefix,)
 

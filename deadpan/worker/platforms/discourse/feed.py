@@ -114,7 +114,7 @@ class DiscourseFeed(polling.SiteFeed):
         return None
 
     def _community(self, post: Post) -> str | None:
-        """The post's community, if the user wants it. A restricted one must be named itself."""
+        """Name the post's community if the user wants it. A restricted one must be named itself."""
         lineage: list[Category] = []
         number = post.category_id
         while number and all(category.id != number for category in lineage):

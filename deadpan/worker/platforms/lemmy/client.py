@@ -151,7 +151,7 @@ class LemmyClient(Site):
         return self._view(self._ask("/comment", {"id": number}).get("comment_view"))
 
     def resolve(self, ap_id: str) -> CommentView:
-        """The instance, and not we, fetches a comment that it doesn't have."""
+        """Look a comment up by its id. If the instance lacks it, the instance fetches it."""
         fields = self._ask("/resolve_object", {"q": ap_id})
         return self._view(fields if self.api is LEMMY_1 else fields.get("comment"))
 

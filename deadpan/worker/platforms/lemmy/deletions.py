@@ -21,18 +21,15 @@ class _Missing(NamedTuple):
     ask_again_at: float
 
 
-class LemmyCheck(ChangeCheck):
+class LemmyCheck(ChangeCheck[LemmyClient]):
     """An instance says "not found" for a comment that an admin has purged.
 
     But it also says so when its database fails or a community goes private. So we believe it only
     after several such answers, a rest apart, while it shows us the community's other comments.
     """
 
-    def __init__(
-        self, client: LemmyClient, database: Database | None, rest: timedelta | None
-    ) -> None:
-        super().__init__(database, rest)
-        self._client = client
+    def __init__(self, client: LemmyClient, database: Database | None, rest: timedelta | None):
+        super().__init__(client, database, rest)
         self._missing: dict[str | None, _Missing] = {}
 
     def _prefixes(self) -> tuple[str, ...]:
@@ -70,7 +67,7 @@ class LemmyCheck(ChangeCheck):
         return None
 
     def _shows_others(self, community: str, number: int) -> bool:
-        """Whether the community is listed without this comment, and a listed one is found."""
+        """Say whether the community is listed without this comment, and a listed one is found."""
         try:
             found = self._client.community(community)
             listed = self._client.newest(found.number, None).views

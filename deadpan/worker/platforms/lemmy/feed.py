@@ -167,7 +167,7 @@ class LemmyFeed(polling.SiteFeed):
     def _parent(
         self, view: CommentView, fetched: dict[int, CommentView]
     ) -> tuple[str | None, str | None]:
-        """The parent's id, and its text if we just fetched it, as Kafka may deliver that later."""
+        """Give the parent's id, and its text if we just fetched it: Kafka may deliver it later."""
         if not (number := view.parent_number):
             return None, None
         parent = fetched.get(number)

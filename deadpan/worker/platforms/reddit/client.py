@@ -64,7 +64,7 @@ class RedditClient:
         return self._listing(f"/r/{'+'.join(subreddits)}/comments/", {"limit": PAGE, **older})
 
     def look_up(self, fullnames: Sequence[str]) -> list[dict[str, Any]]:
-        """Up to `PAGE` comments as they are now. Reddit leaves out those it won't show."""
+        """Fetch up to `PAGE` comments as they are now. Reddit leaves out those it won't show."""
         return self._listing("/api/info/", {"id": ",".join(fullnames)}).things
 
     def account_is_gone(self, name: str) -> bool:
@@ -85,7 +85,7 @@ class RedditClient:
 
     @property
     def requests_left(self) -> int | None:
-        """How many requests Reddit allows in the rest of its current period, if it has said."""
+        """Count the requests left in Reddit's current period, if Reddit has told us."""
         remaining = self._reddit.auth.limits["remaining"]
         return None if remaining is None else int(remaining)
 

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 
 from deadpan.errors import BadComment
 from deadpan.messages.comment import Comment
@@ -12,23 +11,14 @@ from deadpan.worker.platforms.metrics import DELETION_CHECK_DUE
 from deadpan.worker.platforms.polling import ChangeCheck
 from deadpan.worker.platforms.reddit.client import PAGE, RedditClient
 from deadpan.worker.service.metrics import ERASED
-from deadpan.worker.store.database import Database
 from deadpan.worker.store.erasure import forget_author
 
 log = logging.getLogger(__name__)
 _REQUESTS_KEPT_FOR_POLLING = 200
 
 
-class RedditCheck(ChangeCheck):
+class RedditCheck(ChangeCheck[RedditClient]):
     page_size = PAGE
-
-    def __init__(
-        self, client: RedditClient, database: Database | None, rest: timedelta | None
-    ) -> None:
-        super().__init__(database, rest)
-        self._client = client
-        if self._database:
-            self._scheduled(0)
 
     def check_some(self) -> list[Comment]:
         """The last of Reddit's quota is kept for new comments."""

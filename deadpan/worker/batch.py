@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Protocol, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from deadpan.errors import DeadpanError
@@ -49,7 +50,9 @@ MEANINGS = {
 }
 
 
-class Arrival(NamedTuple):
+class Arrival(Struct, frozen=True):
+    """One message that a source has read."""
+
     comment: Comment
     """It has an id."""
     origin: str
@@ -65,6 +68,10 @@ class Arrival(NamedTuple):
     @property
     def id(self) -> str:
         return self.comment.id or ""
+
+    @property
+    def full_origin(self) -> str:
+        return f"{self.origin} {self.topic_id or ''}"
 
 
 class Stamper:

@@ -43,7 +43,7 @@ def _fill(url, dump):
     values = ", ".join(changed.get(name, name) for name in names)
     copying = f"INSERT INTO comments ({', '.join(names)}) SELECT {values} FROM comments"
     with Database(url) as database:
-        with database.writing(patient=True) as connection:
+        with database.writing(timeout=False) as connection:
             for copy in range(1, COPIES):
                 given = {"copy": f"_{copy}", "later": copy * 25_000}
                 connection.execute(text(f"{copying} WHERE seq <= {SCORED}"), given)
@@ -54,7 +54,7 @@ def _fill(url, dump):
                 "WHERE feedback IS NOT NULL",
             ):
                 connection.execute(text(statement))
-        with database.reading(patient=True) as connection:
+        with database.reading(timeout=False) as connection:
             if not database.is_sqlite:
                 connection.execute(text("VACUUM ANALYZE"))  # As autovacuum would have by now.
             flags = connection.scalar(text("SELECT count(*) FROM comments WHERE flagged"))

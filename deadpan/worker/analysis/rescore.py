@@ -18,10 +18,10 @@ from deadpan.worker.config.settings import Settings
 from deadpan.worker.files.writer import Layout, Record
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.known import read_threads
 from deadpan.worker.store.queries import pages, with_parents
 from deadpan.worker.store.rows import to_comment, to_scored_comment
 from deadpan.worker.store.schema import open_store
+from deadpan.worker.store.states import read_threads
 
 log = logging.getLogger(__name__)
 _OF_COMMENT = {

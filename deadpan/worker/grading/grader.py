@@ -147,7 +147,7 @@ class Grader:
         except TimedOut:
             raise
         except DeadpanError:  # It was refused, or we stopped during an outage: nothing was paid.
-            grades.strike_request(self.database, digest)
+            grades.delete_request(self.database, digest)
             raise
         self._retry(partial(grades.finish_request, self.database, digest, grade))
         return grade

@@ -73,7 +73,7 @@ class Positions:
     ) -> None:
         self._consumer, self._lifecycle, self._database = consumer, lifecycle, database
         self._group = settings.kafka_group_id
-        self._patience_ms = int(settings.kafka_session_timeout.total_seconds() * 1000) + 15_000
+        self._timeout_ms = int(settings.kafka_session_timeout.total_seconds() * 1000) + 15_000
         self.places: dict[TopicPartition, PartitionState] = {}
 
     def take(self) -> bool:
@@ -105,7 +105,7 @@ class Positions:
     def _find(self, partition: TopicPartition, first: int) -> tuple[PartitionState, int]:
         """The partition's place, and the offset to read from."""
         # This waits for the last owner's open transaction, if it left one.
-        committed = self._consumer.committed(partition, metadata=True, timeout_ms=self._patience_ms)
+        committed = self._consumer.committed(partition, metadata=True, timeout_ms=self._timeout_ms)
         identity = self._retry(lambda: self._database.identity)
         old, note = (
             OffsetNote.on(committed),

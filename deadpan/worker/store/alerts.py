@@ -1,4 +1,4 @@
-"""Reading stored alerts, and closing them. `raising.py` makes them."""
+"""Reading stored alerts, and closing them. `alerting.py` makes them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, func, or_, select, true, 
 from deadpan.messages.alert import Alert, AlertOutcome
 from deadpan.messages.comment import permalink
 from deadpan.messages.names import REDDIT
+from deadpan.worker.batch import Arrival
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.alert_tables import alert_comments, alerts
 from deadpan.worker.store.bulk import one_of
@@ -16,7 +17,7 @@ from deadpan.worker.store.database import Database
 from deadpan.worker.store.retention import unexpired
 from deadpan.worker.store.tables import comments
 
-State = Literal["open", "closed", "all"]
+AlertState = Literal["open", "closed", "all"]
 Cursor = tuple[int, str]
 """An alert's `raised_at` and `id`."""
 _STATES = {
@@ -38,7 +39,7 @@ class AlertCounts(NamedTuple):
 def list_alerts(
     database: Database,
     filters: Filters,
-    state: State = "open",
+    state: AlertState = "open",
     *,
     only_actionable: bool = False,
     before: Cursor | None = None,
@@ -52,10 +53,10 @@ def list_alerts(
         query = query.where(tuple_(alerts.c.raised_at, alerts.c.id) < before)
     query = query.order_by(alerts.c.raised_at.desc(), alerts.c.id.desc()).limit(limit)
     with database.reading() as connection:
-        return to_alerts(connection, connection.execute(query).all())
+        return _to_alerts(connection, connection.execute(query).all())
 
 
-def alert_pages(database: Database, filters: Filters, state: State) -> Iterator[list[Alert]]:
+def alert_pages(database: Database, filters: Filters, state: AlertState) -> Iterator[list[Alert]]:
     """All that match, newest first."""
     before = None
     while page := list_alerts(database, filters, state, before=before):
@@ -106,7 +107,15 @@ def count_alerts(database: Database, filters: Filters) -> dict[str | None, Alert
     return {key: AlertCounts(**by_outcome) for key, by_outcome in counts.items()}
 
 
-def to_alerts(connection: Connection, rows: Sequence[Row[Any]]) -> list[Alert]:
+def alerts_raised_by(connection: Connection, arrivals: Sequence[Arrival]) -> list[Alert]:
+    """The live alerts that these messages raised, in this batch or when they were last read."""
+    origins = {a.full_origin for a in arrivals if a.source == "live" and not a.already_sent}
+    query = select(alerts).where(one_of(connection, alerts.c.origin, origins))
+    rows = connection.execute(query.order_by(alerts.c.raised_at)).all() if origins else []
+    return _to_alerts(connection, [row for row in rows if row.source == "live"])
+
+
+def _to_alerts(connection: Connection, rows: Sequence[Row[Any]]) -> list[Alert]:
     """Rows of `alerts` as messages. One whose comments have all gone is left out."""
     if not rows:
         return []
@@ -143,7 +152,7 @@ def _to_alert(row: Row[Any], members: Sequence[Row[Any]]) -> Alert:
 
 def _find(connection: Connection, alert_id: str, subreddits: Collection[str]) -> Alert | None:
     query = select(alerts).where(alerts.c.id == alert_id, *_matching(Filters(tuple(subreddits))))
-    return next(iter(to_alerts(connection, connection.execute(query).all())), None)
+    return next(iter(_to_alerts(connection, connection.execute(query).all())), None)
 
 
 def _has_comments() -> ColumnElement[bool]:

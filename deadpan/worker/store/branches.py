@@ -6,111 +6,98 @@ Where a source gives no parents, the whole thread has one number, and that is ne
 """
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, select, update
 
-from deadpan.messages.comment import Comment
 from deadpan.worker.store.alert_tables import alerts
-from deadpan.worker.store.bulk import one_of
-from deadpan.worker.store.database import Database
-from deadpan.worker.store.plans import Rows, Transition
+from deadpan.worker.store.bulk import mapped, one_of
+from deadpan.worker.store.plans import Transition
 from deadpan.worker.store.tables import comments
 
-Branches = Mapping[str, int | None]
-"""By a comment's id. It is None for a comment that was stored before revision 0013."""
+
+class Branches:
+    """Sets the `branch` of a batch's comments that are new, or that have learnt their parents."""
+
+    def __init__(self, connection: Connection, salt: bytes, plan: Sequence[Transition]) -> None:
+        self._connection, self._salt, self._plan = connection, salt, plan
+        self._placed = {
+            change.id: new
+            for change in plan
+            if (new := change.after.comment)
+            if not (old := change.before.comment) or old.parent_id != new.parent_id
+        }
+        self._parents = {
+            name: parent for name, new in self._placed.items() if (parent := new.answered_id)
+        }
+
+    def assign(self) -> None:
+        """Call this before the comments are written. A missing parent stands in for the top."""
+        found = self._stored_parents()
+        for name in self._placed:
+            path = {top := name}  # It leads up through the parents that are in this batch too.
+            while top not in found and (parent := self._parents.get(top, "")) in self._placed:
+                if parent in path or not self._placed[parent].threaded:
+                    break
+                path.add(top := parent)
+            found |= dict.fromkeys(path, found.get(top) or self._first_branch(top, found))
+        for change in self._plan:
+            if change.id in self._placed:
+                change.branch = found[change.id]
+
+    def join(self) -> set[int]:
+        """Move replies that came before their parents into those parents' branches.
+
+        Call it once other writers are locked out. It returns the branches that gained comments.
+        """
+        ours = {change.id: change.branch for change in self._plan if change.id in self._parents}
+        moves = {self._number(name): branch for name, branch in ours.items() if branch}
+        # Another worker may have stored or moved a parent since `assign` looked.
+        parents = self._stored_parents()
+        for name, branch in ours.items():
+            if branch and parents.get(self._parents[name], branch) != branch:
+                moves[branch] = parents[self._parents[name]]
+        moves = {old: new for old in moves if (new := _last(moves, old)) != old}
+        if not moves:
+            return set()
+        for table in (alerts, comments):
+            branch_is_moved = one_of(self._connection, table.c.branch, moves)
+            moving = update(table).where(branch_is_moved).returning(table.c.branch)
+            target = mapped(self._connection, table.c.branch, moves)
+            joined = set(self._connection.scalars(moving.values(branch=target)))
+        for change in self._plan:
+            change.branch = change.branch and moves.get(change.branch, change.branch)
+        return joined
+
+    def _stored_parents(self) -> dict[str, int]:
+        if not (ids := set(self._parents.values()) - self._placed.keys()):
+            return {}
+        is_parent = one_of(self._connection, comments.c.id, ids)
+        rows = self._connection.execute(select(*comments.c["id", "branch"]).where(is_parent))
+        return {name: branch for name, branch in rows if branch and is_threaded(branch)}
+
+    def _first_branch(self, name: str, found: Mapping[str, int]) -> int:
+        """The branch of a comment that has no threaded parent in the batch."""
+        if parent := self._parents.get(name):
+            return found[parent] if is_threaded(found.get(parent, 0)) else self._number(parent)
+        comment = self._placed[name]
+        if comment.link_id and not comment.threaded:
+            return -self._number(comment.link_id)
+        return self._number(name)
+
+    def _number(self, name: str) -> int:
+        digest = hashlib.blake2b(name.encode(), key=self._salt, digest_size=8).digest()
+        return int.from_bytes(digest) >> 1 | 1
 
 
 def is_threaded(branch: int) -> bool:
     return branch > 0
 
 
-def assign_branches(
-    database: Database, connection: Connection, plan: Sequence[Transition], stored: Rows
-) -> Branches:
-    """For each comment that the plan leaves stored. A missing parent stands in for the top."""
-    placed = _newly_placed(plan)
-    parents = {parent for comment in placed.values() if (parent := comment.answered_id)}
-    known = _stored_branches(connection, parents - placed.keys())
-    for comment_id in placed:
-        path = {comment_id: None}  # Up through the parents that are in this batch too.
-        top = comment_id
-        while top not in known and (parent := placed[top].answered_id) in placed:
-            if parent in path or not placed[parent].threaded:
-                break
-            path[top := parent] = None
-        branch = known[top] if top in known else _branch_of(database, placed[top], known)
-        known |= dict.fromkeys(path, branch)
-    kept = (change.id for change in plan if change.after.comment)
-    return {name: known[name] if name in placed else stored[name].branch for name in kept}
-
-
-def join_branches(
-    database: Database, connection: Connection, plan: Sequence[Transition], branches: Branches
-) -> tuple[Branches, set[int]]:
-    """Move replies that came before their parents into those parents' branches.
-
-    Returns the plan's branches as they now are, and those that gained comments in this way.
-    """
-    placed = _newly_placed(plan)
-    parents = {name: branches[name] for name, comment in placed.items() if comment.answered_id}
-    missing = {
-        parent
-        for name, comment in placed.items()
-        if (parent := comment.answered_id) and branches[name] == _number(database, parent)
-    }
-    # Another worker may have stored one since we looked.
-    parents |= _stored_branches(connection, missing - placed.keys())
-    moves = {
-        number: branch
-        for name, branch in parents.items()
-        if branch and is_threaded(branch) and (number := _number(database, name)) != branch
-    }
-    if not moves:
-        return branches, set()
-    in_use = select(comments.c.branch).where(one_of(connection, comments.c.branch, moves))
-    moved = {old: _last(moves, old) for old in connection.scalars(in_use.distinct())}
-    for old, new in moved.items():
-        for table in (comments, alerts):
-            connection.execute(update(table).where(table.c.branch == old).values(branch=new))
-    return {name: moved.get(old, old) for name, old in branches.items()}, {*moved.values()}
-
-
-def _newly_placed(plan: Sequence[Transition]) -> dict[str, Comment]:
-    """The comments that are new, or that have only now said where they stand."""
-    return {
-        change.id: new
-        for change in plan
-        if (new := change.after.comment)
-        if not (old := change.before.comment) or old.parent_id != new.parent_id
-    }
-
-
-def _branch_of(database: Database, comment: Comment, known: Branches) -> int | None:
-    if parent := comment.answered_id:
-        branch = known.get(parent)
-        return branch if branch and is_threaded(branch) else _number(database, parent)
-    if comment.link_id and not comment.threaded:
-        return -_number(database, comment.link_id)
-    return _number(database, comment.id or "")
-
-
-def _stored_branches(connection: Connection, ids: Collection[str]) -> dict[str, int | None]:
-    if not ids:
-        return {}
-    query = select(comments.c.id, comments.c.branch).where(one_of(connection, comments.c.id, ids))
-    return {row.id: row.branch for row in connection.execute(query)}
-
-
 def _last(moves: Mapping[int, int], branch: int) -> int:
     """Where a chain of moves ends. Comments that name each other as parents make a circle."""
-    seen = set()
-    while branch in moves and branch not in seen:
-        seen.add(branch)
+    chain: dict[int, int] = {}
+    while branch in moves and branch not in chain:
+        chain[branch] = len(chain)
         branch = moves[branch]
-    return branch
-
-
-def _number(database: Database, name: str) -> int:
-    digest = hashlib.blake2b(name.encode(), key=database.salt, digest_size=8).digest()
-    return int.from_bytes(digest) >> 1 | 1
+    return min(list(chain)[chain[branch] :]) if branch in chain else branch

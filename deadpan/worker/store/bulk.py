@@ -3,34 +3,70 @@
 With a parameter for each cell, building the statement takes several times as long as running it.
 """
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from operator import is_not, itemgetter
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Table, Text, any_, bindparam, func, select, text
-from sqlalchemy import column as named_column
+import sqlalchemy as sa
+from sqlalchemy import Column, ColumnElement, Connection, Row, Table, Text, func, select
 
 Rows = Sequence[dict[str, Any]]
-"""All with the same keys, of which there are at least two."""
+"""All of the rows have the same keys, and at least two of their values are not null."""
 _is_given = partial(is_not, None)
+_NEWEST_OF_EACH = {
+    "sqlite": """
+        SELECT {key} AS listed, {columns} FROM (SELECT value FROM json_each(:values))
+        CROSS JOIN {table} WHERE seq IN (
+            SELECT seq FROM {table} WHERE {key} = value ORDER BY seq DESC LIMIT :count
+        ) ORDER BY seq
+    """,
+    # With `=` in place of the range, Postgres may walk the whole table backwards by `seq`.
+    "postgresql": """
+        SELECT value AS listed, {columns}
+        FROM unnest(ARRAY(SELECT json_array_elements_text(CAST(:values AS json))::{type})) AS value,
+        LATERAL (
+            SELECT * FROM {table} WHERE {key} BETWEEN value AND value
+            ORDER BY {key} DESC, seq DESC LIMIT :count
+        ) AS newest ORDER BY seq
+    """,
+}
 
 
 def one_of(
     connection: Connection, column: ColumnElement[Any], values: Collection[str] | Collection[int]
 ) -> ColumnElement[bool]:
-    """`column IN values`."""
-    return _in_list(connection.dialect.name, column, bindparam(None, as_list(values), Text))
+    """The condition `column IN values`."""
+    listed = sa.bindparam(None, _json(list(values)), Text)
+    if connection.dialect.name == "sqlite":
+        return column.in_(select(sa.column("value")).select_from(func.json_each(listed)))
+    each = select(func.json_array_elements_text(func.json(listed)).cast(column.type))
+    return column == sa.any_(func.array(each.scalar_subquery()))
 
 
-def one_of_parameter(dialect: str, column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
-    """`one_of`, for a statement that is built once. `as_list` makes the parameter's value."""
-    return _in_list(dialect, column, bindparam(name, type_=Text))
+def mapped(
+    connection: Connection, column: ColumnElement[int], mapping: Mapping[int, int]
+) -> ColumnElement[int]:
+    """The expression `mapping[column]`."""
+    pairs, key = sa.bindparam(None, _json(mapping), Text), column.cast(Text)
+    if connection.dialect.name == "sqlite":
+        return func.json_extract(pairs, "$." + key)
+    return func.jsonb_extract_path_text(func.jsonb(pairs), key).cast(column.type)
 
 
-def as_list(values: Collection[str] | Collection[int]) -> str:
-    return _json(list(values))
+def newest_of_each(
+    connection: Connection, key: Column[Any], values: Collection[Any], count: int, *columns: str
+) -> dict[Any, list[Row[Any]]]:
+    """For each value, the last `count` rows that have it as their `key`, oldest first."""
+    query = _NEWEST_OF_EACH[connection.dialect.name].format(
+        table=key.table.name, key=key.name, type=key.type, columns=", ".join(columns)
+    )
+    found = defaultdict(list)
+    for row in connection.execute(sa.text(query), {"values": _json([*values]), "count": count}):
+        found[row[0]].append(row)
+    return found
 
 
 def upsert(
@@ -41,7 +77,7 @@ def upsert(
     *,
     only_if_higher: str | None = None,
 ) -> None:
-    """In order. A row that is there already is replaced or, given `add`, gains in those columns.
+    """Write rows in order. An existing row is replaced or, given `add`, gains in those columns.
 
     With `only_if_higher`, it is left alone unless the new row is higher in that column.
     """
@@ -54,43 +90,21 @@ def upsert(
     action = f"({', '.join(key)}) DO UPDATE SET {', '.join(changes)}"
     if only_if_higher:
         action += f" WHERE excluded.{only_if_higher} > {table.name}.{only_if_higher}"
-    _insert(connection, table, rows, action)
+    _insert(connection, table, rows, list(rows[0]), action)
 
 
-def insert_new(connection: Connection, table: Table, rows: Rows) -> set[str]:
-    """In order, into a table with a `seq` and a unique `id`. Returns the ids that were new."""
+def insert_new(connection: Connection, table: Table, rows: Rows) -> int:
+    """Insert, in order, the rows that aren't there yet. Returns how many those were."""
     if not rows:
-        return set()
-    if connection.dialect.name != "sqlite":
-        return set(_insert(connection, table, rows, "(id) DO NOTHING RETURNING id").scalars())
+        return 0
     # Python binds a null several times as slowly as a number, and many columns have nothing else.
-    names = [name for name in rows[0] if any(map(_is_given, map(itemgetter(name), rows)))]
-    last = connection.scalar(select(func.max(table.c.seq))) or 0  # We are SQLite's one writer.
-    if (erased := connection.scalar(text("SELECT erased_seq FROM installation")) or 0) > last:
-        rows = [row | {"seq": seq} for seq, row in enumerate(rows, erased + 1)]
-        names.append("seq")
-    _insert(connection, table, rows, "(id) DO NOTHING", names)
-    return set(connection.scalars(select(table.c.id).where(table.c.seq > last)).all())
-
-
-def insert_if_absent(connection: Connection, table: Table, row: dict[str, Any]) -> bool:
-    """Returns whether the row was inserted."""
-    return bool(_insert(connection, table, [row], "DO NOTHING").rowcount)
-
-
-def _in_list(
-    dialect: str, column: ColumnElement[Any], listed: ColumnElement[str]
-) -> ColumnElement[bool]:
-    if dialect == "sqlite":
-        return column.in_(select(named_column("value")).select_from(func.json_each(listed)))
-    each = select(func.json_array_elements_text(func.json(listed)).cast(column.type))
-    return column == any_(func.array(each.scalar_subquery()))
+    columns = [name for name in rows[0] if any(map(_is_given, map(itemgetter(name), rows)))]
+    return _insert(connection, table, rows, columns, "DO NOTHING")
 
 
 def _insert(
-    connection: Connection, table: Table, rows: Rows, on_conflict: str, columns: Sequence[str] = ()
-) -> Any:
-    columns = columns or list(rows[0])
+    connection: Connection, table: Table, rows: Rows, columns: Sequence[str], on_conflict: str
+) -> int:
     names = ", ".join(columns)
     values: Any
     if connection.dialect.name == "sqlite":
@@ -102,7 +116,7 @@ def _insert(
         source = f"SELECT {names} FROM json_populate_recordset(NULL::{table.name}, %s::json)"
         values = (_json(rows),)
     statement = f"INSERT INTO {table.name} ({names}) {source} ON CONFLICT {on_conflict}"
-    return connection.exec_driver_sql(statement, values)
+    return connection.exec_driver_sql(statement, values).rowcount
 
 
 def _json(value: object) -> str:

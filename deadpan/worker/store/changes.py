@@ -7,6 +7,7 @@ that has only an id and a text is completed by its comment, whichever comes firs
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from deadpan.messages.comment import Comment
@@ -18,7 +19,7 @@ _IDENTITY = ("author", "subreddit", "created_utc", "link_id")
 _DETAILS = (*_IDENTITY, "parent_id", "parent_text", "link_title", "permalink")
 
 
-class CommentState(NamedTuple):
+class CommentState(Struct, frozen=True):
     """All that the store knows of one id."""
 
     comment: Comment | None = None
@@ -115,7 +116,7 @@ def _delete(state: CommentState, arrival: Arrival) -> CommentState:
         return state
     if state.forgotten or moment < max(state.restored_at, state.deleted_at or 0):
         return state
-    deleted = state._replace(comment=None, held=None, restored_at=0, deleted_at=moment)
+    deleted = replace(state, comment=None, held=None, restored_at=0, deleted_at=moment)
     return _hold(deleted, state.comment or state.held)
 
 
@@ -126,7 +127,7 @@ def _hold(state: CommentState, edit: Comment | None) -> CommentState:
         return state
     if state.held and _version(state.held) > _version(edit):
         return state
-    return state._replace(held=edit)
+    return replace(state, held=edit)
 
 
 def _restore(state: CommentState, message: Comment) -> CommentState:
@@ -134,14 +135,14 @@ def _restore(state: CommentState, message: Comment) -> CommentState:
     if moment <= max(state.restored_at, state.deleted_at or 0):
         return state
     comment = state.comment or state.held
-    return state._replace(comment=comment, held=None, restored_at=moment, deleted_at=None)
+    return replace(state, comment=comment, held=None, restored_at=moment, deleted_at=None)
 
 
 def _merge(state: CommentState, arrival: Arrival) -> CommentState:
     stored, message = state.comment, arrival.comment
     if not stored:
         comment = message if message.type == "comment" else replace(message, type="comment")
-        return state._replace(comment=comment)
+        return replace(state, comment=comment)
     if len({stored.author_key, message.author_key} - {None}) > 1:
         return state
     text = message if _is_newer(state, stored, arrival) else stored
@@ -156,8 +157,8 @@ def _merge(state: CommentState, arrival: Arrival) -> CommentState:
         approved=stored.approved or message.approved,
     )
     if text.body != stored.body and text.edited_utc == stored.edited_utc:
-        return state._replace(comment=comment, replaced=state.replaced | {stored.body})
-    return state._replace(comment=comment)
+        return replace(state, comment=comment, replaced=state.replaced | {stored.body})
+    return replace(state, comment=comment)
 
 
 def _complete(stored: Comment, message: Comment) -> Comment:

@@ -4,12 +4,23 @@ import hashlib
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import URL, Connection, create_engine, event, make_url, select, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Executable,
+    Row,
+    Select,
+    create_engine,
+    event,
+    make_url,
+    select,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
 from deadpan.errors import Outage, UserError
@@ -20,6 +31,10 @@ _WRITERS_LOCK = 0x64656164_70616E00  # "deadpan", as a Postgres advisory lock.
 _PERMANENT_ERRORS = ("authentication failed", "does not exist", "no password", "no pg_hba.conf")
 _READ_ONLY = "25006"  # The SQLSTATE that a standby gives.
 _TIMED_OUT = "57014"
+_SET_TIMEOUTS = text("""
+    SELECT set_config('idle_in_transaction_session_timeout', :ms, true),
+           set_config('statement_timeout', :ms, true)
+""")
 _END_CUT_OFF_WRITERS = text("""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND usename = current_user
@@ -42,7 +57,7 @@ class Database:
         self.url = _parse(url)
         self.is_sqlite = self.url.drivername == "sqlite"
         self._timeout_ms = int(transaction_seconds * 1000)
-        self._patience = transaction_seconds + _SECONDS_FOR_AN_ANSWER
+        self._silence_seconds = transaction_seconds + _SECONDS_FOR_AN_ANSWER
         if self.is_sqlite:
             self.engine = create_engine(
                 self.url, hide_parameters=True, connect_args={"timeout": _SQLITE_SECONDS}
@@ -87,43 +102,46 @@ class Database:
         return not file.exists() and (file.parent.is_dir() or file == _default_file())
 
     @contextmanager
-    def reading(self, *, patient: bool = False) -> Iterator[Connection]:
+    def reading(self, *, timeout: bool = True) -> Iterator[Connection]:
         """Each statement stands alone, so the connection holds no lock and no snapshot.
 
-        Unless `patient`, a statement that gets no answer for a while is an `Outage`.
+        With `timeout`, a statement that gets no answer for a while is an `Outage`.
         """
-        with (
-            self._errors(),
-            self.engine.connect() as connection,
-            self._deadline(connection, patient),
-        ):
+        with self._connection(timeout) as connection:
             yield connection.execution_options(isolation_level="AUTOCOMMIT")
 
     @contextmanager
-    def writing(self, *, alone: bool = False, patient: bool = False) -> Iterator[Connection]:
-        """One transaction. With `alone`, it waits for other writers and they wait for it.
+    def writing(self, *, exclusive: bool = False, timeout: bool = True) -> Iterator[Connection]:
+        """One transaction. If it is `exclusive`, it waits for other writers and they wait for it.
 
-        Unless `patient`, Postgres ends it if we stall, so a frozen worker's locks don't last.
+        With `timeout`, Postgres ends it if we stall, so a frozen worker's locks don't last.
         """
-        with self._errors(), self.engine.begin() as connection, self._deadline(connection, patient):
+        with self._connection(timeout) as connection, connection.begin():
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                connection.execute(
-                    text(
-                        "SELECT set_config('idle_in_transaction_session_timeout', :ms, true), "
-                        "set_config('statement_timeout', :ms, true)"
-                    ),
-                    {"ms": "0" if patient else str(self._timeout_ms)},
-                )
-                lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
+                connection.execute(_SET_TIMEOUTS, {"ms": str(self._timeout_ms if timeout else 0)})
+                lock = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
                 connection.exec_driver_sql(f"SELECT {lock}({_WRITERS_LOCK})")
             yield connection
 
+    def scalar(self, query: Select[Any], *, timeout: bool = True) -> Any:
+        """Run one query, and give the first value of its first row, or None."""
+        with self.reading(timeout=timeout) as connection:
+            return connection.scalar(query)
+
+    def rows(self, query: Select[*tuple[Any, ...]], *, timeout: bool = True) -> list[Row[Any]]:
+        with self.reading(timeout=timeout) as connection:
+            return list(connection.execute(query))
+
+    def write(self, statement: Executable) -> int:
+        """Run one statement as a transaction, and give the number of rows that it changed."""
+        with self.writing() as connection:
+            return connection.execute(statement).rowcount
+
     @cached_property
     def salt(self) -> bytes:
-        with self.reading() as connection:
-            return bytes(connection.execute(select(installation.c.salt)).scalar_one())
+        return bytes(self.scalar(select(installation.c.salt)))
 
     @cached_property
     def identity(self) -> str:
@@ -150,10 +168,10 @@ class Database:
         with suppress(OSError):  # It exists, or else connecting will say what is wrong.
             make_folder_for(file)
             file.touch(0o600, exist_ok=False)
-        for own in (file, Path(f"{file}-wal"), Path(f"{file}-shm")):
+        for path in (file, Path(f"{file}-wal"), Path(f"{file}-shm")):
             with suppress(OSError):
-                if own.stat().st_mode & 0o777 == 0o644:  # As earlier releases left them.
-                    own.chmod(0o600)
+                if path.stat().st_mode & 0o777 == 0o644:  # As earlier releases left them.
+                    path.chmod(0o600)
 
     def _connect_to_postgres(
         self, dialect: object, record: object, arguments: list[Any], options: dict[str, Any]
@@ -161,25 +179,18 @@ class Database:
         from deadpan.worker.store.deadline import ConnectionWithDeadline
 
         connection = ConnectionWithDeadline.connect(*arguments, **options)
-        connection.patience = self._patience
+        connection.timeout = self._silence_seconds
         return connection
 
     @contextmanager
-    def _deadline(self, connection: Connection, lifted: bool) -> Iterator[None]:
-        if self.is_sqlite or not lifted:
-            yield
-            return
-        driver: Any = connection.connection.driver_connection
-        driver.patience = None
+    def _connection(self, timeout: bool) -> Iterator[Connection]:
         try:
-            yield
-        finally:
-            driver.patience = self._patience
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
+            with self.engine.connect() as connection, ExitStack() as stack:
+                if not (timeout or self.is_sqlite):
+                    driver: Any = connection.connection.driver_connection
+                    driver.timeout = None
+                    stack.callback(setattr, driver, "timeout", self._silence_seconds)
+                yield connection
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0].rstrip(".")
             if self._is_transient(error, cause):
@@ -208,7 +219,7 @@ class Database:
 
 
 def _postgres_options(url: URL) -> dict[str, object]:
-    """Ours, where the URL doesn't give its own."""
+    """Ours, where the URL doesn't give its path."""
     options: dict[str, object] = {
         "connect_timeout": 5,
         "keepalives_idle": 10,

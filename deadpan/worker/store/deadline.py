@@ -16,7 +16,7 @@ Steps = Generator[Any, Any, Any]
 
 
 class ConnectionWithDeadline(psycopg.Connection[Any]):
-    patience: float | None = None
+    timeout: float | None = None
     """How many seconds of silence end the connection. None waits for ever."""
 
     def wait(self, gen: Steps, *arguments: Any, **options: Any) -> Any:
@@ -31,10 +31,10 @@ class ConnectionWithDeadline(psycopg.Connection[Any]):
                 socket_is_ready = yield wanted  # We are woken several times a second if it isn't.
                 if socket_is_ready:
                     heard_at = time.monotonic()
-                elif self.patience and time.monotonic() - heard_at > self.patience:
-                    log.warning("Postgres was silent for %g s, so we hung up.", self.patience)
+                elif self.timeout and time.monotonic() - heard_at > self.timeout:
+                    log.warning("Postgres was silent for %g s, so we hung up.", self.timeout)
                     self.pgconn.finish()
-                    raise psycopg.OperationalError(f"no answer for {self.patience:g} s")
+                    raise psycopg.OperationalError(f"no answer for {self.timeout:g} s")
                 wanted = steps.send(socket_is_ready)
         except StopIteration as end:
             return end.value

@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 
 from deadpan.messages.times import SECONDS_A_DAY
-from deadpan.worker.store.bulk import insert_if_absent, one_of
+from deadpan.worker.store.bulk import insert_new, one_of
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.lifetimes import Lifetime, metadata
 
@@ -140,9 +140,7 @@ def add_deliveries(database: Database, wanted: Sequence[Delivery], now: float) -
         told = set(connection.scalars(select(_c.digest).where(these, _c.destination == ANYWHERE)))
         return [
             delivery.digest not in told
-            and insert_if_absent(
-                connection, deliveries, _new_row(database, delivery, now + n / 1e6)
-            )
+            and insert_new(connection, deliveries, [_new_row(database, delivery, now + n / 1e6)])
             for n, delivery in enumerate(wanted)
         ]
 
@@ -152,7 +150,7 @@ def add_sent(database: Database, digests: Collection[str], now: float) -> None:
     row = {"destination": ANYWHERE, "kind": "flag", "state": "reported", "created_at": int(now)}
     with database.writing() as connection:
         for digest in digests:
-            insert_if_absent(connection, deliveries, row | {"digest": digest})
+            insert_new(connection, deliveries, [row | {"digest": digest}])
 
 
 def known_digests(database: Database, destination: str, digests: Collection[str]) -> set[str]:

@@ -33,7 +33,7 @@ def forget_author(database: Database, author_key: str, now: int) -> int:
     theirs = select(comments.c.id).where(comments.c.author_key == author_key).limit(SLICE)
     total, erased = 0, SLICE
     while erased == SLICE:
-        with database.writing(alone=True) as connection:
+        with database.writing(exclusive=True) as connection:
             ids = connection.scalars(theirs).all()
             erase_rows_of_author(connection, author_key)
             add_tombstones(database, connection, [Tombstone(Name("author", author_key))], now)
@@ -53,13 +53,13 @@ def namesakes(database: Database, author_key: str) -> list[str]:
         stored.contains(f":{name}@", autoescape=True),
     )
     query = select(stored).where(documents.c.kind == "user", alike).order_by(stored).limit(5)
-    with database.reading(patient=True) as connection:
+    with database.reading(timeout=False) as connection:
         return list(connection.scalars(query))
 
 
 def forget_comments(database: Database, ids: Collection[str], now: int) -> int:
     """Returns how many were stored. The others are kept out should they arrive later."""
-    with database.writing(alone=True) as connection:
+    with database.writing(exclusive=True) as connection:
         erased = erase_for_good(database, connection, ids, now)
     database.flush_erasures()
     return erased

@@ -47,7 +47,7 @@ def erase_again(database: Database, erasures: Sequence[Erasure], now: int) -> in
         {"digest": digest, "buried_at": at, "expires_at": None}
         for digest, at in missing_erasures(database, erasures)
     ]
-    with database.writing(alone=True) as connection:
+    with database.writing(exclusive=True) as connection:
         upsert(connection, tombstones, rows)
 
     c = comments.c
@@ -60,7 +60,7 @@ def erase_again(database: Database, erasures: Sequence[Erasure], now: int) -> in
             quoted = {row.parent_id for row in page if row.quoting and row.parent_id}
             parents = find_erased(database, connection, quoted)
         if covered or parents:
-            with database.writing(alone=True) as connection:
+            with database.writing(exclusive=True) as connection:
                 erased += erase_for_good(database, connection, covered, now)
                 drop_parent_texts(connection, parents)
     database.flush_erasures()

@@ -11,7 +11,7 @@ from deadpan.messages.comment import Comment, comment_ids
 from deadpan.messages.grade import Grade
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.worker.filters import Filters
-from deadpan.worker.store.bulk import insert_if_absent, one_of, upsert
+from deadpan.worker.store.bulk import insert_new, one_of, upsert
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.queries import matching, with_parents
 from deadpan.worker.store.rows import to_comment
@@ -55,7 +55,7 @@ def note_request(database: Database, digest: str, now: int) -> bool:
     """Returns False if it was noted already."""
     with database.writing() as connection:
         row = {"digest": digest, "asked_at": now, "finished": False}
-        return insert_if_absent(connection, grade_requests, row)
+        return bool(insert_new(connection, grade_requests, [row]))
 
 
 def finish_request(database: Database, digest: str, grade: Grade | None) -> None:
@@ -66,7 +66,7 @@ def finish_request(database: Database, digest: str, grade: Grade | None) -> None
         )
 
 
-def strike_request(database: Database, digest: str) -> None:
+def delete_request(database: Database, digest: str) -> None:
     with database.writing() as connection:
         connection.execute(delete(grade_requests).filter_by(digest=digest))
 
@@ -97,7 +97,7 @@ def follow_from(database: Database, name: str) -> int:
     """The `seq` after which this follower has work left. A new one starts at the newest."""
     start = {"input": name, "cursor": str(newest_seq(database))}
     with database.writing() as connection:
-        insert_if_absent(connection, cursors, start)
+        insert_new(connection, cursors, [start])
         return int(connection.execute(select(cursors.c.cursor).filter_by(input=name)).scalar_one())
 
 
@@ -115,7 +115,7 @@ def score_at_share(database: Database, filters: Filters, share: float) -> float:
     """The lowest score in the top `share` of the newest comments that match, or 0 with none."""
     newest = select(comments.c.score).where(*matching(filters)).order_by(comments.c.seq.desc())
     scores = newest.limit(_SCORES_THAT_SET_A_CUTOFF).subquery()
-    with database.reading(patient=True) as connection:
+    with database.reading(timeout=False) as connection:
         total = connection.scalar(select(func.count()).select_from(scores)) or 0
         place = max(0, math.ceil(share * total) - 1)
         query = select(scores.c.score).order_by(scores.c.score.desc()).offset(place).limit(1)
@@ -159,12 +159,12 @@ def training_rows(database: Database, filters: Filters, others: int) -> tuple[li
     c = comments.c
     labelled = or_(c.feedback.is_not(None), c.grade.is_not(None), c.marker)
     query = with_parents().where(*matching(filters))
-    with database.reading(patient=True) as connection:
+    with database.reading(timeout=False) as connection:
         known = connection.execute(query.where(labelled).order_by(c.seq)).all()
         rest = connection.execute(query.where(~labelled).order_by(RANDOM_ORDER).limit(others)).all()
     return list(known), list(rest)
 
 
 def _fetch(database: Database, query: Select[Any]) -> list[WithParent]:
-    with database.reading(patient=True) as connection:
+    with database.reading(timeout=False) as connection:
         return [(to_comment(row), row.parent_body) for row in connection.execute(query)]

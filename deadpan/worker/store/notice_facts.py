@@ -60,7 +60,7 @@ def open_alert_ids(database: Database, since: float) -> list[str]:
 
 
 def count_live_comments(database: Database, since: float) -> int:
-    with database.reading(patient=True) as connection:
+    with database.reading(timeout=False) as connection:
         return connection.scalar(select(func.count()).where(*_live_since(since))) or 0
 
 
@@ -73,7 +73,7 @@ def most_hostile_flags(
     hostile = select(_c.seq, place.label("place")).where(*_live_since(since))
     ranked = hostile.where(_c.actionable, _c.hostility >= least).subquery()
     query = select(comments).where(_c.seq.in_(select(ranked.c.seq).where(ranked.c.place == 1)))
-    with database.reading(patient=True) as connection:
+    with database.reading(timeout=False) as connection:
         rows = connection.execute(query.order_by(_c.hostility.desc()).limit(limit)).all()
     return [_to_flag(database, row) for row in rows]
 

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from sqlalchemy import Row
-
+from deadpan.features.users.documents import TextProbabilities
 from deadpan.messages.comment import Comment
-from deadpan.messages.verdict import Source
+from deadpan.messages.verdict import Source, Verdict
 from deadpan.worker.batch import Arrival, Outcome
 from deadpan.worker.store.changes import BatchRules, CommentState, apply, differs
 
@@ -29,25 +29,31 @@ class Filing(NamedTuple):
         return self.origin == arrival.origin and len(topic_ids) <= 1
 
 
-class Known(NamedTuple):
-    """What the store held for a batch's comments. An id that it knows nothing of is left out."""
+class StoredStates(NamedTuple):
+    """What the store holds for a batch's comments. An id that it knows nothing of is left out."""
 
     states: Mapping[str, CommentState]
     filings: Mapping[str, Filing]
     forgotten_authors: Mapping[str, int]
 
 
-Rows = Mapping[str, Row[Any]]
-"""Rows of `comments`, by id."""
+class Assessment(NamedTuple):
+    """What scoring gave for one comment."""
+
+    verdict: Verdict
+    marked: bool | None
+    text_probabilities: TextProbabilities | None
 
 
-class Transition(NamedTuple):
+@dataclass(slots=True)
+class Transition:
     """What a batch does to one comment."""
 
     id: str
     before: CommentState
     after: CommentState
     filing: Filing | None
+    """None unless the comment was stored before."""
     outcomes: Sequence[tuple[Arrival, Outcome]]
     cause: Arrival | None = None
     """The message that made it new, edited it or made it live."""
@@ -57,15 +63,33 @@ class Transition(NamedTuple):
     """It was stored as backfill, and has now come live."""
     resent: bool = False
     """The message that its stored verdict went out for has been read again."""
+    assessment: Assessment | None = None
+    """Step 1 sets this if the comment needs a new verdict."""
+    branch: int | None = None
+    """Step 2 sets this. A comment that was stored before revision 0013 has none."""
 
     @property
-    def to_score(self) -> Comment | None:
-        return self.after.comment if differs(self.before.comment, self.after.comment) else None
+    def comment(self) -> Comment:
+        """The comment as it is stored afterwards. Ask only if there is one."""
+        assert self.after.comment
+        return self.after.comment
 
     @property
-    def body(self) -> str | None:
-        """The text that is stored afterwards."""
-        return self.after.comment.body if self.after.comment else None
+    def needs_verdict(self) -> bool:
+        return bool(self.after.comment) and differs(self.before.comment, self.after.comment)
+
+    @property
+    def hostility(self) -> float:
+        return (self.assessment.verdict.hostility or 0) if self.assessment else 0
+
+    @property
+    def erases(self) -> bool:
+        """This may hold for a comment that isn't stored, since a reply may have its text."""
+        before, after = self.before, self.after
+        if after.comment:
+            return False
+        is_barred = (after.deleted_at, after.forgotten) != (before.deleted_at, before.forgotten)
+        return is_barred or before.comment is not None
 
     @property
     def repeats_flag(self) -> bool:
@@ -83,14 +107,16 @@ class Transition(NamedTuple):
         return (after.deleted_at, after.held) != (before.deleted_at, before.held)
 
 
-def make_plan(known: Known, arrivals: Sequence[Arrival], rules: BatchRules) -> list[Transition]:
+def make_plan(
+    stored: StoredStates, arrivals: Sequence[Arrival], rules: BatchRules
+) -> list[Transition]:
     """One change for each comment, in the order of their first messages."""
     by_comment = defaultdict(list)
     for arrival in arrivals:
         by_comment[arrival.id].append(arrival)
-    rules = rules._replace(forgotten_authors=known.forgotten_authors)
+    rules = rules._replace(forgotten_authors=stored.forgotten_authors)
     return [
-        _fold(known.states.get(name, _NOTHING), known.filings.get(name), messages, rules)
+        _fold(stored.states.get(name, _NOTHING), stored.filings.get(name), messages, rules)
         for name, messages in by_comment.items()
     ]
 
@@ -108,11 +134,15 @@ def _fold(
         outcomes = [(a, instead if outcome in _TAKEN else outcome) for a, outcome in outcomes]
         return Transition(arrivals[0].id, before, after, filing, outcomes)
 
+    if len(arrivals) == 1 and not filing:  # Nearly all are like this, so it is worth the shortcut.
+        source = rules.source(arrival, comment)
+        return Transition(arrival.id, before, after, None, outcomes, arrival, source)
+
     taken = [arrival for arrival, outcome in outcomes if outcome in _TAKEN]
     repeats = [arrival for arrival, outcome in outcomes if outcome == Outcome.DUPLICATE]
     current = taken + [arrival for arrival in repeats if arrival.comment.body == comment.body]
     live = [arrival for arrival in current if rules.source(arrival, comment) == "live"]
-    source: Source = "live" if live else "backfill"
+    source = "live" if live else "backfill"
     if not filing:
         return Transition(taken[0].id, before, after, filing, outcomes, taken[0], source)
 

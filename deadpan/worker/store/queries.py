@@ -42,7 +42,7 @@ def with_parents() -> Select[Any]:
 
 def pages(database: Database, query: Select[Any]) -> Iterator[Sequence[Row[Any]]]:
     """Rows of `comments` in stored order, without holding a transaction between pages."""
-    with database.reading(patient=True) as connection:
+    with database.reading(timeout=False) as connection:
         after, last = -1, connection.scalar(select(func.max(comments.c.seq))) or -1
         query = query.where(comments.c.seq <= last).order_by(comments.c.seq).limit(PAGE)
         while rows := connection.execute(query.where(comments.c.seq > after)).all():
@@ -58,7 +58,7 @@ def verdicts_with_parents(
     if limit:
         newest = select(comments.c.seq).where(*conditions).order_by(comments.c.seq.desc())
         seqs = newest.limit(limit).subquery()
-        with database.reading(patient=True) as connection:
+        with database.reading(timeout=False) as connection:
             first, last = connection.execute(
                 select(func.min(seqs.c.seq), func.max(seqs.c.seq))
             ).one()
@@ -70,7 +70,7 @@ def verdicts_with_parents(
 def last_model(database: Database, filters: Filters) -> str | None:
     """The model that scored the newest comment that matches."""
     query = select(comments.c.model).where(*matching(filters)).order_by(comments.c.seq.desc())
-    with database.reading(patient=True) as connection:
+    with database.reading(timeout=False) as connection:
         model: str | None = connection.scalar(query.limit(1))
     return model
 
@@ -112,7 +112,7 @@ def id_behind(database: Database, written: str) -> str:
     if not written.startswith(("https://", "http://")) or written not in comment_ids(written):
         return written
     query = select(comments.c.id).where(comments.c.permalink == written).limit(1)
-    with database.reading(patient=True) as connection:
+    with database.reading(timeout=False) as connection:
         return str(connection.scalar(query) or written)
 
 
@@ -127,7 +127,7 @@ def newest_time(database: Database) -> int | None:
 def census(database: Database) -> dict[str, int]:
     """How many comments, flags, users and subreddits are stored."""
     by_kind = select(documents.c.kind, func.count(), func.sum(documents.c.comments))
-    with database.reading(patient=True) as connection:
+    with database.reading(timeout=False) as connection:
         kinds = {row[0]: row[1:] for row in connection.execute(by_kind.group_by(documents.c.kind))}
         flags = connection.scalar(select(func.count()).where(comments.c.flagged))
     return {

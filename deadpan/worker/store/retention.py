@@ -61,7 +61,7 @@ def apply_retention_setting(database: Database, settings: Settings) -> None:
         return
     seconds = settings.retention and int(settings.retention.total_seconds())
     before = stored_retention(database)
-    with database.writing(patient=True) as connection:
+    with database.writing(timeout=False) as connection:
         other = installation.c.retention.is_distinct_from(seconds)
         if connection.execute(update(installation).where(other).values(retention=seconds)).rowcount:
             log.warning(
@@ -156,7 +156,7 @@ class Expiry:
             metrics.EXPIRY_LAG.set(max(0, overdue))
             if overdue <= 0 and not connection.scalar(select(lapsed.exists())):
                 return 0
-        with self._database.writing(alone=True) as connection:
+        with self._database.writing(exclusive=True) as connection:
             ids = erase_rows(connection, comments.c.seq.in_(due), self._reach)
             expired = [Tombstone(Name("comment", name), now + self._remembered_for) for name in ids]
             add_tombstones(self._database, connection, expired, now)

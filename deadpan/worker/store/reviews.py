@@ -40,7 +40,7 @@ def add_reviewer(database: Database, name: str, subreddits: Sequence[str], now: 
     """Returns their token, which can't be had again."""
     token = secrets.token_urlsafe(32)
     row = {"token_sha256": _token_hash(token.encode()), "subreddits": join_names(subreddits)}
-    with database.writing(alone=True) as connection:
+    with database.writing(exclusive=True) as connection:
         if connection.scalar(select(reviewers.c.name).where(reviewers.c.name == name)):
             raise UserError(f"{name} is a reviewer already. To change them, remove them first.")
         connection.execute(insert(reviewers).values(name=name, added_at=now, **row))

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from operator import attrgetter
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from sqlalchemy import Row
@@ -15,74 +16,46 @@ from deadpan.messages.verdict import Evidence, KnownContext, ScoredComment, Verd
 from deadpan.model.utterance import Mark
 from deadpan.worker.store.plans import Transition
 
-MARK_COLUMNS = (
-    *("author_key", "subreddit_key", "marked", "platform", "text_sarcasm", "text_hostility"),
-)
+MARK_COLUMNS = "author_key", "subreddit_key", "marked", "platform", "text_sarcasm", "text_hostility"
 _FILE_ORIGIN = re.compile(r"file:[0-9a-f]{16}:(\d+)")
 _SHARED = ("author", "subreddit", "link_id", "parent_id", "created_utc")
-_OF_COMMENT = (*_SHARED, "id", "body", "parent_text", "link_title", "permalink", "edited_utc")
-_OF_VERDICT = (
+_OF_COMMENT = (
     *_SHARED,
+    *("id", "body", "parent_text", "link_title", "permalink", "edited_utc", "observed_at"),
+)
+_OF_VERDICT = (
     *("scored_at", "source", "model", "score", "probability", "hostility", "threshold"),
     *("marker", "flagged", "actionable", "reason"),
 )
+_COPIED = _OF_COMMENT + _OF_VERDICT
+_of_comment, _of_verdict = attrgetter(*_OF_COMMENT), attrgetter(*_OF_VERDICT)
 
 
-class Assessment(NamedTuple):
-    """What scoring gave for one comment."""
-
-    verdict: Verdict
-    marked: bool | None
-    text_probabilities: TextProbabilities | None
-
-
-def to_row(change: Transition, assessment: Assessment, branch: int | None) -> dict[str, Any]:
-    comment, arrival = change.after.comment, change.cause
-    assert comment and arrival
-    verdict, marked, text_probabilities = assessment
+def to_row(change: Transition) -> dict[str, Any]:
+    """The row of a comment that has just been scored."""
+    assert change.cause and change.assessment
+    comment, (verdict, marked, text_probabilities) = change.comment, change.assessment
     text_sarcasm, text_hostility = text_probabilities or (None, None)
-    return {
-        "id": comment.id,
-        "author": comment.author,
-        "subreddit": comment.subreddit,
-        "link_id": comment.link_id,
-        "parent_id": comment.parent_id,
-        "created_utc": comment.created_utc,
-        "edited_utc": comment.edited_utc,
-        "observed_at": comment.observed_at,
-        "restored_at": change.after.restored_at or None,
-        "official": comment.official or None,
-        "approved": comment.approved or None,
-        "body": comment.body,
-        "parent_text": comment.parent_text,
-        "link_title": comment.link_title,
-        "permalink": comment.permalink,
-        "scored_at": verdict.scored_at,
-        "source": verdict.source,
-        "model": verdict.model,
-        "score": verdict.score,
-        "probability": verdict.probability,
-        "hostility": verdict.hostility,
-        "threshold": verdict.threshold,
-        "marker": verdict.marker,
-        "flagged": verdict.flagged,
-        "actionable": verdict.actionable,
-        "reason": verdict.reason,
-        "platform": None if comment.platform == REDDIT else comment.platform,
-        "origin": arrival.origin,
-        "topic_id": arrival.topic_id,
-        "author_key": comment.author_key,
-        "subreddit_key": comment.subreddit_key,
-        "branch": branch,
-        "marked": marked,
-        "text_sarcasm": text_sarcasm,
-        "text_hostility": text_hostility,
-        "tone": verdict.tone,
-        "author_comments": verdict.context.author_comments,
-        "subreddit_comments": verdict.context.subreddit_comments,
-        "had_parent": verdict.context.parent,
-        "evidence": verdict.evidence and msgspec.json.encode(verdict.evidence).decode(),
-    }
+    return dict(
+        zip(_COPIED, _of_comment(comment) + _of_verdict(verdict), strict=True),
+        restored_at=change.after.restored_at or None,
+        official=comment.official or None,
+        approved=comment.approved or None,
+        platform=None if comment.platform == REDDIT else comment.platform,
+        origin=change.cause.origin,
+        topic_id=change.cause.topic_id,
+        author_key=comment.author_key,
+        subreddit_key=comment.subreddit_key,
+        branch=change.branch,
+        marked=marked,
+        text_sarcasm=text_sarcasm,
+        text_hostility=text_hostility,
+        tone=verdict.tone,
+        author_comments=verdict.context.author_comments,
+        subreddit_comments=verdict.context.subreddit_comments,
+        had_parent=verdict.context.parent,
+        evidence=verdict.evidence and msgspec.json.encode(verdict.evidence).decode(),
+    )
 
 
 def to_comment(row: Row[Any]) -> Comment:
@@ -91,7 +64,6 @@ def to_comment(row: Row[Any]) -> Comment:
         **fields,
         platform=row.platform or REDDIT,
         marker_cut=(row.marked_unanswered if row.answers else row.marked) is None,
-        observed_at=row.observed_at,
         official=bool(row.official),
         approved=bool(row.approved),
         threaded=(row.branch or 0) >= 0,
@@ -108,7 +80,7 @@ def mark_of(row: Mapping[Any, Any]) -> Mark:
 
 def to_scored_comment(row: Row[Any] | SimpleNamespace) -> ScoredComment:
     verdict = Verdict(
-        **{name: getattr(row, name) for name in _OF_VERDICT},
+        **{name: getattr(row, name) for name in _SHARED + _OF_VERDICT},
         comment_id=row.id,
         line=line_of(row.origin),
         tone="sarcasm" if row.marker else row.tone,
@@ -118,10 +90,6 @@ def to_scored_comment(row: Row[Any] | SimpleNamespace) -> ScoredComment:
         evidence=row.evidence and msgspec.json.decode(row.evidence, type=Evidence),
     )
     return ScoredComment(verdict, row.body)
-
-
-def with_line(verdict: Verdict, origin: str) -> Verdict:
-    return msgspec.structs.replace(verdict, line=line_of(origin))
 
 
 def line_of(origin: str) -> int | None:

@@ -40,7 +40,7 @@ def migrate(database: Database) -> bool:
     from alembic import command
     from alembic.config import Config
 
-    with database.writing(alone=True, patient=True) as connection:
+    with database.writing(exclusive=True, timeout=False) as connection:
         found = _revision(connection)
         _refuse_newer(found, database)
         config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})

@@ -10,7 +10,7 @@ from deadpan.scoring.detector import Detector
 from deadpan.worker.store.bulk import insert_new
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import Stamped, StoredDocuments, add_counts, keep_vectors
-from deadpan.worker.store.known import read_threads
+from deadpan.worker.store.states import read_threads
 from deadpan.worker.store.tables import comments
 
 # Nothing reads a verdict from this store, but the table wants one.

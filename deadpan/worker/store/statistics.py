@@ -34,7 +34,7 @@ def daily_totals(database: Database, filters: Filters) -> Iterator[Any]:
         *_sums(c.hostility, c.hostile),
     )
     query = query.where(*matching(filters)).group_by(*groups)
-    with database.reading(patient=True) as connection:
+    with database.reading(timeout=False) as connection:
         # Threads may be many, and Postgres streams a result only inside a transaction.
         level = connection.default_isolation_level
         connection.execution_options(isolation_level=level or "SERIALIZABLE", yield_per=10_000)

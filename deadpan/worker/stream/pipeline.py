@@ -30,11 +30,10 @@ from deadpan.worker.store.batches import Conflict, Saved, Scored, save
 from deadpan.worker.store.changes import BatchRules
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import StoredDocuments
-from deadpan.worker.store.known import read_known, read_threads, with_stored_ids
-from deadpan.worker.store.plans import make_plan
-from deadpan.worker.store.raising import alerts_raised_by
+from deadpan.worker.store.plans import Assessment, make_plan
 from deadpan.worker.store.retention import Expiry
-from deadpan.worker.store.rows import Assessment, mark_of
+from deadpan.worker.store.rows import mark_of
+from deadpan.worker.store.states import read_states, read_threads, with_stored_ids
 
 log = logging.getLogger(__name__)
 
@@ -97,26 +96,24 @@ class Pipeline:
     def commit(self, batch: Batch, source: CommentSource, sink: Sink) -> None:
         """The commit order. A crash between any two steps loses nothing and doubles nothing."""
         arrivals = list(map(self._timed, batch.arrivals))
-        remembered_for = int(self.settings.deduplication_period.total_seconds())
+        seconds = int(self.settings.deduplication_period.total_seconds())
 
-        def score_and_store() -> tuple[Scored, Saved, Sequence[Alert]]:
+        def score_and_store() -> tuple[Scored, Saved]:
             while True:
                 # 1. Read what is stored, plan each comment's change and score, holding no lock.
                 with metrics.STAGE_SECONDS.labels("score").time():
                     scored = self._score(arrivals)
                 # 2. Store comments, verdicts, documents and alerts, in one transaction.
                 with metrics.STAGE_SECONDS.labels("store").time(), suppress(Conflict):
-                    saved = save(self.database, scored, batch.steps, self.outbox, remembered_for)
-                    alerts = alerts_raised_by(self.database, arrivals) if self.send_alerts else []
-                    return scored, saved, alerts
+                    return scored, save(self.database, scored, batch.steps, self.outbox, seconds)
 
         # After an outage, score again as well: a failover may have lost rows that scores relied on.
-        scored, saved, alerts = self.lifecycle.retry("database", score_and_store)
+        scored, saved = self.lifecycle.retry("database", score_and_store)
         # 3. Send the stored verdicts, the alerts and the dead letters, and confirm every send.
         with metrics.STAGE_SECONDS.labels("send").time():
             sink.send([verdict for _, verdict in saved.verdicts], batch.rejections)
-            if self.send_alerts and alerts:
-                self.send_alerts(alerts)
+            if self.send_alerts and saved.alerts:
+                self.send_alerts(saved.alerts)
         # 4. Move the source's position.
         with metrics.STAGE_SECONDS.labels("advance").time():
             source.advance()
@@ -129,7 +126,7 @@ class Pipeline:
         message = self._stamper.stamp(arrival.comment)
         if message.bare and arrival.source == "live" and not message.edited_utc:
             message = replace(message, edited_utc=int(message.observed_at or 0))
-        return arrival._replace(comment=message)
+        return replace(arrival, comment=message)
 
     def _score(self, arrivals: Sequence[Arrival]) -> Scored:
         max_live_age = self.settings.max_live_age.total_seconds()
@@ -137,22 +134,19 @@ class Pipeline:
         with self.database.reading() as connection:
             documents = StoredDocuments(connection, self.detector.scorer.bundle.embedders_id)
             arrivals = with_stored_ids(connection, arrivals)
-            known, stored = read_known(self.database, connection, arrivals)
-            plan = make_plan(known, arrivals, rules)
+            stored, rows = read_states(self.database, connection, arrivals)
+            plan = make_plan(stored, arrivals, rules)
 
-            changes = [change for change in plan if change.to_score]
-            comments = [change.after.comment for change in changes if change.after.comment]
-            edited = (stored[change.id] for change in changes if change.id in stored)
+            changes = [change for change in plan if change.needs_verdict]
+            comments = [change.comment for change in changes]
+            edited = (rows[change.id] for change in changes if change.filing)
             documents.left_out = tally(mark_of(row._mapping) for row in edited)
-            texts = {change.id: change.body for change in plan if change.filing}
-            threads = read_threads(connection, comments, texts)
+            threads = read_threads(connection, comments, {c.id: c.after.comment for c in plan})
             sources = [change.source for change in changes]
             batch = self.detector.score_with_context(comments, documents, threads, sources=sources)
-        assessments = {
-            change.id: Assessment(verdict, said.marked, said.text_probabilities)
-            for change, verdict, said in zip(changes, batch.verdicts, batch.utterances, strict=True)
-        }
-        return Scored(arrivals, rules, known, plan, assessments, documents.stamp(batch.snapshots))
+        for change, verdict, said in zip(changes, batch.verdicts, batch.utterances, strict=True):
+            change.assessment = Assessment(verdict, said.marked, said.text_probabilities)
+        return Scored(arrivals, rules, stored, plan, documents.stamp(batch.snapshots))
 
     def _expiry(self) -> Expiry:
         reach, clocks = self.detector.scorer.reach, (self.detector.clock, self.lifecycle.clock)
@@ -180,7 +174,7 @@ class Pipeline:
         for change, (verdict, _) in saved.verdicts:
             self.flags += verdict.flagged
             metrics.count_verdict(verdict, Outcome.RESENT if change.resent else Outcome.SCORED, now)
-        for source in saved.alerts:
+        for source in saved.raised:
             self.alerts += 1
             metrics.ALERTS.labels(source).inc()
 

@@ -4,6 +4,7 @@ import threading
 import time
 
 import pytest
+from sqlalchemy import event
 
 from deadpan import Detector
 from deadpan.errors import Outage
@@ -212,3 +213,39 @@ def test_a_live_alert_reaches_its_topic_once_though_its_first_send_is_lost(
     [(_, sent)] = topics.read(topics.alerts)
     assert lost and len(listed(sqlite_store)) == 2
     assert sent["actionable"] and "t1_q3" in sent["comment_ids"] and "idiot" not in json.dumps(sent)
+
+
+def test_an_edit_in_an_earlier_alert_of_a_thread_raises_no_new_one(sqlite_store, scorer):
+    early, late = (
+        without_parents(quarrel(5, name, created_utc=1_700_000_000 + hours * 3600))
+        for hours, name in ((0, "a"), (9, "b"))
+    )
+    feeder = Feeder(sqlite_store, scorer)
+    feeder.feed(early + late)
+    feeder.feed([early[5] | {"body": f"{JAB} Again.", "edited": 1_700_050_000}], "edit")
+    assert [alert.comment_ids for alert in listed(sqlite_store)] == [ids(late), ids(early)]
+
+
+def test_a_batch_takes_the_same_few_statements_whatever_its_size(database, scorer):
+    """Replies overtake their parents, alerts are raised and joined, and comments change."""
+    feeder, statements = Feeder(database, scorer), []
+    assert database.salt
+    event.listen(database.engine, "before_cursor_execute", lambda *said: statements.append(said))
+
+    def counts_for(size):
+        quarrels = [quarrel(6, f"s{size}q{n}x") for n in range(size)]
+        for number, comment in enumerate(c for comments in quarrels for c in comments):
+            comment["author"] += f"_{size}_{number // 7}"
+        edits = [c[1] | {"body": "Sorry.", "edited": int(feeder.now)} for c in quarrels]
+        deletions = [{"id": ids(comments)[0], "type": "deletion"} for comments in quarrels]
+        batches = [[c[n] for c in quarrels for n in part] for part in ((0, 1, 3, 4), (2,), (5, 6))]
+        for number, batch in enumerate([*batches, edits + deletions]):
+            statements.clear()
+            feeder.commit(batch, f"size{size}:{number}", "live")
+            yield len(statements)
+
+    _, few, many = (list(counts_for(size)) for size in (1, 2, 40))
+    assert len(listed(database)) == 43
+    assert max(many[:3]) <= 30 and many[3] <= 50, many
+    # Whether a vector falls due depends on the documents' lengths, and that is four statements.
+    assert many == pytest.approx(few, abs=4)

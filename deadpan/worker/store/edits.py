@@ -4,15 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, func, update
+from sqlalchemy import Connection, Row, func, update
 
 from deadpan.model.utterance import tally
 from deadpan.worker.store.bulk import upsert
 from deadpan.worker.store.changes import BatchRules
 from deadpan.worker.store.documents import add_counts, negated, void_vectors
 from deadpan.worker.store.erasure import drop_parent_texts
-from deadpan.worker.store.plans import Rows, Transition
-from deadpan.worker.store.rows import Assessment, mark_of, to_row
+from deadpan.worker.store.plans import Transition
+from deadpan.worker.store.rows import mark_of, to_row
 from deadpan.worker.store.tables import comments, reviews
 
 # Words, and such signs as emoji and the slash of a marker. Punctuation is passed over.
@@ -23,23 +23,19 @@ _LABELS = ("feedback", "grader", "grade", "hostile", "sampled")
 def update_comments(
     connection: Connection,
     plan: Sequence[Transition],
-    assessments: Mapping[str, Assessment],
-    stored: Rows,
-    branches: Mapping[str, int | None],
+    stored: Mapping[str, Row[Any]],
     rules: BatchRules,
-) -> dict[str, dict[str, Any]]:
-    """Returns the new rows, by id. The transaction must be the only one writing."""
-    rows, edited = {}, []
+) -> list[dict[str, Any]]:
+    """Returns the new rows. The transaction must be the only one writing."""
+    rows, edited = [], []
     for change in plan:
-        if not (change.filing and change.after.comment and change.needs_exclusive_lock):
-            continue
-        old = stored[change.id]._asdict()
-        if assessment := assessments.get(change.id):
-            rows[change.id] = _rescored(old, change, assessment, branches[change.id])
-            edited.append((old, rows[change.id]))
-        else:
-            rows[change.id] = _refiled(old, change, rules)
-    upsert(connection, comments, list(rows.values()))
+        if change.filing and change.after.comment and change.needs_exclusive_lock:
+            old = stored[change.id]._asdict()
+            rows.append(
+                _rescored(old, change) if change.assessment else _refiled(old, change, rules)
+            )
+            edited += [(old, rows[-1])] if change.assessment else []
+    upsert(connection, comments, rows)
     if edited:
         lost = tally(mark_of(old) for old, _ in edited)
         gained = tally(mark_of(new) for _, new in edited)
@@ -59,17 +55,11 @@ def same_words(old: str, new: str) -> bool:
     return _WORDS.findall(old.casefold()) == _WORDS.findall(new.casefold())
 
 
-def _rescored(
-    old: dict[str, Any], change: Transition, assessment: Assessment, branch: int | None
-) -> dict[str, Any]:
+def _rescored(old: dict[str, Any], change: Transition) -> dict[str, Any]:
     """Answers and grades go on speaking for the comment only while it has the same words."""
-    row = (
-        old
-        | to_row(change, assessment, branch)
-        | {"was_flagged": old["was_flagged"] or old["flagged"]}
-    )
+    row = old | to_row(change) | {"was_flagged": old["was_flagged"] or old["flagged"]}
     if old["answers"]:
-        row["marked_unanswered"] = assessment.marked
+        row["marked_unanswered"] = row["marked"]
     if not same_words(old["body"], row["body"]):
         row |= dict.fromkeys(_LABELS)
     elif old["feedback"] is not None:
@@ -82,8 +72,7 @@ def _rescored(
 
 def _refiled(old: dict[str, Any], change: Transition, rules: BatchRules) -> dict[str, Any]:
     """The same verdict, with later times of change, or made live."""
-    comment, cause = change.after.comment, change.cause
-    assert comment
+    comment, cause = change.comment, change.cause
     row = old | {
         "edited_utc": comment.edited_utc,
         "observed_at": comment.observed_at,

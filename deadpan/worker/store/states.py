@@ -16,7 +16,7 @@ from deadpan.worker.batch import Arrival
 from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.changes import CommentState
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.plans import Filing, Known, Rows
+from deadpan.worker.store.plans import Filing, StoredStates
 from deadpan.worker.store.rows import to_comment
 from deadpan.worker.store.tables import comments, held_edits
 from deadpan.worker.store.tombstones import (
@@ -28,10 +28,10 @@ from deadpan.worker.store.tombstones import (
 )
 
 
-def read_known(
+def read_states(
     database: Database, connection: Connection, arrivals: Sequence[Arrival]
-) -> tuple[Known, Rows]:
-    """Also gives the rows of those comments that are stored."""
+) -> tuple[StoredStates, dict[str, Row[Any]]]:
+    """Returns the states, and the rows of those comments that are stored."""
     ids = {arrival.id for arrival in arrivals}
     query = select(comments).where(one_of(connection, comments.c.id, ids))
     rows = {row.id: row for row in connection.execute(query)}
@@ -58,12 +58,12 @@ def read_known(
         held = select(held_edits).where(one_of(connection, held_edits.c.comment_id, deleted))
         for row in connection.execute(held):
             edit = msgspec.json.decode(row.message, type=Comment)
-            states[row.comment_id] = states[row.comment_id]._replace(held=edit)
+            states[row.comment_id] = replace(states[row.comment_id], held=edit)
     filings = {
         name: Filing(row.origin, row.topic_id, row.source, row.flagged or bool(row.was_flagged))
         for name, row in rows.items()
     }
-    return Known(states, filings, forgotten_authors), rows
+    return StoredStates(states, filings, forgotten_authors), rows
 
 
 def with_stored_ids(connection: Connection, arrivals: Sequence[Arrival]) -> Sequence[Arrival]:
@@ -79,38 +79,9 @@ def with_stored_ids(connection: Connection, arrivals: Sequence[Arrival]) -> Sequ
     stored.update(arrival.id for arrival in arrivals if arrival.id not in unsure)
     misspelt = {name for name in unsure - stored if other_spelling(name) in stored}
     return [
-        a._replace(comment=replace(a.comment, id=other_spelling(a.id))) if a.id in misspelt else a
+        replace(a, comment=replace(a.comment, id=other_spelling(a.id))) if a.id in misspelt else a
         for a in arrivals
     ]
-
-
-def read_threads(
-    connection: Connection,
-    batch: Collection[Comment],
-    changed: Mapping[str, str | None] = {},
-    before_seq: int | None = None,
-) -> Threads:
-    """Knows which of these comments are stored, and their stored parents and grandparents.
-
-    `changed` gives the new text of stored comments, and None for those that are being erased.
-    With `before_seq`, only the comments that were stored before that one are known.
-    """
-
-    def read(ids: Collection[str], *more: Any) -> list[Row[Any]]:
-        query = select(*comments.c["id", "author_key", "parent_id"], *more)
-        if before_seq is not None:
-            query = query.where(comments.c.seq + 0 < before_seq)  # By id, and not by seq.
-        return list(connection.execute(query.where(one_of(connection, comments.c.id, ids))).all())
-
-    ids = {name for comment in batch for name in (comment.id, comment.parent_id) if name}
-    rows = read(ids, func.substr(comments.c.body, 1, MAX_PARENT_TEXT).label("body"))
-    bodies = {row.id: changed.get(row.id, row.body) for row in rows}
-    if further := {row.parent_id for row in rows if row.parent_id} - ids:
-        rows += read(further)
-    return Threads(
-        {name: body for name, body in bodies.items() if body is not None},
-        {row.id: Turn(row.author_key, row.parent_id) for row in rows},
-    )
 
 
 def _tombstone_names(message: Comment, row: Row[Any] | None) -> list[Name]:
@@ -128,9 +99,35 @@ def _with_tombstone(
     state: CommentState, message: Comment, name: Name, tombstone: Row[Any]
 ) -> CommentState:
     if name.subject == "deletion":
-        return state._replace(deleted_at=tombstone.observed_at or tombstone.buried_at)
+        return replace(state, deleted_at=tombstone.observed_at or tombstone.buried_at)
     if name.subject == "off":
-        return state._replace(switched_off=True)
+        return replace(state, switched_off=True)
     if name.subject == "text":
-        return state._replace(replaced=state.replaced | {message.body})
-    return state._replace(expired=True) if tombstone.expires_at else state._replace(forgotten=True)
+        return replace(state, replaced=state.replaced | {message.body})
+    return replace(state, expired=True) if tombstone.expires_at else replace(state, forgotten=True)
+
+
+def read_threads(
+    connection: Connection,
+    batch: Collection[Comment],
+    changed: Mapping[str, Comment | None] = {},
+    before_seq: int | None = None,
+) -> Threads:
+    """Knows which of these comments are stored, and their stored parents and grandparents.
+
+    `changed` gives comments as they will be stored, and None for those that are being erased.
+    With `before_seq`, only the comments that were stored before that one are known.
+    """
+
+    def read(ids: Collection[str], *more: Any) -> list[Row[Any]]:
+        query = select(*comments.c["id", "author_key", "parent_id"], *more)
+        if before_seq is not None:
+            query = query.where(comments.c.seq + 0 < before_seq)  # By id, and not by seq.
+        return list(connection.execute(query.where(one_of(connection, comments.c.id, ids))).all())
+
+    ids = {name for comment in batch for name in (comment.id, comment.parent_id) if name}
+    rows = read(ids, func.substr(comments.c.body, 1, MAX_PARENT_TEXT).label("body"))
+    bodies = {row.id: new.body for row in rows if (new := changed.get(row.id, row))}
+    if further := {row.parent_id for row in rows if row.parent_id} - ids:
+        rows += read(further)
+    return Threads(bodies, {row.id: Turn(row.author_key, row.parent_id) for row in rows})

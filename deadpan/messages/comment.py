@@ -86,12 +86,13 @@ class Comment(msgspec.Struct, frozen=True, kw_only=True):
 
     @classmethod
     def deletion(cls, comment_id: str, platform: str = REDDIT) -> Self:
-        """Its body makes a worker of release 0.1 pass over it."""
-        return cls(id=comment_id, body="[deleted]", platform=platform, type="deletion")
+        return cls(id=comment_id, body="", platform=platform, type="deletion")
 
     @property
     def deleted(self) -> bool:
-        """Whether a notice of removal, or a deletion tool's filler, stands in for its text."""
+        """Whether it is a deletion, or its text is a notice of removal or a tool's filler."""
+        if self.type == "deletion":
+            return True
         if "]" not in self.body and "Redact" not in self.body:
             return False
         end = self.body[-_LONGEST_NOTICE:].strip()

@@ -278,8 +278,8 @@ def with_our_names(fields: Mapping[str, Any]) -> dict[str, Any]:
     """One object's fields, read as a file's row would be. It raises `BadComment` if in doubt."""
     if "schema" in fields:
         return dict(fields)
-    own_text = next((name for name in TEXT_FIELDS if fields.get(name) is not None), None)
-    texts = {*TEXT_FIELDS, *WELL_KNOWN_NAMES["text"]} - {own_text} if own_text else ()
+    text_field = next((name for name in TEXT_FIELDS if fields.get(name) is not None), None)
+    texts = {*TEXT_FIELDS, *WELL_KNOWN_NAMES["text"]} - {text_field} if text_field else ()
     # Sorted, since the rows of one dump may have their keys in a thousand orders.
     keys = tuple(sorted(key for key in paths_in(fields) if key not in texts))
     try:

@@ -33,14 +33,14 @@ def read_platform(fields: Mapping[str, Any]) -> str:
 
 def is_post(fields: Mapping[str, Any]) -> bool:
     """Scrapers put a thread's opening post among its comments, under the thread's own id."""
-    own = str(fields.get("id"))
-    if own.startswith("t3_"):
+    name, thread = str(fields.get("id")), str(fields.get("link_id")).removeprefix("t3_")
+    if name.startswith("t3_"):
         return True
-    is_threads = own == str(fields.get("link_id")).removeprefix("t3_") and own not in ("None", "")
-    return is_threads and not fields.get("parent_id") and not own.isdecimal()
+    is_thread = name == thread and name not in ("None", "") and not name.isdecimal()
+    return is_thread and not fields.get("parent_id")
 
 
-def read_own_id(fields: Mapping[str, Any], platform: str, ours: bool) -> str | None:
+def read_comment_id(fields: Mapping[str, Any], platform: str, ours: bool) -> str | None:
     if ours and platform in (REDDIT, UNKNOWN):
         name = read_name(fields, "id")  # A number here is never Pushshift's base 10.
         if platform == UNKNOWN or (name or "").startswith("row_"):  # `replay` made that one up.
@@ -64,18 +64,15 @@ def reddit_fullname(fields: Mapping[str, Any], field: str, prefix: str) -> str |
 
         return prefix + base_repr(value, 36).lower()
     name = read_name(fields, field)
-    return (
-        name
-        if not name or name.startswith(("t1_", "t3_", "https://", "http://"))
-        else prefix + name
-    )
+    is_whole = not name or name.startswith(("t1_", "t3_", "https://", "http://"))
+    return name if is_whole else f"{prefix}{name}"
 
 
 def reddit_parent_id(fields: Mapping[str, Any]) -> str | None:
     """Pushshift gave some parents' ids in base 10, and a table then holds that number as text."""
     written = fields.get("parent_id")
     if isinstance(written, str) and (digits := written.strip().removesuffix(".0")).isdecimal():
-        own_id_is_a_number = str(fields.get("id")).strip().isdecimal()
-        in_base_10 = _ID_IN_BASE_10.fullmatch(digits) and not own_id_is_a_number
+        id_is_a_number = str(fields.get("id")).strip().isdecimal()
+        in_base_10 = _ID_IN_BASE_10.fullmatch(digits) and not id_is_a_number
         fields = {"parent_id": int(digits) if in_base_10 else digits}
     return reddit_fullname(fields, "parent_id", "t1_")

@@ -11,7 +11,7 @@ from deadpan.messages.ids import (
     has_platform,
     is_post,
     qualified_id,
-    read_own_id,
+    read_comment_id,
     read_platform,
     reddit_fullname,
     reddit_parent_id,
@@ -47,7 +47,7 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
         raise BadComment(f"schema {str(fields['schema'])[:20]!r}, where we read only {SCHEMA}")
     platform = read_platform(fields)
     if fields.get("type") == "deletion":
-        if not (deleted_id := read_own_id(fields, platform, ours)):
+        if not (deleted_id := read_comment_id(fields, platform, ours)):
             raise BadComment("a deletion with no id")
         return replace(Comment.deletion(deleted_id, platform), observed_at=_observed(fields))
     escaped = escaped and not ours and platform == REDDIT
@@ -81,7 +81,7 @@ def parse_comment(fields: Mapping[str, Any], *, escaped: bool = True) -> Comment
     title = fields.get("link_title") or fields.get("post_title")
     title = read_text(title, "link_title", escaped)[:MAX_TITLE] if isinstance(title, str) else None
     return Comment(
-        id=read_own_id(fields, platform, ours),
+        id=read_comment_id(fields, platform, ours),
         body=body,
         author=author and author_or_none(author),
         subreddit=(subreddit and subreddit_name(subreddit)) or None,
@@ -115,8 +115,8 @@ def parse_for_storage(fields: Mapping[str, Any], source: str = UNKNOWN) -> Comme
         if not parent or comment.parent_id == comment.link_id:
             parent = comment.link_id
         return replace(comment, platform=UNKNOWN, id=read_name(fields, "id"), parent_id=parent)
-    own, post, parent = (qualified_id(fields, n, source) for n in ("id", "link_id", "parent_id"))
-    return replace(comment, platform=UNKNOWN, id=own, link_id=post, parent_id=parent or post)
+    name, post, parent = (qualified_id(fields, n, source) for n in ("id", "link_id", "parent_id"))
+    return replace(comment, platform=UNKNOWN, id=name, link_id=post, parent_id=parent or post)
 
 
 def has_truth(fields: Mapping[str, Any]) -> bool:

@@ -20,10 +20,7 @@ class KnownContext(msgspec.Struct, frozen=True):
 
     author_comments: Annotated[int, Meta(description="The author's earlier comments.")]
     subreddit_comments: Annotated[int, Meta(description="The subreddit's earlier comments.")]
-    parent: Annotated[
-        bool,
-        Meta(description="Whether we had the parent comment or the title."),
-    ]
+    parent: Annotated[bool, Meta(description="Whether we had the parent comment or the title.")]
 
 
 class EvidenceSpan(msgspec.Struct, frozen=True):
@@ -31,7 +28,9 @@ class EvidenceSpan(msgspec.Struct, frozen=True):
 
     start: Annotated[int, Meta(description="The first code point in the body, from 0.")]
     end: Annotated[int, Meta(description="One past the last.")]
-    weight: Annotated[float, Meta(description="The log-odds that its passage loses without it.")]
+    weight: Annotated[
+        float, Meta(description="How far the log-odds fall when the phrase is removed.")
+    ]
 
 
 class Evidence(msgspec.Struct, frozen=True):
@@ -40,7 +39,10 @@ class Evidence(msgspec.Struct, frozen=True):
     body_sha256: Annotated[
         str, Meta(description="Of the body as scored, in UTF-8. After an edit, spans won't fit.")
     ]
-    spans: Annotated[list[EvidenceSpan], Meta(description="Up to three, the weightiest first.")]
+    spans: Annotated[
+        list[EvidenceSpan],
+        Meta(description="Up to three phrases that raised the score, the strongest first."),
+    ]
     text: Annotated[float, Meta(description="The log-odds from the text alone.")]
     author: Annotated[float, Meta(description="Added by the author's past comments and markers.")]
     subreddit: Annotated[float, Meta(description="Added by the subreddit's past comments.")]
@@ -64,8 +66,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     source: Annotated[Source, Meta(description="`adhoc` comes from `score` and `serve`.")]
     model: Annotated[str, Meta(description="The bundle's name and the start of its hash.")]
     score: Annotated[
-        float,
-        Meta(description="0 to 1, as if half of all comments were sarcastic. See `probability`."),
+        float, Meta(description="How sarcastic it looks, from 0 to 1. It is not a probability.")
     ]
     threshold: Annotated[float, Meta(description="The threshold in force for this subreddit.")]
     marker: Annotated[bool, Meta(description="The author closed a statement with `/s`.")]
@@ -75,7 +76,10 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     actionable: Annotated[
         bool, Meta(description="Flagged, live and not in shadow mode. Bots act on this alone.")
     ]
-    reason: Annotated[str, Meta(description="Fit for a Reddit report.", max_length=100)]
+    reason: Annotated[
+        str,
+        Meta(description="Why it was flagged or not, in at most 100 characters.", max_length=100),
+    ]
     context: Annotated[KnownContext, Meta(description="What was known when it was scored.")]
     evidence: Annotated[
         Evidence | None, Meta(description="Present on flags, and on all that `serve` scores.")

@@ -67,7 +67,7 @@ def accurate(data, folder):
 
 
 def _print_runs(ours, pairs, other_rates):
-    rates = {name: [run.rate() for run in own] for name, own in ours.items()}
+    rates = {name: [run.rate() for run in group] for name, group in ours.items()}
     print_rounds("Comments a second", other_rates | rates, pairs, ",.1f")
     print_table(
         "Microseconds a comment by stage, and other costs: medians",
@@ -80,8 +80,8 @@ def _print_runs(ours, pairs, other_rates):
             "Start and stop, s",
         ],
         (
-            [name, *(f"{median(x):,.0f}" for x in zip(*map(_costs, own), strict=True))]
-            for name, own in ours.items()
+            [name, *(f"{median(x):,.0f}" for x in zip(*map(_costs, group), strict=True))]
+            for name, group in ours.items()
         ),
     )
 
@@ -109,7 +109,9 @@ def delay(data, folder):
         results = interleaved(cases)
     alone, beside, _ = cases
     for rank in (50, 99):
-        figures = {n: [1000 * np.percentile(r, rank) for r in own] for n, own in results.items()}
+        figures = {
+            n: [1000 * np.percentile(r, rank) for r in group] for n, group in results.items()
+        }
         unit = f"Milliseconds at {RATE} a second, {rank}th percentile"
         print_rounds(unit, figures, [(beside, alone)])
 
@@ -146,7 +148,7 @@ def start(data, folder):
         "`score --text`": ["-m", "deadpan", "score", "--text", "Oh sure, that will help."],
         "`--help`": ["-m", "deadpan", "--help"],
     }
-    measures = {name: partial(runs.seconds_to_run, *own) for name, own in commands.items()}
+    measures = {name: partial(runs.seconds_to_run, *group) for name, group in commands.items()}
     for measure in measures.values():
         measure()  # This fills the caches.
     torch, *ours = commands

@@ -50,7 +50,7 @@ def store_without_vectors(postgres, dump):
     return reset
 
 
-def delays(kafka, postgres, real, backfill=None, rate=RATE, seconds=SECONDS, **own_settings):
+def delays(kafka, postgres, real, backfill=None, rate=RATE, seconds=SECONDS, **more_settings):
     """In seconds, one for each marked comment."""
     comments = list(multiplied(real, rate * seconds + 1, prefix="live", seed=1))
     for comment in comments[::MARK_EVERY]:
@@ -58,7 +58,7 @@ def delays(kafka, postgres, real, backfill=None, rate=RATE, seconds=SECONDS, **o
     first, *marked = (f"t1_{comment['id']}" for comment in comments[::MARK_EVERY])
     with (
         runs.stack(kafka, postgres, backfill) as (topics, settings),
-        runs.deadpan("work", **settings | own_settings) as worker,
+        runs.deadpan("work", **settings | more_settings) as worker,
         closing(KafkaProducer(bootstrap_servers=kafka.brokers)) as producer,
         closing(
             KafkaConsumer(

@@ -29,7 +29,7 @@ def page(data, folder):
     print_table(
         f"Milliseconds with {SCORED * COPIES:,} comments: median (highest) of {CALLS} calls",
         ["", *timings],
-        ([route, *(own[route] for own in timings.values())] for route in timings["SQLite"]),
+        ([route, *(seconds[route] for seconds in timings.values())] for route in timings["SQLite"]),
     )
 
 

@@ -43,8 +43,8 @@ def straightforward_loop(comments, real, sample=100):
     @torch.inference_mode()
     def run():
         began = time.perf_counter()
-        for body, own in cases:
-            for document in own:
+        for body, documents in cases:
+            for document in documents:
                 model.infer_vector(document, epochs=10)
             numbers = [model.wv.key_to_index.get(t, 0) for t in tokenize(clean(body).text)]
             words = table(torch.tensor((numbers + [0] * 100)[:100])).T

@@ -25,7 +25,9 @@ def spread(values, form=",.0f"):
 def print_rounds(unit, results, pairs, form=",.0f"):
     """The figures, and for each pair of names the ratio within a round."""
     title = f"Median of {ROUNDS} rounds (lowest to highest)"
-    print_table(title, ["", unit], ([name, spread(own, form)] for name, own in results.items()))
+    print_table(
+        title, ["", unit], ([name, spread(figures, form)] for name, figures in results.items())
+    )
 
     def ratios(ours, theirs):
         return [a / b for a, b in zip(results[ours], results[theirs], strict=True)]

@@ -35,7 +35,7 @@ class Chaos:
         environment(database_url=self.postgres.url("postgres"))
         self.workers = [self._start_worker() for _ in range(2)]
 
-    def strike(self, fault, comments):
+    def inject(self, fault, comments):
         """Feed comments, let a random share of them through, and then do the harm."""
         for worker in self.workers:
             worker.wait_ready()
@@ -145,13 +145,14 @@ def test_nothing_is_lost_or_doubled(topics, kafka_proxy, services, environment, 
     ledger, began = Ledger(topics), time.monotonic()
     with ExitStack() as cleanup:
         chaos = Chaos(ledger, services, kafka_proxy, environment, cleanup, seed)
-        plan = (FAULTS * 7)[:100] if soak else list(FAULTS)
+        plan = (FAULTS * 7)[: int(os.environ.get("FAULTS", 100))] if soak else list(FAULTS)
         chaos.chance.shuffle(plan)
         for number, fault in enumerate(plan, start=1):
-            print(f"{time.monotonic() - began:.0f} s, fault {number}: {fault}", flush=True)
-            chaos.strike(fault, comments=5000 if soak else 400)
+            state = f"{time.monotonic() - began:.0f} s, {topics.unread():,} unread"
+            print(f"{state}, fault {number}: {fault}", flush=True)
+            chaos.inject(fault, comments=5000 if soak else 400)
 
-        comments, flags = ledger.check(seconds=600)
+        comments, flags = ledger.check()
         for worker in chaos.workers:
             worker.wait_ready().stop()
     for worker in services.started:

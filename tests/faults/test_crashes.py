@@ -82,10 +82,10 @@ def test_a_killed_replay_resumes_and_repeats_only_identical_flags(deadpan, crash
     copies = defaultdict(list)
     for flag in printed + last.rows:
         copies[flag["comment_id"]].append(flag)
-    assert all(copy == own[0] for own in copies.values() for copy in own)
-    assert any(len(own) > 1 for own in copies.values())
+    assert all(copy == same[0] for same in copies.values() for copy in same)
+    assert any(len(same) > 1 for same in copies.values())
     scores = {flag["comment_id"]: flag["score"] for flag in expected}
-    assert {name: own[0]["score"] for name, own in copies.items()} == pytest.approx(
+    assert {name: same[0]["score"] for name, same in copies.items()} == pytest.approx(
         scores, abs=1e-4
     )
     assert stored.document_counts() == expected_counts(comments)

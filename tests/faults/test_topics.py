@@ -23,8 +23,8 @@ def follow(topics, sqlite_store):
     def start(lifecycle=None, **options):
         cluster = Cluster(Settings())
         consumers.append(cluster.consumer(topics.group, auto_offset_reset="none", **options))
-        own = lifecycle or Lifecycle()
-        source = KafkaSource(consumers[-1], Mock(), cluster.settings, own, sqlite_store)
+        watched = lifecycle or Lifecycle()
+        source = KafkaSource(consumers[-1], Mock(), cluster.settings, watched, sqlite_store)
         return source, consumers[-1]
 
     yield start

@@ -1,5 +1,6 @@
 """Deliveries in this process, a step at a time, with a clock that the test can move."""
 
+import dataclasses
 import time
 
 from msgspec.structs import replace
@@ -7,8 +8,8 @@ from sqlalchemy import insert
 
 from deadpan.messages.verdict import KnownContext, Verdict
 from deadpan.worker.config.settings import load_settings
+from deadpan.worker.delivery.destinations import open_destinations
 from deadpan.worker.delivery.dispatcher import Dispatcher
-from deadpan.worker.delivery.report import open_destinations
 from deadpan.worker.delivery.rules import Rules
 from deadpan.worker.grading.grader import Grader
 from deadpan.worker.store.alert_tables import alert_comments, alerts
@@ -68,10 +69,11 @@ class Delivering:
         self.ahead, self.results = 0, []
         lifecycle, rules = Hurried(), Rules(load_settings(), **options)
         lifecycle.clock = self.now
+        if rules.confirm:
+            rules = dataclasses.replace(rules, grader=Grader(rules.settings, database, lifecycle))
         destinations = open_destinations(database, rules, lifecycle)
-        grader = Grader(rules.settings, database, lifecycle) if rules.confirm else None
         self.dispatcher = Dispatcher(
-            destinations, database, rules, lifecycle, self.results.append, grader, self.now
+            destinations, database, rules, lifecycle, self.results.append, self.now
         )
 
     def now(self):

@@ -38,7 +38,7 @@ class Feeder:
         pass
 
     def send(self, verdicts, rejections):
-        self._sent += [judged.verdict for judged in verdicts]
+        self._sent += [verdict for verdict, _ in verdicts]
 
 
 def _batch(comments, origin, source):

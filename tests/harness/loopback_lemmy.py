@@ -241,31 +241,33 @@ class LoopbackLemmy:
         return self._types.make("PagedResponse", {"items": items, **more})
 
     def _view(self, number):
-        own, piefed = self.comments[number], self.software == "piefed"
-        written = datetime.fromtimestamp(own["published"], UTC).isoformat().replace("+00:00", "Z")
+        comment, piefed = self.comments[number], self.software == "piefed"
+        written = (
+            datetime.fromtimestamp(comment["published"], UTC).isoformat().replace("+00:00", "Z")
+        )
         updated = "updated_at" if self.software == "lemmy-1.0" else "updated"
         return {
             "comment": {
                 "id": number,
-                **({updated: own["edited"]} if "edited" in own else {}),
+                **({updated: comment["edited"]} if "edited" in comment else {}),
                 "body" if piefed else "content": ""
-                if own["deleted"] or own["removed"]
-                else own["body"],
+                if comment["deleted"] or comment["removed"]
+                else comment["body"],
                 "published_at" if self.software == "lemmy-1.0" else "published": written,
-                **{name: own[name] for name in ("ap_id", "path", "deleted", "removed")},
-                "distinguished": own.get("distinguished", False),
+                **{name: comment[name] for name in ("ap_id", "path", "deleted", "removed")},
+                "distinguished": comment.get("distinguished", False),
             },
             "creator": {
-                "user_name" if piefed else "name": own["author"],
-                "bot" if piefed else "bot_account": own["bot"],
-                "deleted": own.get("account_deleted", False),
-                self._actor_field: f"https://far.example/u/{own['author']}",
+                "user_name" if piefed else "name": comment["author"],
+                "bot" if piefed else "bot_account": comment["bot"],
+                "deleted": comment.get("account_deleted", False),
+                self._actor_field: f"https://far.example/u/{comment['author']}",
             },
             "post": {
-                "title" if piefed else "name": own["title"],
+                "title" if piefed else "name": comment["title"],
                 "ap_id": f"https://{self.host}/post/1",
             },
-            "community": self._community(own["community"]),
+            "community": self._community(comment["community"]),
         }
 
     def _community(self, name):

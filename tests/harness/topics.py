@@ -1,6 +1,7 @@
 """One test's topics, reached with plain kafka-python and none of our code."""
 
 import json
+import time
 from contextlib import closing, suppress
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
@@ -84,14 +85,17 @@ class Topics:
         return [flag for _, flag in self.read(self.flags)]
 
     def wait_drained(self, seconds=180, pause=0.1):
+        """It fails only if the workers commit nothing for `seconds`, so a slow machine passes."""
         with self._consumer(group_id=self.group) as consumer:
             ends = consumer.end_offsets(self._partitions(consumer, self.comments, self.backfill))
-            wait_until(
-                lambda: all((consumer.committed(p) or 0) >= end for p, end in ends.items()),
-                "the workers have committed everything",
-                seconds,
-                pause,
-            )
+
+            def behind():
+                return sum(max(0, end - (consumer.committed(p) or 0)) for p, end in ends.items())
+
+            while left := behind():
+                what = f"the workers commit any of the last {left} messages"
+                wait_until(lambda: behind() < left, what, seconds, pause)
+                time.sleep(pause if behind() else 0)
 
     def unread(self):
         with self._consumer(group_id=self.group) as consumer:

@@ -53,4 +53,4 @@ class Watching:
         return self.verdicts
 
     def send(self, verdicts, rejections):
-        self.verdicts += [judged.verdict for judged in verdicts]
+        self.verdicts += [verdict for verdict, _ in verdicts]

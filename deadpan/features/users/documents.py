@@ -28,7 +28,7 @@ class TextProbabilities(NamedTuple):
 
 class Counts(NamedTuple):
     comments: int = 0
-    judged: int = 0
+    labelled: int = 0
     """Comments of which we know whether the author meant sarcasm."""
     marked: int = 0
     """Judged comments that were sarcastic."""
@@ -53,8 +53,8 @@ def record(author: Counts, everyone: Counts) -> float:
     One formula fits both a balanced training file and a live stream: where markers are rare, a
     comment without one says almost nothing.
     """
-    base_odds = (everyone.marked + 1) / (everyone.judged - everyone.marked + 100)
-    unmarked = author.judged - author.marked
+    base_odds = (everyone.marked + 1) / (everyone.labelled - everyone.marked + 100)
+    unmarked = author.labelled - author.marked
     shift = math.log1p(author.marked / RECORD_PRIOR) - math.log1p(
         unmarked * base_odds / RECORD_PRIOR
     )

@@ -9,9 +9,7 @@ import typer
 from deadpan.errors import UserError
 from deadpan.worker.commands.options import Config, MetricsPort, OutputFormat, read_settings
 from deadpan.worker.commands.output import Format, write_lines
-from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.service.logs import printable
-from deadpan.worker.service.monitor import start_service
 
 if TYPE_CHECKING:
     from deadpan.worker.delivery.rules import Result
@@ -57,11 +55,6 @@ def report(
     from_kafka = bool(settings.kafka_brokers) and not source
     if source not in (None, "-") or (not from_kafka and sys.stdin.isatty()):
         raise UserError("Pipe flags in or set up Kafka, or else run deadpan watch --send.")
-    lifecycle = Lifecycle(["kafka"] if from_kafka else [])
-    if from_kafka or metrics_port is not None:
-        start_service(lifecycle, settings.metrics_host, settings.metrics_ports(9705))
-    elif send:
-        lifecycle.stop_on_signals()
 
     def show(result: "Result") -> None:
         if form.is_table:
@@ -70,4 +63,5 @@ def report(
             write_lines([result])
 
     rules = Rules(settings, threads, confirm, hostile)
-    run_report(rules, lifecycle, show, sending=send, from_kafka=from_kafka, ledger=ledger)
+    monitored = from_kafka or metrics_port is not None
+    run_report(rules, show, sending=send, from_kafka=from_kafka, monitored=monitored, ledger=ledger)

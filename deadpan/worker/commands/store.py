@@ -9,7 +9,7 @@ import typer
 from rich.table import Table
 
 from deadpan.errors import Outage, UserError
-from deadpan.messages.comment import author_name, comment_ids, typed_author_keys
+from deadpan.messages.comment import author_name
 from deadpan.messages.names import shown_name
 from deadpan.messages.times import iso_time
 from deadpan.worker.commands.options import (
@@ -25,10 +25,12 @@ from deadpan.worker.platforms.registry import subreddit_keys
 
 if TYPE_CHECKING:
     from deadpan.worker.config.settings import Settings
-    from deadpan.worker.store.database import Database
 
 log = logging.getLogger(__name__)
-_SECONDS_FOR_READERS = 10
+_NO_LOG = (
+    "No erasures are logged in %s. Run this where forget was run, or repeat by hand each forget "
+    "since the backup."
+)
 reviewers_app = typer.Typer(
     cls=CommandGroup, help="Give moderators tokens of their own for the review page."
 )
@@ -63,78 +65,34 @@ def forget(
     ] = False,
 ) -> None:
     """Erase an author or a comment from the database, for good."""
-    from deadpan.worker.store.erasure import forget_author, forget_comments, namesakes
-    from deadpan.worker.store.erasure_log import Erasure, append_erasures, erasure_log_of
-    from deadpan.worker.store.ledger import carry_over_ledger
-    from deadpan.worker.store.queries import id_behind
+    from deadpan.worker.store import forget as erasing
     from deadpan.worker.store.schema import open_store
-    from deadpan.worker.store.tombstones import digest_of
 
     if bool(author) + bool(comment) + again != 1:
         raise UserError("Give either --author NAME or --comment ID, or else --again alone.")
     settings = read_settings(config)
-    now = int(time.time())
-    if again:
-        _forget_again(settings, now)
-        return
     with open_store(settings, create=False) as database:
-        carry_over_ledger(database)
-        keys = sorted(typed_author_keys(author)) if author else []
-        ids = comment_ids(id_behind(database, comment.strip())) if comment else set()
-        digests = [digest_of(database, "author", key) for key in keys]
-        digests += [digest_of(database, "comment", min(ids))] if ids else []
-        append_erasures(erasure_log_of(database, settings), [Erasure(d, now) for d in digests])
-        if author:
-            erased = sum(forget_author(database, key, now) for key in keys)
-        else:
-            erased = forget_comments(database, ids, now)
-        _wait_for_flush(database)
-        others = namesakes(database, keys[0]) if author else []
-        said = f"Erased {erased:,} comment{'' if erased == 1 else 's'} from {database}."
-        if not erased:
-            said = f"Nothing in {database} matches {author or comment!r}."
-    if others:
-        names = ", ".join(repr(shown_name(key)) for key in others)
+        erasure_log = erasing.erasure_log_of(database, settings)
+        if again:
+            erased = erasing.forget_again(database, erasure_log)
+            log.info("Erased %d comments from %s again.", erased, database)
+            if not erasure_log.exists():
+                log.warning(_NO_LOG, erasure_log)
+            return
+        erased, namesakes = erasing.forget(database, erasure_log, author, comment)
+    said = f"Erased {erased:,} comment{'' if erased == 1 else 's'} from {database}."
+    if not erased:
+        said = f"Nothing in {database} matches {author or comment!r}."
+    if namesakes:
+        names = ", ".join(repr(shown_name(key)) for key in namesakes)
         said += f" Still stored, under the same name elsewhere: {names}. Give one to --author."
-    if others and not erased:
+    if namesakes and not erased:
         raise UserError(said)
     log.info("%s A replay will store nothing under that %s.", said, "name" if author else "id")
-    log.info("%s", _copies_in_kafka(settings, now))
+    log.info("%s", _copies_in_kafka(settings))
 
 
-def _forget_again(settings: "Settings", now: int) -> None:
-    from deadpan.worker.store.erasure_log import erase_again, erasure_log_of, read_erasures
-    from deadpan.worker.store.positions import set_rewound_at
-    from deadpan.worker.store.schema import open_store
-
-    with open_store(settings, create=False) as database:
-        erasure_log = erasure_log_of(database, settings)
-        erasures = read_erasures(erasure_log)
-        erased = erase_again(database, erasures, now)
-        set_rewound_at(database, None)
-        _wait_for_flush(database)
-        log.info("Erased %d comments from %s again.", erased, database)
-    if not erasures:
-        log.warning(
-            "No erasures are logged in %s. Run this where forget was run, or repeat by hand each "
-            "forget since the backup.",
-            erasure_log,
-        )
-
-
-def _wait_for_flush(database: "Database") -> None:
-    deadline = time.monotonic() + _SECONDS_FOR_READERS
-    while not database.flush_erasures():
-        if time.monotonic() > deadline:
-            raise UserError(
-                f"The rows are deleted, but their text is still in the files of {database}, since "
-                "another program is reading it, such as a backup. Run this command again when "
-                "that has ended."
-            )
-        time.sleep(0.1)
-
-
-def _copies_in_kafka(settings: "Settings", now: int) -> str:
+def _copies_in_kafka(settings: "Settings") -> str:
     from deadpan.worker.kafka.cluster import Cluster
     from deadpan.worker.kafka.topics import longest_life
 
@@ -147,7 +105,7 @@ def _copies_in_kafka(settings: "Settings", now: int) -> str:
         return f"{error} So we can't say when, but {unknown}."
     if seconds is None:
         return "Copies in Kafka will never expire: set retention.ms on our topics."
-    return f"Copies in Kafka will have expired by {iso_time(now + seconds)} UTC."
+    return f"Copies in Kafka will have expired by {iso_time(int(time.time()) + seconds)} UTC."
 
 
 @reviewers_app.command(cls=Command)

@@ -1,15 +1,12 @@
 """`ingest`, `work`, `watch` and `replay`: the commands that run comments through the pipeline."""
 
-import logging
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from deadpan.errors import Outage, UserError
+from deadpan.errors import UserError
 from deadpan.messages.fields import Columns
-from deadpan.worker.batch import Outcome, log_rejections
 from deadpan.worker.commands.options import (
     ColumnNames,
     Config,
@@ -27,19 +24,12 @@ from deadpan.worker.commands.options import (
     read_settings,
 )
 from deadpan.worker.commands.output import Format, PrintSink
-from deadpan.worker.platforms.registry import subreddit_keys
-from deadpan.worker.service import metrics
-from deadpan.worker.service.lifecycle import Interval, Lifecycle
-from deadpan.worker.service.monitor import start_service
+from deadpan.worker.platforms.registry import EXAMPLES, subreddit_keys
+from deadpan.worker.service.lifecycle import Lifecycle
 
 if TYPE_CHECKING:
-    from deadpan.worker.config.policies import Policies
-    from deadpan.worker.config.settings import Settings
-    from deadpan.worker.platforms.platform import Feed
-    from deadpan.worker.store.database import Database
-    from deadpan.worker.stream.pipeline import Pipeline
+    from deadpan.worker.stream.live_source import LiveInputs
 
-log = logging.getLogger(__name__)
 MoreSubreddits = Annotated[
     list[str] | None, typer.Argument(metavar="[-]", help="Read JSON Lines from standard input.")
 ]
@@ -57,41 +47,10 @@ def ingest(
     config: Config = None,
 ) -> None:
     """Send live comments from Discourse, Lemmy, PieFed, Reddit or a pipe to the comments topic."""
-    from deadpan.worker.kafka.cluster import Cluster
-    from deadpan.worker.kafka.publisher import Publisher
-    from deadpan.worker.store.database import Database
-    from deadpan.worker.store.schema import ensure_schema
-    from deadpan.worker.stream.live_source import LiveSource
+    from deadpan.worker.stream.ingest import run_ingest
 
     settings = read_settings(config, metrics_port=metrics_port)
-    lifecycle = Lifecycle(["kafka"])
-    database = Database.from_settings(settings) if settings.database_url else None
-    feeds = _feeds(
-        (subreddit or []) + (more or []), column, platform, settings, lifecycle, database
-    )
-    cluster = Cluster(settings)
-    start_service(lifecycle, settings.metrics_host, settings.metrics_ports(9701))
-    if not any(feed.server for feed in feeds):
-        database = None
-    elif not database:
-        log.warning(
-            "DEADPAN_DATABASE_URL is unset, so no cursor is saved, and stored comments aren't "
-            "checked for deletion."
-        )
-    else:
-        with suppress(Outage):
-            ensure_schema(database)
-
-    with Publisher(cluster, settings.kafka_comments_topic, lifecycle) as publisher:
-        publisher.publish([])
-        idle_check = Interval(10)
-        with LiveSource(feeds, database, lifecycle, needs_database=False) as source:
-            while (batch := source.poll(settings.batch_size)) is not None:
-                log_rejections(batch.rejections)
-                metrics.COMMENTS.labels("live", Outcome.REJECTED).inc(len(batch.rejections))
-                if batch or idle_check.due():
-                    publisher.publish([arrival.comment for arrival in batch.arrivals])
-                    source.advance()
+    run_ingest(_inputs((subreddit or []) + (more or []), column, platform), settings)
 
 
 def work(
@@ -102,22 +61,10 @@ def work(
     config: Config = None,
 ) -> None:
     """Score the comments in Kafka, and send flags to the flags topic."""
-    from deadpan.worker.kafka.cluster import Cluster
-    from deadpan.worker.store.database import Database
+    from deadpan.worker.stream.kafka_worker import run_worker
 
     settings = read_settings(config, model=model, device=device, metrics_port=metrics_port)
-    if not (settings.kafka_brokers and settings.database_url):
-        raise UserError(
-            "work needs both DEADPAN_KAFKA_BROKERS and DEADPAN_DATABASE_URL: set them, or use "
-            "deadpan watch or deadpan replay, which need no server."
-        )
-    cluster, policies = Cluster(settings), read_policies(config, threshold)
-    lifecycle = Lifecycle(["database", "kafka"])
-    with Database.from_settings(settings) as database:
-        start_service(lifecycle, settings.metrics_host, settings.metrics_ports(9702))
-        from deadpan.worker.stream import kafka_worker
-
-        kafka_worker.work(cluster, _pipeline(database, settings, policies, lifecycle))
+    run_worker(settings, read_policies(config, threshold))
 
 
 def watch(
@@ -137,40 +84,17 @@ def watch(
     config: Config = None,
 ) -> None:
     """Score live comments from Discourse, Lemmy, PieFed, Reddit or a pipe, and raise alerts."""
-    from deadpan.worker.delivery.one_process import OneProcess
-    from deadpan.worker.store.database import Database
-    from deadpan.worker.stream.live_source import LiveSource
-    from deadpan.worker.stream.outbox import OutboxSink
+    from deadpan.worker.delivery.watch import run_watch
 
     settings = read_settings(config, model=model, device=device, metrics_port=metrics_port)
     policies = read_policies(config, threshold)
-    lifecycle = Lifecycle(["database"])
-    with Database.from_settings(settings) as database:
-        names = (subreddit or []) + (more or []) or (settings.communities or "").split(",")
-        feeds = _feeds(
-            [name.strip() for name in names], column, platform, settings, lifecycle, database
-        )
-        printer = PrintSink(form, everything=everything)
-        parts = OneProcess(printer, settings, database, lifecycle, send=send)
-        start_service(lifecycle, settings.metrics_host, settings.metrics_ports(9703))
-        pipeline = _pipeline(database, settings, policies, lifecycle)
-        pipeline.outbox = [feed.server or feed.name for feed in feeds]
-        sink = OutboxSink(parts, pipeline)
-        sink.send_undelivered()
-        with LiveSource(feeds, database, lifecycle) as source, parts.running(pipeline.detector):
-            pipeline.run(source, sink)
+    names = (subreddit or []) + (more or []) or (settings.communities or "").split(",")
+    inputs = _inputs([name.strip() for name in names], column, platform)
+    run_watch(inputs, settings, policies, PrintSink(form, everything=everything), send=send)
 
 
-def _feeds(
-    names: list[str],
-    column: list[str] | None,
-    platform: str | None,
-    settings: "Settings",
-    lifecycle: Lifecycle,
-    database: "Database | None",
-) -> list["Feed"]:
-    from deadpan.worker.platforms.pipe import PipeFeed
-    from deadpan.worker.platforms.registry import EXAMPLES, open_feeds
+def _inputs(names: list[str], column: list[str] | None, platform: str | None) -> "LiveInputs":
+    from deadpan.worker.stream.live_source import LiveInputs
 
     keys = subreddit_keys((name for name in names if name != "-"), instances=True)
     if not (keys or "-" in names):
@@ -180,28 +104,7 @@ def _feeds(
         )
     if (column or platform) and "-" not in names:
         raise UserError("--column and --platform describe piped lines: give - too, or drop them.")
-    feeds = open_feeds(keys, settings, lifecycle, database)
-    for feed in feeds:
-        lifecycle.depend_on(feed.server or feed.name)
-    if "-" in names:
-        feeds.append(PipeFeed(lifecycle.stopping, columns=Columns.parse(column), platform=platform))
-    return feeds
-
-
-def _pipeline(
-    database: "Database", settings: "Settings", policies: "Policies", lifecycle: Lifecycle
-) -> "Pipeline":
-    from deadpan.worker.config.detector import load_detector
-    from deadpan.worker.store.retention import apply_retention_setting
-    from deadpan.worker.store.schema import ensure_schema
-    from deadpan.worker.stream.pipeline import Pipeline
-
-    detector = load_detector(settings, policies)
-    detector.warm_up()
-    lifecycle.retry("database", lambda: ensure_schema(database))
-    lifecycle.retry("database", lambda: apply_retention_setting(database, settings))
-    log.info("Scoring with %s, into %s.", detector.scorer.id, database)
-    return Pipeline(database, detector, settings, lifecycle, unattended=True)
+    return LiveInputs(keys, Columns.parse(column) if "-" in names else None, platform)
 
 
 def replay(
@@ -240,9 +143,7 @@ def replay(
 
     lifecycle = Lifecycle()
     with throwaway_store() if fresh else open_store(settings) as database:
-        backfill = Backfill(
-            database, settings, filters, lifecycle, columns=columns, throwaway=fresh
-        )
+        backfill = Backfill(database, settings, filters, columns, lifecycle, throwaway=fresh)
         lifecycle.stop_on_signals()
         if publish:
             backfill.publish(files)

@@ -67,7 +67,7 @@ class Chat:
 
     def _service(self) -> Any:
         if not (service := apprise.Apprise.instantiate(self._url)):
-            raise UserError("Apprise doesn't know a URL for notices: see docs/bots.md.")
+            raise UserError("Apprise doesn't know a URL for notices: see docs/moderators.md.")
         return service
 
 

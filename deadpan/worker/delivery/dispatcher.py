@@ -19,7 +19,6 @@ from deadpan.messages.verdict import Verdict
 from deadpan.worker.delivery.destinations import ChatDestination, Destination
 from deadpan.worker.delivery.rules import Result, Rules, Skip
 from deadpan.worker.delivery.sender import Sender
-from deadpan.worker.grading.grader import Grader
 from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Interval, Lifecycle
 from deadpan.worker.store import alerts, deliveries, notice_facts
@@ -42,12 +41,11 @@ class Dispatcher:
     rules: Rules
     lifecycle: Lifecycle
     show: Callable[[Result], None]
-    grader: Grader | None = None
     clock: Callable[[], float] = time.time
     senders: list[Sender] = field(init=False)
 
     def __post_init__(self) -> None:
-        shared = self.database, self.rules, self.lifecycle, self.show, self.grader, self.clock
+        shared = self.database, self.rules, self.lifecycle, self.show, self.clock
         self.senders = [Sender(destination, *shared) for destination in self.destinations]
         self._chats = [d.name for d in self.destinations if isinstance(d, ChatDestination)]
         self._tidying = Interval(_SECONDS_BETWEEN_TIDYING)

@@ -2,8 +2,7 @@
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -17,8 +16,7 @@ from deadpan.worker.delivery.destinations import (
     with_words,
 )
 from deadpan.worker.delivery.rules import Result, Rules, Skip
-from deadpan.worker.delivery.second_opinion import check_with_grader
-from deadpan.worker.grading.grader import Grader, NoGrade
+from deadpan.worker.grading.grader import NoGrade
 from deadpan.worker.platforms.platform import Refused
 from deadpan.worker.platforms.registry import REPORTABLE_NETWORKS
 from deadpan.worker.service.lifecycle import Lifecycle
@@ -33,7 +31,6 @@ class DryRun:
     rules: Rules
     lifecycle: Lifecycle
     show: Callable[[Result], None]
-    grader: Grader | None = None
     _sent: dict[str | None, deque[tuple[float, str | None]]] = field(
         default_factory=lambda: defaultdict(deque)
     )
@@ -52,10 +49,6 @@ class DryRun:
                 state, detail = State.UNGRADED, str(error)
             self.show(Result(flag.comment_id, flag.permalink, state, detail))
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        yield
-
     def _reason(self, flag: Verdict) -> str:
         self.rules.check_hostility(flag)
         takers = [destination for destination in self.destinations if destination.takes(flag)]
@@ -71,16 +64,12 @@ class DryRun:
             sent.popleft()
         by_author = sum(author == flag.author for _, author in sent if author)
         self.rules.check_caps(len(sent), by_author)
-        if self.grader:
-            self.lifecycle.retry("llm", partial(check_with_grader, self.grader, self.rules, flag))
+        self.lifecycle.retry("llm", partial(self.rules.check_with_grader, flag))
         reason = flag.reason
         if platform and self.rules.threads:
             target = self.lifecycle.retry(platform.reporter.server, partial(platform.find, flag))
             reason = with_words(flag, target.body)
         sent.append((now, flag.author))
         self._ids.add(flag.comment_id)
-        if flag.actionable:
-            return reason
-        return reason + (
-            " (but for shadow mode)" if flag.source == "live" else " (had it been live)"
-        )
+        proviso = "but for shadow mode" if flag.source == "live" else "had it been live"
+        return reason if flag.actionable else f"{reason} ({proviso})"

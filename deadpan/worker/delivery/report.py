@@ -7,27 +7,25 @@ import select
 import sys
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from deadpan.errors import DeadpanError, Outage, UserError
+from deadpan.errors import DeadpanError, UserError
 from deadpan.messages.json_objects import MAX_LINE
 from deadpan.messages.verdict import Verdict
-from deadpan.worker.delivery.destinations import ChatDestination, Destination, PlatformDestination
+from deadpan.worker.delivery.destinations import open_destinations
 from deadpan.worker.delivery.dispatcher import Dispatcher
 from deadpan.worker.delivery.dry_run import DryRun
-from deadpan.worker.delivery.notices import Notices
-from deadpan.worker.delivery.rules import PHRASES, Result, Rules
+from deadpan.worker.delivery.rules import Result, Rules, Tally
 from deadpan.worker.grading.grader import Grader
-from deadpan.worker.platforms.registry import open_reporters
-from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Lifecycle
+from deadpan.worker.service.monitor import start_service
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.deliveries import State
 from deadpan.worker.store.ledger import carry_over_ledger
@@ -39,91 +37,48 @@ _IDLE_SECONDS = 0.5
 _SECONDS_TO_DRAIN = 3
 
 
-class Tally:
-    """Counts and shows each result. Threads may share it."""
-
-    def __init__(self, show: Callable[[Result], None]) -> None:
-        self._show, self._counts, self._lock = show, Counter[State](), threading.Lock()
-        for state in PHRASES:
-            metrics.REPORTS.labels("flag", state)
-
-    def __call__(self, result: Result) -> None:
-        metrics.REPORTS.labels(result.kind, result.outcome).inc()
-        with self._lock:
-            self._counts[result.outcome] += 1
-            self._show(result)
-
-    def __str__(self) -> str:
-        counts = (f"{n:,} {phrase}" for s, phrase in PHRASES.items() if (n := self._counts[s]))
-        return ", ".join(counts) or "none"
-
-
-def open_destinations(
-    database: Database, rules: Rules, lifecycle: Lifecycle, *, sending: bool = True
-) -> list[Destination]:
-    """Raises `UserError` for a wrong password or URL. A platform that is down holds nothing up."""
-    settings = rules.settings
-    reporters = open_reporters(settings, lifecycle, sending=sending)
-    found: list[Destination] = [PlatformDestination(n, r, rules) for n, r in reporters.items()]
-    if settings.notify_url:
-        from deadpan.worker.delivery.chat import open_chats
-
-        chats = open_chats(settings.notify_url.get_secret_value())
-        found += [ChatDestination(chat, Notices(database, settings), rules) for chat in chats]
-    if sending and not found:
-        raise UserError(
-            "There is nowhere to send to: set DEADPAN_NOTIFY_URL for a chat, or an account with "
-            "DEADPAN_LEMMY_ACCOUNT and DEADPAN_LEMMY_PASSWORD, or with DEADPAN_REDDIT_USERNAME and "
-            "DEADPAN_REDDIT_PASSWORD."
-        )
-    for reporter in reporters.values() if sending else ():
-        try:
-            reporter.sign_in()
-        except Outage as outage:
-            log.warning("Can't sign in as %s yet. %s", reporter.account, outage)
-    return found
-
-
 def run_report(
     rules: Rules,
-    lifecycle: Lifecycle,
     show: Callable[[Result], None],
     *,
     sending: bool,
     from_kafka: bool,
+    monitored: bool,
     ledger: Path | None,
 ) -> None:
+    """Run until the pipe ends, or until told to stop. If `monitored`, it serves metrics."""
     settings, tally = rules.settings, Tally(show)
-    with Database.from_settings(settings) as database:
+    lifecycle = Lifecycle(["kafka"] if from_kafka else [])
+    if monitored:
+        start_service(lifecycle, settings.metrics_host, settings.metrics_ports(9705))
+    elif sending:
+        lifecycle.stop_on_signals()
+    with Database.from_settings(settings) as database, ExitStack() as stack:
+        if rules.confirm or (rules.hostile and settings.llm_url):
+            rules = replace(rules, grader=Grader(settings, database, lifecycle))
         destinations = open_destinations(database, rules, lifecycle, sending=sending)
-        needs_grader = rules.confirm or (rules.hostile and settings.llm_url)
-        grader = Grader(settings, database, lifecycle) if needs_grader else None
-        if sending or grader:
+        if sending or rules.grader:
             lifecycle.retry("deliveries", lambda: ensure_schema(database))
+        stack.callback(log.info, "Flags and notices: %s.", tally)
         taker: Dispatcher | DryRun
         if sending:
             lifecycle.retry("deliveries", lambda: carry_over_ledger(database, ledger))
-            taker = Dispatcher(destinations, database, rules, lifecycle, tally, grader)
+            taker = Dispatcher(destinations, database, rules, lifecycle, tally)
+            stack.enter_context(taker.running())
         else:
             log.info("This is a dry run, for flags. deadpan alerts lists alerts. --send sends.")
-            taker = DryRun(destinations, rules, lifecycle, tally, grader)
-        if sending and from_kafka and settings.notify_url and not settings.database_url:
+            taker = DryRun(destinations, rules, lifecycle, tally)
+        if not from_kafka:
+            _follow_pipe(partial(_take_lines, taker), lifecycle)
+            return
+        from deadpan.worker.kafka.flags import follow_flags
+
+        if sending and settings.notify_url and not settings.database_url:
             log.warning(
                 "Alerts and the digest come from the workers' DEADPAN_DATABASE_URL: set it."
             )
-        take = partial(_take_lines, taker)
-        try:
-            with taker.running():
-                if from_kafka:
-                    from deadpan.worker.kafka.cluster import Cluster
-                    from deadpan.worker.kafka.flags import follow_flags
-
-                    group = f"{settings.kafka_group_id}.report{'' if sending else '-dry-run'}"
-                    follow_flags(Cluster(settings), group, lambda line: take([line]), lifecycle)
-                else:
-                    _follow_pipe(take, lifecycle)
-        finally:
-            log.info("Flags and notices: %s.", tally)
+        group = f"{settings.kafka_group_id}.report{'' if sending else '-dry-run'}"
+        follow_flags(settings, group, partial(_take_lines, taker), lifecycle)
 
 
 def _take_lines(taker: Dispatcher | DryRun, lines: Sequence[bytes]) -> None:

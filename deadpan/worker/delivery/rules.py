@@ -1,16 +1,26 @@
 """Which flags are sent, how many, and what we say became of each."""
 
 import logging
+import threading
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
 import msgspec
 
 from deadpan.errors import DeadpanError
+from deadpan.messages.grade import Question
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.messages.verdict import Verdict
+from deadpan.model.utterance import UNSURE
 from deadpan.worker.config.settings import Settings
+from deadpan.worker.grading.grader import Grader, NoGrade
+from deadpan.worker.service import metrics
 from deadpan.worker.store.deliveries import Kind, State
+from deadpan.worker.store.grades import save_grade
+from deadpan.worker.store.queries import find_comment
+from deadpan.worker.store.rows import to_comment
 
 log = logging.getLogger(__name__)
 HOSTILE = 0.5
@@ -57,6 +67,25 @@ class Result(msgspec.Struct):
         return ": ".join(filter(None, [about, outcome, self.detail]))
 
 
+class Tally:
+    """Counts and shows each result. Threads may share it."""
+
+    def __init__(self, show: Callable[[Result], None]) -> None:
+        self._show, self._counts, self._lock = show, Counter[State](), threading.Lock()
+        for state in PHRASES:
+            metrics.REPORTS.labels("flag", state)
+
+    def __call__(self, result: Result) -> None:
+        metrics.REPORTS.labels(result.kind, result.outcome).inc()
+        with self._lock:
+            self._counts[result.outcome] += 1
+            self._show(result)
+
+    def __str__(self) -> str:
+        counts = (f"{n:,} {phrase}" for s, phrase in PHRASES.items() if (n := self._counts[s]))
+        return ", ".join(counts) or "none"
+
+
 class Skip(DeadpanError):
     """This is not to be sent, for the reason that `state` gives."""
 
@@ -67,10 +96,14 @@ class Skip(DeadpanError):
 
 @dataclass(frozen=True)
 class Rules:
+    """Each check raises `Skip` for a flag that is not to be sent."""
+
     settings: Settings
     threads: str | None = None
     confirm: bool = False
     hostile: bool = False
+    grader: Grader | None = None
+    """`confirm` needs one. `hostile` asks it about flags from a bundle that gives no hostility."""
 
     def check_live(self, flag: Verdict, now: float) -> None:
         if not flag.actionable:
@@ -79,16 +112,33 @@ class Rules:
             raise Skip(State.TOO_OLD)
 
     def check_hostility(self, flag: Verdict) -> None:
-        if self.needs_hostile_grade(flag) or (self.settings.send_every_flag and not self.hostile):
+        if self._needs_hostile_grade(flag) or (self.settings.send_every_flag and not self.hostile):
             return
         if flag.hostility is None:
             _warn_of_bundle(flag.model)
         if (flag.hostility or 0) < HOSTILE:
             raise Skip(State.NOT_HOSTILE)
 
-    def needs_hostile_grade(self, flag: Verdict) -> bool:
-        """For a bundle that gives no hostility, `--hostile` asks the language model."""
-        return self.hostile and flag.hostility is None and bool(self.settings.llm_url)
+    def check_with_grader(self, flag: Verdict) -> None:
+        """This may also raise `NoGrade` or `Outage`. Reviewers' answers beat the language model."""
+        grader, ask_hostile = self.grader, self._needs_hostile_grade(flag)
+        if not (grader and (self.confirm or ask_hostile)):
+            return
+        if not (row := find_comment(grader.database, flag.comment_id)):
+            raise NoGrade("The comment is not in our database: check DEADPAN_DATABASE_URL.")
+        if row.feedback is False:
+            raise Skip(State.UNCONFIRMED)
+        if row.feedback and not ask_hostile:
+            return
+        grade = grader.grade_now(Question.about(to_comment(row), row.parent_body))
+        save_grade(grader.database, to_comment(row), grader.model, grade)
+        if self.confirm and not row.feedback and grade.grade <= UNSURE:
+            raise Skip(State.UNCONFIRMED)
+        if ask_hostile and not grade.hostile:
+            raise Skip(State.NOT_HOSTILE)
+
+    def _needs_hostile_grade(self, flag: Verdict) -> bool:
+        return self.hostile and flag.hostility is None and bool(self.grader)
 
     def check_thread(self, title_and_flair: str | None) -> None:
         if self.threads and self.threads.lower() not in (title_and_flair or "").lower():

@@ -17,8 +17,7 @@ from deadpan.errors import Outage, UserError
 from deadpan.messages.verdict import Verdict
 from deadpan.worker.delivery.destinations import ChatDestination, Destination
 from deadpan.worker.delivery.rules import Result, Rules, Skip
-from deadpan.worker.delivery.second_opinion import check_with_grader
-from deadpan.worker.grading.grader import Grader, NoGrade
+from deadpan.worker.grading.grader import NoGrade
 from deadpan.worker.platforms.platform import Refused, Unanswered
 from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import FIRST_WAIT, LONGEST_WAIT, Lifecycle, Stopped
@@ -41,7 +40,6 @@ class Sender:
     rules: Rules
     lifecycle: Lifecycle
     show: Callable[[Result], None]
-    grader: Grader | None = None
     clock: Callable[[], float] = time.time
     in_hand: Delivery | None = None
     """The dispatcher renews its claim."""
@@ -50,7 +48,7 @@ class Sender:
     _resting_until: float = 0
 
     def run(self, input_ended: threading.Event) -> None:
-        """Until told to stop. Once the input has ended, only while that does any good."""
+        """Send until told to stop. Once the input has ended, stay only while that does good."""
         while not self.lifecycle.stopping.is_set():
             self.woken.clear()
             is_last_round = input_ended.is_set()
@@ -115,7 +113,7 @@ class Sender:
 
     def _as_it_is_now(self, flag: Verdict) -> Verdict:
         """While it waited, its comment may have been edited, or approved by a moderator."""
-        if not (stored := notice_facts.find_live_comment(self.database, flag.comment_id or "")):
+        if not (stored := notice_facts.find_live_comment(self.database, flag.comment_id)):
             return flag
         if not stored.verdict.actionable:
             raise Skip(State.WITHDRAWN)
@@ -130,8 +128,7 @@ class Sender:
     def _check_with_grader(self, flag: Verdict) -> None:
         """The language model's trouble is not the destination's, which still gets its alerts."""
         try:
-            if self.grader:
-                check_with_grader(self.grader, self.rules, flag)
+            self.rules.check_with_grader(flag)
         except (Outage, UserError) as error:
             raise NoGrade(str(error)) from error
 

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 TOPIC_RETENTION_DAYS = 7
 REQUEST_MS = 10_000
+READMIT_HEADER = ("deadpan-readmit", b"true")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Cluster:
         for kind in ("cafile", "certfile", "keyfile"):
             if (path := getattr(settings, f"kafka_ssl_{kind}")) and not path.is_file():
                 raise UserError(f"There is no file {path}: fix DEADPAN_KAFKA_SSL_{kind.upper()}.")
+
+    @property
+    def session_ms(self) -> int:
+        return int(self.settings.kafka_session_timeout.total_seconds() * 1000)
 
     def consumer(self, group_id: str | None = None, **options: Any) -> KafkaConsumer:
         consumer = self._connect(

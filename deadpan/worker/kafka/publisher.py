@@ -11,7 +11,7 @@ from msgspec.json import encode
 from deadpan.errors import Outage
 from deadpan.messages.comment import Comment
 from deadpan.worker.batch import Stamper
-from deadpan.worker.kafka.cluster import REQUEST_MS, Cluster
+from deadpan.worker.kafka.cluster import READMIT_HEADER, REQUEST_MS, Cluster
 from deadpan.worker.kafka.topics import group_lag
 from deadpan.worker.service.lifecycle import Lifecycle
 
@@ -35,11 +35,14 @@ class Publisher:
     def __exit__(self, *exception: object) -> None:
         self._clients.close()
 
-    def publish(self, comments: Sequence[Comment]) -> int:
-        """Returns, once all are confirmed, how many were refused as too large."""
+    def publish(self, comments: Sequence[Comment], *, readmit: bool = False) -> int:
+        """Returns, once all are confirmed, how many were refused as too large.
+
+        With `readmit`, the workers store them even if they have stored and expired them before.
+        """
         self._room -= len(comments)
         stamped = list(map(self._stamper.stamp, comments))
-        return self._lifecycle.retry("kafka", lambda: self._try(stamped))
+        return self._lifecycle.retry("kafka", lambda: self._try(stamped, readmit))
 
     def wait_for_room(self) -> int:
         """Wait until the workers are within the limit, and say how many more comments fit."""
@@ -54,26 +57,25 @@ class Publisher:
                 self._lifecycle.wait(_SECONDS_BETWEEN_LOOKS)
         return self._room
 
-    def _try(self, comments: Sequence[Comment]) -> int:
+    def _try(self, comments: Sequence[Comment], readmit: bool) -> int:
         try:
             with self._cluster.errors():
-                return self._send(comments)
+                return self._send(comments, [READMIT_HEADER] if readmit else [])
         except Outage:
             self._producer = None
             self._clients.close()
             raise
 
-    def _send(self, comments: Sequence[Comment]) -> int:
-        if not self._producer:
+    def _send(self, comments: Sequence[Comment], headers: list[tuple[str, bytes]]) -> int:
+        if not (self._producer and comments):  # With nothing to send, this asks if Kafka is there.
             self._cluster.ensure_topics(self._topic)
-            self._producer = self._clients.enter_context(self._cluster.producer())
-        if not comments:  # Nothing to confirm, so ask whether Kafka is still there.
-            self._cluster.ensure_topics(self._topic)
+        self._producer = self._producer or self._clients.enter_context(self._cluster.producer())
         sends, too_large = [], []
         for comment in comments:
             key = (comment.author_key or comment.id or "").encode()
             try:
-                sends.append((comment, self._producer.send(self._topic, encode(comment), key)))
+                send = self._producer.send(self._topic, encode(comment), key, headers)
+                sends.append((comment, send))
             except errors.MessageSizeTooLargeError:  # By our own limit.
                 too_large.append(comment)
         self._producer.flush(4 * REQUEST_MS / 1000)

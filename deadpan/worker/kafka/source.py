@@ -17,6 +17,7 @@ from deadpan.messages.parsing import parse_for_storage
 from deadpan.messages.verdict import Source
 from deadpan.worker.batch import Arrival, Batch
 from deadpan.worker.config.settings import Settings
+from deadpan.worker.kafka.cluster import READMIT_HEADER
 from deadpan.worker.kafka.fetcher import Fetcher, Records
 from deadpan.worker.kafka.positions import PartitionState, Positions
 from deadpan.worker.kafka.sink import KafkaSink
@@ -137,7 +138,10 @@ class KafkaSource:
         else:
             if not comment.observed_at and record.timestamp > 0:
                 comment = replace(comment, observed_at=record.timestamp / 1000)
-            arrival = Arrival(comment, origin, source, place.note.topic_id, already_sent)
+            readmitted = READMIT_HEADER in record.headers
+            arrival = Arrival(
+                comment, origin, source, place.note.topic_id, already_sent, readmitted
+            )
             batch.arrivals.append(arrival)
 
     def _source(self, topic: str) -> Source:

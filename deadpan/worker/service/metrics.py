@@ -85,7 +85,7 @@ UNSENT = Gauge(
 )
 FEEDBACK = Gauge(
     "deadpan_feedback_flags",
-    "Stored flags that a moderator judged, from `serve`. The share with `right` true is precision.",
+    "Stored flags that have an answer, from `serve`. The share with `right` true is precision.",
     ["right"],
 )
 
@@ -107,11 +107,11 @@ _scores_of = cache(SCORES.labels)  # Finding a series takes longer than adding a
 _hostility_of = cache(HOSTILITY.labels)
 
 
-def count_verdict(verdict: Verdict, outcome: Outcome, now: float) -> None:
+def count_verdict(verdict: Verdict, now: float, *, resent: bool) -> None:
     """Count a verdict that has just gone out."""
     if verdict.flagged and verdict.source == "live" and verdict.created_utc:
         FLAG_DELAY.observe(max(0, now - verdict.created_utc))
-    if outcome == Outcome.RESENT:
+    if resent:
         return
     caught = verdict.score >= verdict.threshold
     _scores_of(verdict.source).observe(verdict.score)

@@ -32,7 +32,7 @@ from deadpan.worker.platforms.platform import Refused
 from deadpan.worker.platforms.registry import check_readable, subreddit_keys
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.deliveries import State, backlog
-from deadpan.worker.store.erasure_log import erasure_log_of, missing_erasures, read_erasures
+from deadpan.worker.store.forget import erasure_log_of, missing_erasures
 from deadpan.worker.store.positions import rewound_at
 from deadpan.worker.store.queries import census
 from deadpan.worker.store.retention import stored_retention
@@ -111,7 +111,7 @@ def _check_not_restored(database: Database, settings: Settings) -> None:
             if count := sum(offsets_missing_from(database, cluster, topic) for topic in inputs):
                 signs.append(f"it lacks {count:,} offsets, which a running worker will store again")
     erasure_log = erasure_log_of(database, settings)
-    if undone := missing_erasures(database, read_erasures(erasure_log)):
+    if undone := missing_erasures(database, erasure_log):
         signs.append(f"it lacks {len(undone):,} of the erasures in {erasure_log}")
     if moment := rewound_at(database):
         signs.append(f"a worker found that it had lost commits, at {iso_time(moment)} UTC")

@@ -1,26 +1,14 @@
 """The tables of alerts. They hold ids, and no text."""
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    ColumnElement,
-    Index,
-    Table,
-    Text,
-    and_,
-    exists,
-    or_,
-)
+from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, Index, Table, Text, exists
 
-from deadpan.worker.store.lifetimes import Lifetime, metadata
-from deadpan.worker.store.tables import SECONDS_A_YEAR
+from deadpan.worker.store.tables import SECONDS_A_YEAR, Lifetime, metadata
 
 
 def _is_spent(now: int) -> ColumnElement[bool]:
     has_comments = exists().where(alert_comments.c.alert_id == alerts.c.id)
-    answer_is_spent = or_(alerts.c.closed_at.is_(None), alerts.c.closed_at < now - SECONDS_A_YEAR)
-    return and_(answer_is_spent, ~has_comments)
+    answer_is_spent = alerts.c.closed_at.is_(None) | (alerts.c.closed_at < now - SECONDS_A_YEAR)
+    return answer_is_spent & ~has_comments
 
 
 alerts = Table(
@@ -58,5 +46,5 @@ alert_comments = Table(
     # Whether the comment counts toward the alert. `comments.hostile` is a language model's grade.
     Column("is_hostile", Boolean, nullable=False),
     Index("alerts_by_comment", "comment_id"),
-    info=Lifetime("As long as its comment.", comment_id="comment_id").info,
+    info=Lifetime("As long as its comment.", comment_id=True).info,
 )

@@ -14,7 +14,7 @@ from deadpan.worker.filters import Filters
 from deadpan.worker.store.alert_tables import alert_comments, alerts
 from deadpan.worker.store.bulk import one_of
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.retention import unexpired
+from deadpan.worker.store.queries import unexpired
 from deadpan.worker.store.tables import comments
 
 AlertState = Literal["open", "closed", "all"]
@@ -74,8 +74,7 @@ def conversation(database: Database, alert_id: str) -> Sequence[Row[Any]]:
     """The alert's rows of `comments`, in order of writing, each with `is_hostile`."""
     query = select(comments, alert_comments.c.is_hostile).select_from(_MEMBERS)
     query = query.where(alert_comments.c.alert_id == alert_id, unexpired())
-    with database.reading() as connection:
-        return connection.execute(query.order_by(*_IN_ORDER)).all()
+    return database.rows(query.order_by(*_IN_ORDER))
 
 
 def close_alert(

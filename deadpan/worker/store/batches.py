@@ -76,6 +76,7 @@ def save(
     With `outbox_sources`, flags wait in the outbox under those names until they are delivered.
     """
     arrivals, rules, planned_for, plan, vectors = scored
+    salt = database.salt  # Reading it takes a connection, and a pooler may allow us only one.
     exclusive = any(change.needs_exclusive_lock for change in plan)
     with database.writing(exclusive=exclusive) as connection:
         take_steps(connection, steps)
@@ -86,12 +87,12 @@ def save(
             change.branch = rows[change.id].branch if change.filing else None
         erased = erase_comments(connection, [change.id for change in plan if change.erases])
         _keep_tombstones(database, connection, plan, int(rules.now), deduplication_seconds)
-        branches = Branches(connection, database.salt, plan)
+        branches = Branches(connection, salt, plan)
         branches.assign()
         _insert(database, connection, plan)
         updated = update_comments(connection, plan, rows, rules)
         # The counts that were just added lock out other writers, so we now see all their comments.
-        raised = AlertUpdate(connection, database.salt, rules).run(plan, branches.join())
+        raised = AlertUpdate(connection, salt, rules).run(plan, branches.join())
         keep_vectors(connection, vectors)
 
         verdicts = _outgoing(plan, rows | {row["id"]: SimpleNamespace(**row) for row in updated})
@@ -131,7 +132,7 @@ def _keep_tombstones(
         expires_at = None if retention is None else now + retention + seconds
         added += [Tombstone(deletion_name(name), expires_at, at) for name, at in deletions.items()]
     if restored:
-        remove_tombstones(database, connection, list(map(deletion_name, restored)))
+        remove_tombstones(database, connection, map(deletion_name, restored))
         is_restored = one_of(connection, held_edits.c.comment_id, restored)
         connection.execute(delete(held_edits).where(is_restored))
     add_tombstones(database, connection, added, now)

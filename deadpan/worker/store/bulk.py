@@ -23,13 +23,14 @@ _NEWEST_OF_EACH = {
             SELECT seq FROM {table} WHERE {key} = value ORDER BY seq DESC LIMIT :count
         ) ORDER BY seq
     """,
-    # With `=` in place of the range, Postgres may walk the whole table backwards by `seq`.
+    # The range and the hidden limit keep Postgres to the index. Given `=` it may walk the whole
+    # table backwards, and given the limit it may sort all of a value's rows.
     "postgresql": """
         SELECT value AS listed, {columns}
         FROM unnest(ARRAY(SELECT json_array_elements_text(CAST(:values AS json))::{type})) AS value,
         LATERAL (
             SELECT * FROM {table} WHERE {key} BETWEEN value AND value
-            ORDER BY {key} DESC, seq DESC LIMIT :count
+            ORDER BY {key} DESC, seq DESC LIMIT (SELECT :count)
         ) AS newest ORDER BY seq
     """,
 }

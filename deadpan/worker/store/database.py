@@ -27,6 +27,7 @@ from deadpan.errors import Outage, UserError
 from deadpan.worker.config.settings import Settings, data_folder, make_folder_for
 from deadpan.worker.store.tables import installation
 
+AnyRow = Row[*tuple[Any, ...]]
 _WRITERS_LOCK = 0x64656164_70616E00  # "deadpan", as a Postgres advisory lock.
 _PERMANENT_ERRORS = ("authentication failed", "does not exist", "no password", "no pg_hba.conf")
 _READ_ONLY = "25006"  # The SQLSTATE that a standby gives.
@@ -125,14 +126,17 @@ class Database:
                 connection.exec_driver_sql(f"SELECT {lock}({_WRITERS_LOCK})")
             yield connection
 
-    def scalar(self, query: Select[Any], *, timeout: bool = True) -> Any:
+    def scalar(self, query: Select[Any], *, timeout: bool = True) -> Any | None:
         """Run one query, and give the first value of its first row, or None."""
         with self.reading(timeout=timeout) as connection:
             return connection.scalar(query)
 
-    def rows(self, query: Select[*tuple[Any, ...]], *, timeout: bool = True) -> list[Row[Any]]:
+    def rows(self, query: Select[*tuple[Any, ...]], *, timeout: bool = True) -> list[AnyRow]:
         with self.reading(timeout=timeout) as connection:
             return list(connection.execute(query))
+
+    def first(self, query: Select[*tuple[Any, ...]]) -> AnyRow | None:
+        return next(iter(self.rows(query.limit(1))), None)
 
     def write(self, statement: Executable) -> int:
         """Run one statement as a transaction, and give the number of rows that it changed."""
@@ -141,7 +145,7 @@ class Database:
 
     @cached_property
     def salt(self) -> bytes:
-        return bytes(self.scalar(select(installation.c.salt)))
+        return bytes(self.rows(select(installation.c.salt))[0].salt)
 
     @cached_property
     def identity(self) -> str:

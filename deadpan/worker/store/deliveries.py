@@ -5,31 +5,17 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import (
-    BigInteger,
-    Column,
-    Double,
-    Index,
-    Integer,
-    Table,
-    Text,
-    case,
-    column,
-    delete,
-    func,
-    or_,
-    select,
-    update,
-)
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, Table, Text, func, select
 
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.worker.store.bulk import insert_new, one_of
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.lifetimes import Lifetime, metadata
+from deadpan.worker.store.tables import Lifetime, metadata
 
 Kind = Literal["alert", "digest", "flag"]
 """In the order in which they are sent, which is also that of the alphabet."""
-ANYWHERE = "ledger"
+_ANYWHERE = "ledger"
 """The destination of what an earlier release reported, which it didn't note."""
 CLAIM_SECONDS = 10
 """How long a sender's claim lasts unless it is renewed. After a kill, the row waits this long."""
@@ -65,7 +51,7 @@ PENDING = (State.WAITING, State.SENDING, State.UNGRADED)
 SENT = (State.REPORTED, State.UNANSWERED)
 _GRADED = (State.UNGRADED, State.UNCONFIRMED, State.NOT_HOSTILE)
 _FINISHED = dict.fromkeys(("due_at", "content", "comment_id", "author_key"))
-_WITHDRAWN = case((column("due_at").is_(None), column("state")), else_=State.WITHDRAWN.value)
+_WITHDRAWN = sa.case((sa.column("due_at").is_(None), sa.column("state")), else_="withdrawn")
 
 deliveries: Table = Table(
     "deliveries",
@@ -94,8 +80,8 @@ deliveries: Table = Table(
     Index("deliveries_by_comment", "comment_id"),
     info=Lifetime(
         "Seven days. It names a comment and its author only until it is sent, or they are erased.",
-        comment_id="comment_id",
-        author_key="author_key",
+        comment_id=True,
+        author_key=True,
         cleared=_FINISHED | {"state": _WITHDRAWN},
         lapsed=lambda now: deliveries.c.created_at < now - _SECONDS_KEPT,
     ).info,
@@ -136,21 +122,25 @@ def add_deliveries(database: Database, wanted: Sequence[Delivery], now: float) -
     with database.writing() as connection:
         these = one_of(connection, _c.digest, [delivery.digest for delivery in wanted])
         # The comment's text had changed, so a flag for its new text gets another chance.
-        connection.execute(delete(deliveries).where(these, _c.state == State.CHANGED))
-        told = set(connection.scalars(select(_c.digest).where(these, _c.destination == ANYWHERE)))
-        return [
-            delivery.digest not in told
-            and insert_new(connection, deliveries, [_new_row(database, delivery, now + n / 1e6)])
-            for n, delivery in enumerate(wanted)
-        ]
+        connection.execute(deliveries.delete().where(these, _c.state == State.CHANGED))
+        known = set(map(tuple, connection.execute(select(_c.digest, _c.destination).where(these))))
+        rows, were_new = [], []
+        for number, delivery in enumerate(wanted):
+            key = delivery.digest, delivery.destination
+            were_new.append(known.isdisjoint([key, (delivery.digest, _ANYWHERE)]))
+            if were_new[-1]:
+                known.add(key)
+                rows.append(_new_row(database, delivery, now + number / 1e6))
+        insert_new(connection, deliveries, rows)
+    return were_new
 
 
-def add_sent(database: Database, digests: Collection[str], now: float) -> None:
+def add_reported(database: Database, comment_ids: Collection[str], now: float) -> None:
     """Note flags that an earlier release has reported."""
-    row = {"destination": ANYWHERE, "kind": "flag", "state": "reported", "created_at": int(now)}
+    row = {"destination": _ANYWHERE, "kind": "flag", "state": "reported", "created_at": int(now)}
+    rows = [row | {"digest": delivery_digest(database, "flag", name)} for name in comment_ids]
     with database.writing() as connection:
-        for digest in digests:
-            insert_new(connection, deliveries, [row | {"digest": digest}])
+        insert_new(connection, deliveries, rows)
 
 
 def known_digests(database: Database, destination: str, digests: Collection[str]) -> set[str]:
@@ -162,15 +152,12 @@ def known_digests(database: Database, destination: str, digests: Collection[str]
 def claim_next(database: Database, destination: str, now: float) -> Delivery | None:
     """The first that is due. No other sender takes it while its claim is renewed."""
     due = select(*_c[Delivery._fields]).where(_c.destination == destination, _c.due_at <= now)
-    while True:
-        with database.reading() as connection:
-            row = connection.execute(due.order_by(_c.kind, _c.due_at).limit(1)).first()
-        if not row:
-            return None
-        found = Delivery._make(row)
-        claim = {"state": State.SENDING.value, "due_at": now + CLAIM_SECONDS, "tried_at": now}
-        if _update(database, found, _c.due_at == found.due_at, attempts=row.attempts + 1, **claim):
-            return found._replace(attempts=row.attempts + 1)
+    claim = {"state": State.SENDING.value, "due_at": now + CLAIM_SECONDS, "tried_at": now}
+    while row := database.first(due.order_by(_c.kind, _c.due_at)):
+        found = Delivery._make(row)._replace(attempts=row.attempts + 1)
+        if _update(database, found, _c.due_at == found.due_at, attempts=found.attempts, **claim):
+            return found
+    return None
 
 
 def renew_claim(database: Database, delivery: Delivery, now: float) -> None:
@@ -189,11 +176,7 @@ def finish(database: Database, delivery: Delivery, state: State, problem: str | 
 
 
 def next_due(database: Database, destination: str) -> float | None:
-    with database.reading() as connection:
-        due: float | None = connection.scalar(
-            select(func.min(_c.due_at)).filter_by(destination=destination)
-        )
-    return due
+    return database.scalar(select(func.min(_c.due_at)).filter_by(destination=destination))
 
 
 def counts_for_caps(database: Database, delivery: Delivery, now: float) -> tuple[int, int]:
@@ -209,16 +192,13 @@ def counts_for_caps(database: Database, delivery: Delivery, now: float) -> tuple
     )
     sent = day.where(_c.state.in_(SENT), _c.kind.in_(("alert", delivery.kind)))
     theirs = day.where(_c.state.in_(SENT + _GRADED), _c.kind == delivery.kind)
-    with database.reading() as connection:
-        by_author = author and connection.scalar(theirs.where(_c.author_digest == author))
-        return connection.scalar(sent) or 0, by_author or 0
+    by_author = author and database.scalar(theirs.where(_c.author_digest == author))
+    return database.scalar(sent) or 0, by_author or 0
 
 
 def last_digest_at(database: Database, destination: str) -> float | None:
     sent = _c.destination == destination, _c.kind == "digest", _c.state.in_(SENT)
-    with database.reading() as connection:
-        moment: float | None = connection.scalar(select(func.max(_c.tried_at)).where(*sent))
-    return moment
+    return database.scalar(select(func.max(_c.tried_at)).where(*sent))
 
 
 def held_back(database: Database, since: float) -> list[tuple[str | None, str, int]]:
@@ -226,24 +206,24 @@ def held_back(database: Database, since: float) -> list[tuple[str | None, str, i
     count = func.count(_c.digest.distinct())
     query = select(_c.subreddit_key, _c.kind, count).group_by(_c.subreddit_key, _c.kind)
     query = query.where(_c.state == State.DAILY_CAP, _c.tried_at >= since).order_by(count.desc())
-    with database.reading() as connection:
-        return [(key, kind, size) for key, kind, size in connection.execute(query)]
+    return [(key, kind, size) for key, kind, size in database.rows(query)]
 
 
 def backlog(database: Database, now: float) -> list[Backlog]:
     """What is waiting, and what has failed or been held back in the last 24 hours."""
-    waiting = _c.due_at.is_not(None) & or_(_c.kind != "digest", _c.attempts > 0, _c.due_at <= now)
+    waiting = _c.due_at.is_not(None) & sa.or_(
+        _c.kind != "digest", _c.attempts > 0, _c.due_at <= now
+    )
     unsent = _c.state.in_((State.REFUSED, State.UNANSWERED, State.DAILY_CAP))
     groups = _c.destination, _c.state, _c.problem
     query = select(*groups, func.count()).group_by(*groups).order_by(*groups)
-    query = query.where(or_(waiting, unsent & (_c.tried_at > now - SECONDS_A_DAY)))
-    with database.reading() as connection:
-        return list(map(Backlog._make, connection.execute(query)))
+    query = query.where(sa.or_(waiting, unsent & (_c.tried_at > now - SECONDS_A_DAY)))
+    return list(map(Backlog._make, database.rows(query)))
 
 
 def delete_old_deliveries(database: Database, now: float) -> int:
     """Expiry does this too, but `report` may run alone. Returns how many were still waiting."""
-    old = delete(deliveries).where(_c.created_at < now - _SECONDS_KEPT).returning(_c.due_at)
+    old = deliveries.delete().where(_c.created_at < now - _SECONDS_KEPT).returning(_c.due_at)
     with database.writing() as connection:
         return sum(due_at is not None for due_at in connection.scalars(old))
 
@@ -256,7 +236,6 @@ def _new_row(database: Database, delivery: Delivery, now: float) -> dict[str, An
 
 def _update(database: Database, delivery: Delivery, *conditions: Any, **values: Any) -> bool:
     """It leaves a row alone that is finished, as when its comment has just been erased."""
-    row = update(deliveries).filter_by(digest=delivery.digest, destination=delivery.destination)
+    row = deliveries.update().filter_by(digest=delivery.digest, destination=delivery.destination)
     statement = row.where(_c.due_at.is_not(None), *conditions).values(values)
-    with database.writing() as connection:
-        return bool(connection.execute(statement).rowcount)
+    return bool(database.write(statement))

@@ -25,6 +25,7 @@ from deadpan.worker.store.bulk import newest_of_each, one_of, upsert
 from deadpan.worker.store.tables import comments, documents, installation, vectors
 
 _NAME_COLUMNS = {"user": comments.c.author_key, "subreddit": comments.c.subreddit_key}
+_COUNTS = [column.name for column in documents.c[Counts._fields]]
 _ERASURES = select(installation.c.erasures)
 _IS_USABLE = and_(
     *(vectors.c[name] == documents.c[name] for name in ("kind", "name", "generation")),
@@ -98,10 +99,10 @@ def add_counts(connection: Connection, added: Mapping[Key, Counts]) -> None:
     """The documents are locked in the order of their keys, so two writers can't deadlock."""
     begun = erasures(connection) if added else 0
     rows = [
-        {"kind": kind, "name": name, **counts._asdict(), "generation": begun}
+        dict(zip(_COUNTS, counts, strict=True), kind=kind, name=name, generation=begun)
         for (kind, name), counts in sorted(added.items())
     ]
-    upsert(connection, documents, rows, add=Counts._fields)
+    upsert(connection, documents, rows, add=_COUNTS)
 
 
 def keep_vectors(connection: Connection, stamped: Collection[Stamped]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
 
 from deadpan.features.users.documents import Kind
 from deadpan.messages.times import SECONDS_A_DAY
@@ -18,9 +18,9 @@ from deadpan.worker.store.documents import (
     negated,
     void_vectors,
 )
-from deadpan.worker.store.lifetimes import erase_rows_of_author, erase_rows_of_comments
+from deadpan.worker.store.lifetimes import erase_rows_naming
 from deadpan.worker.store.rows import MARK_COLUMNS, mark_of
-from deadpan.worker.store.tables import comments, documents, installation, past_verdicts
+from deadpan.worker.store.tables import comments, installation, past_verdicts
 from deadpan.worker.store.tombstones import Name, Tombstone, add_tombstones
 
 _KEPT = tuple(past_verdicts.c.keys())
@@ -35,37 +35,24 @@ def forget_author(database: Database, author_key: str, now: int) -> int:
     while erased == SLICE:
         with database.writing(exclusive=True) as connection:
             ids = connection.scalars(theirs).all()
-            erase_rows_of_author(connection, author_key)
+            erase_rows_naming(connection, "author_key", [author_key])
             add_tombstones(database, connection, [Tombstone(Name("author", author_key))], now)
             # A later dump may carry the same comments with their author blanked.
-            erased = erase_for_good(database, connection, ids, now)
+            erased = _erase_for_good(database, connection, ids, now)
         total += erased
     database.flush_erasures()
     return total
 
 
-def namesakes(database: Database, author_key: str) -> list[str]:
-    """The keys of a few stored authors who have this name, on any platform or instance."""
-    name, stored = author_key.rpartition(":")[2].partition("@")[0], documents.c.name
-    alike = or_(
-        stored == name,
-        stored.endswith(f":{name}", autoescape=True),
-        stored.contains(f":{name}@", autoescape=True),
-    )
-    query = select(stored).where(documents.c.kind == "user", alike).order_by(stored).limit(5)
-    with database.reading(timeout=False) as connection:
-        return list(connection.scalars(query))
-
-
 def forget_comments(database: Database, ids: Collection[str], now: int) -> int:
     """Returns how many were stored. The others are kept out should they arrive later."""
     with database.writing(exclusive=True) as connection:
-        erased = erase_for_good(database, connection, ids, now)
+        erased = _erase_for_good(database, connection, ids, now)
     database.flush_erasures()
     return erased
 
 
-def erase_for_good(
+def _erase_for_good(
     database: Database, connection: Connection, ids: Collection[str], now: int
 ) -> int:
     """`forget_comments`, within a transaction that is the only one writing."""
@@ -78,8 +65,7 @@ def erase_comments(connection: Connection, ids: Collection[str]) -> int:
     if not ids:
         return 0
     erased = erase_rows(connection, one_of(connection, comments.c.id, ids))
-    if unstored := set(ids).difference(erased):
-        erase_rows_of_comments(connection, unstored)
+    erase_rows_naming(connection, "comment_id", ids)
     drop_parent_texts(connection, ids)
     if not erased:  # A reply's copy may have gone, and the count is what has SQLite's log emptied.
         count_erasure(connection)
@@ -96,7 +82,7 @@ def drop_parent_texts(connection: Connection, ids: Collection[str]) -> None:
 def erase_rows(
     connection: Connection, which: ColumnElement[bool], reach: Mapping[Kind, int] | None = None
 ) -> list[str]:
-    """Delete comments, take them out of their documents, and drop those documents' vectors.
+    """Delete rows of `comments`, take them out of their documents, and drop those ones' vectors.
 
     Give `reach` if these are the oldest comments. A document that is still longer than that keeps
     its vector, which never read them.
@@ -108,15 +94,13 @@ def erase_rows(
         earlier = connection.scalar(select(installation.c.erased_seq)) or 0
         highest = max(earlier, *(row.seq for row in gone))
         connection.execute(update(installation).values(erased_seq=highest))
-    ids = [row.id for row in gone]
     if kept := [_anonymous(row) for row in gone if row.flagged or row.feedback is not None]:
         connection.execute(insert(past_verdicts), kept)
-    erase_rows_of_comments(connection, ids)
     lost = tally(mark_of(row._mapping) for row in gone)
     add_counts(connection, {key: negated(counts) for key, counts in lost.items()})
     kept_vectors = keep_vectors_past_expiry(connection, lost, reach) if reach else set()
     void_vectors(connection, lost.keys() - kept_vectors)
-    return ids
+    return [row.id for row in gone]
 
 
 def _anonymous(row: Row[Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Select, delete, func, literal, or_, select, update
 
-from deadpan.messages.comment import Comment, comment_ids
+from deadpan.messages.comment import Comment
 from deadpan.messages.grade import Grade
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.worker.filters import Filters
@@ -30,13 +30,10 @@ class Request(NamedTuple):
 
 
 def find_request(database: Database, digest: str) -> Request | None:
-    with database.reading() as connection:
-        row = connection.execute(select(grade_requests).filter_by(digest=digest)).first()
-    if not row:
+    if not (row := database.first(select(grade_requests).filter_by(digest=digest))):
         return None
-    return Request(
-        row.asked_at, row.finished, None if row.grade is None else Grade(row.grade, row.hostile)
-    )
+    grade = None if row.grade is None else Grade(row.grade, row.hostile)
+    return Request(row.asked_at, row.finished, grade)
 
 
 def count_noted(database: Database, digests: Collection[str]) -> int:
@@ -47,8 +44,7 @@ def count_noted(database: Database, digests: Collection[str]) -> int:
 
 def count_day_to(database: Database, now: int) -> int:
     query = select(func.count()).where(grade_requests.c.asked_at > now - SECONDS_A_DAY)
-    with database.reading() as connection:
-        return connection.scalar(query) or 0
+    return database.scalar(query) or 0
 
 
 def note_request(database: Database, digest: str, now: int) -> bool:
@@ -60,10 +56,7 @@ def note_request(database: Database, digest: str, now: int) -> bool:
 
 def finish_request(database: Database, digest: str, grade: Grade | None) -> None:
     values = {"grade": grade.grade, "hostile": grade.hostile} if grade else {}
-    with database.writing() as connection:
-        connection.execute(
-            update(grade_requests).filter_by(digest=digest).values(finished=True, **values)
-        )
+    database.write(update(grade_requests).filter_by(digest=digest).values(finished=True, **values))
 
 
 def delete_request(database: Database, digest: str) -> None:
@@ -107,19 +100,17 @@ def followed_to(database: Database, name: str, seq: int) -> None:
 
 
 def newest_seq(database: Database) -> int:
-    with database.reading() as connection:
-        return connection.scalar(select(func.max(comments.c.seq))) or 0
+    return database.scalar(select(func.max(comments.c.seq))) or 0
 
 
 def score_at_share(database: Database, filters: Filters, share: float) -> float:
     """The lowest score in the top `share` of the newest comments that match, or 0 with none."""
     newest = select(comments.c.score).where(*matching(filters)).order_by(comments.c.seq.desc())
     scores = newest.limit(_SCORES_THAT_SET_A_CUTOFF).subquery()
-    with database.reading(timeout=False) as connection:
-        total = connection.scalar(select(func.count()).select_from(scores)) or 0
-        place = max(0, math.ceil(share * total) - 1)
-        query = select(scores.c.score).order_by(scores.c.score.desc()).offset(place).limit(1)
-        return connection.scalar(query) or 0.0
+    total = database.scalar(select(func.count()).select_from(scores), timeout=False) or 0
+    place = max(0, math.ceil(share * total) - 1)
+    query = select(scores.c.score).order_by(scores.c.score.desc()).offset(place).limit(1)
+    return database.scalar(query, timeout=False) or 0.0
 
 
 def ungraded_comments(
@@ -144,27 +135,15 @@ def random_comments(database: Database, filters: Filters, count: int) -> list[Wi
     return _fetch(database, query.limit(count))
 
 
-def find_comment(
-    database: Database, comment_id: str
-) -> tuple[Comment, str | None, bool | None] | None:
-    """The comment, its parent's text, and whether its reviewers found it sarcastic."""
-    with database.reading() as connection:
-        query = with_parents().where(comments.c.id.in_(comment_ids(comment_id)))
-        row = connection.execute(query).first()
-    return (to_comment(row), row.parent_body, row.feedback) if row else None
-
-
 def training_rows(database: Database, filters: Filters, others: int) -> tuple[list[Any], list[Any]]:
     """The rows that have an answer, a grade or a marker, and up to `others` random others."""
     c = comments.c
     labelled = or_(c.feedback.is_not(None), c.grade.is_not(None), c.marker)
     query = with_parents().where(*matching(filters))
-    with database.reading(timeout=False) as connection:
-        known = connection.execute(query.where(labelled).order_by(c.seq)).all()
-        rest = connection.execute(query.where(~labelled).order_by(RANDOM_ORDER).limit(others)).all()
-    return list(known), list(rest)
+    rest = query.where(~labelled).order_by(RANDOM_ORDER).limit(others)
+    known = database.rows(query.where(labelled).order_by(c.seq), timeout=False)
+    return known, database.rows(rest, timeout=False)
 
 
 def _fetch(database: Database, query: Select[Any]) -> list[WithParent]:
-    with database.reading(timeout=False) as connection:
-        return [(to_comment(row), row.parent_body) for row in connection.execute(query)]
+    return [(to_comment(row), row.parent_body) for row in database.rows(query, timeout=False)]

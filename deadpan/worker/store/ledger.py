@@ -8,7 +8,7 @@ from pathlib import Path
 from deadpan.errors import UserError
 from deadpan.worker.config.settings import data_folder
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.deliveries import add_sent, delivery_digest
+from deadpan.worker.store.deliveries import add_reported
 
 
 def carry_over_ledger(database: Database, path: Path | None = None) -> None:
@@ -20,8 +20,7 @@ def carry_over_ledger(database: Database, path: Path | None = None) -> None:
         with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as ledger:
             ids = [name for [name] in ledger.execute("SELECT id FROM reported")]
             if ids:
-                digests = [delivery_digest(database, "flag", name) for name in ids]
-                add_sent(database, digests, time.time())
+                add_reported(database, ids, time.time())
                 ledger.executemany("DELETE FROM reported WHERE id = ?", ([name] for name in ids))
             ledger.execute("VACUUM")
     except sqlite3.Error as error:

@@ -1,53 +1,31 @@
 """Each table declares what erasure and expiry do to it. This module carries that out."""
 
-from collections.abc import Callable, Collection, Mapping
-from importlib import import_module
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, MetaData, Table, delete, update
+from sqlalchemy import Connection, Table, delete, update
 
+from deadpan.worker.store import alert_tables, deliveries, tables
 from deadpan.worker.store.bulk import one_of
 
-metadata = MetaData()
-TABLE_MODULES = ("tables", "alert_tables", "deliveries")
-"""The modules of this package that declare tables."""
+TABLE_MODULES = (tables, alert_tables, deliveries)
+"""Importing these declares every table."""
 
 
-class Lifetime(NamedTuple):
-    note: str
-    """How long a row lasts, in a sentence for the manual."""
-    comment_id: str | None = None
-    """The column of a comment's id. The row is deleted when that comment is erased or expires."""
-    author_key: str | None = None
-    """The column of an author's key. The row is deleted when that author is forgotten."""
-    cleared: Mapping[str, object] | None = None
-    """With these values, such a row is updated instead of deleted."""
-    lapsed: Callable[[int], ColumnElement[bool]] | None = None
-    """Given the time, the condition for rows that expiry deletes."""
-
-    @property
-    def info(self) -> dict[str, object]:
-        """For `Table(..., info=...)`."""
-        return {"lifetime": self}
-
-
-def lifetimes() -> dict[Table, Lifetime]:
+def lifetimes() -> dict[Table, tables.Lifetime]:
     """Raises `KeyError` for a table that has declared none."""
-    for name in TABLE_MODULES:
-        import_module(f"{__package__}.{name}")
-    return {table: table.info["lifetime"] for table in metadata.tables.values()}
+    return {table: table.info["lifetime"] for table in tables.metadata.tables.values()}
 
 
-def erase_rows_of_comments(connection: Connection, ids: Collection[str]) -> None:
+def erase_rows_naming(
+    connection: Connection, column: Literal["comment_id", "author_key"], values: Collection[str]
+) -> None:
+    """In each table that declares this column, delete or clear the rows with these values."""
     for table, lifetime in lifetimes().items():
-        if lifetime.comment_id:
-            _erase(connection, table, one_of(connection, table.c[lifetime.comment_id], ids))
-
-
-def erase_rows_of_author(connection: Connection, author_key: str) -> None:
-    for table, lifetime in lifetimes().items():
-        if lifetime.author_key:
-            _erase(connection, table, table.c[lifetime.author_key] == author_key)
+        if getattr(lifetime, column):
+            cleared = lifetime.cleared
+            statement = update(table).values(cleared) if cleared else delete(table)
+            connection.execute(statement.where(one_of(connection, table.c[column], values)))
 
 
 def delete_lapsed_rows(connection: Connection, now: int) -> int:
@@ -57,9 +35,3 @@ def delete_lapsed_rows(connection: Connection, now: int) -> int:
         for table, lifetime in lifetimes().items()
         if lifetime.lapsed
     )
-
-
-def _erase(connection: Connection, table: Table, which: ColumnElement[bool]) -> None:
-    cleared = table.info["lifetime"].cleared
-    statement = update(table).values(cleared) if cleared else delete(table)
-    connection.execute(statement.where(which))

@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Row, func, select
 
-from deadpan.messages.comment import comment_ids
 from deadpan.messages.names import name_key
 from deadpan.messages.verdict import Verdict
 from deadpan.worker.store.alert_tables import alerts
 from deadpan.worker.store.database import Database
+from deadpan.worker.store.queries import find_comment, unexpired
 from deadpan.worker.store.queue import thread_titles
-from deadpan.worker.store.retention import unexpired
 from deadpan.worker.store.rows import to_scored_comment
 from deadpan.worker.store.tables import comments
 from deadpan.worker.store.tombstones import Name, find_erased, find_named
@@ -25,12 +24,10 @@ class StoredFlag(NamedTuple):
     title: str | None
 
 
-def find_live_comment(database: Database, comment_id: str) -> StoredFlag | None:
-    """With its verdict as it is now, after any edit."""
-    query = select(comments).where(_c.id.in_(comment_ids(comment_id)), _c.source == "live")
-    with database.reading() as connection:
-        row = connection.execute(query.where(unexpired())).first()
-    return _to_flag(database, row) if row else None
+def find_live_comment(database: Database, comment_id: str | None) -> StoredFlag | None:
+    """The comment with its verdict as it is now, after any edit."""
+    row = find_comment(database, comment_id)
+    return _to_flag(database, row) if row and row.source == "live" else None
 
 
 def thread_title(database: Database, row: Row[Any]) -> str | None:
@@ -55,13 +52,11 @@ def open_alert_ids(database: Database, since: float) -> list[str]:
     """Of the actionable ones, oldest first."""
     a = alerts.c
     query = select(a.id).where(a.actionable, a.outcome.is_(None), a.raised_at >= int(since))
-    with database.reading() as connection:
-        return list(connection.scalars(query.order_by(a.raised_at)))
+    return [row.id for row in database.rows(query.order_by(a.raised_at))]
 
 
 def count_live_comments(database: Database, since: float) -> int:
-    with database.reading(timeout=False) as connection:
-        return connection.scalar(select(func.count()).where(*_live_since(since))) or 0
+    return database.scalar(select(func.count()).where(*_live_since(since)), timeout=False) or 0
 
 
 def most_hostile_flags(
@@ -73,8 +68,7 @@ def most_hostile_flags(
     hostile = select(_c.seq, place.label("place")).where(*_live_since(since))
     ranked = hostile.where(_c.actionable, _c.hostility >= least).subquery()
     query = select(comments).where(_c.seq.in_(select(ranked.c.seq).where(ranked.c.place == 1)))
-    with database.reading(timeout=False) as connection:
-        rows = connection.execute(query.order_by(_c.hostility.desc()).limit(limit)).all()
+    rows = database.rows(query.order_by(_c.hostility.desc()).limit(limit), timeout=False)
     return [_to_flag(database, row) for row in rows]
 
 

@@ -1,19 +1,40 @@
 """Questions about stored comments."""
 
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Select, Table, and_, case, func, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Row,
+    Select,
+    Table,
+    and_,
+    bindparam,
+    case,
+    func,
+    literal_column,
+    select,
+)
 
 from deadpan.messages.comment import Comment, comment_ids
 from deadpan.messages.verdict import ScoredComment
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.retention import unexpired
 from deadpan.worker.store.rows import to_comment, to_scored_comment
-from deadpan.worker.store.tables import comments, documents
+from deadpan.worker.store.tables import comments, documents, installation
 
 PAGE = 1000
+
+
+def unexpired(table: Any = comments) -> ColumnElement[bool]:
+    """The condition that hides a comment whose time is up, until it is erased."""
+    now = bindparam(None, type_=BigInteger, callable_=lambda: int(time.time()))
+    cutoff = select(func.coalesce(now - installation.c.retention, 0)).scalar_subquery()
+    # Adding zero keeps the database from walking this column's index.
+    scored_at: ColumnElement[int] = table.c.scored_at + literal_column("0", BigInteger)
+    return scored_at >= cutoff
 
 
 def matching(filters: Filters, table: Table = comments) -> list[ColumnElement[bool]]:
@@ -58,10 +79,8 @@ def verdicts_with_parents(
     if limit:
         newest = select(comments.c.seq).where(*conditions).order_by(comments.c.seq.desc())
         seqs = newest.limit(limit).subquery()
-        with database.reading(timeout=False) as connection:
-            first, last = connection.execute(
-                select(func.min(seqs.c.seq), func.max(seqs.c.seq))
-            ).one()
+        ends = select(func.min(seqs.c.seq), func.max(seqs.c.seq))
+        [(first, last)] = database.rows(ends, timeout=False)
         conditions.append(comments.c.seq.between(first or 0, last or -1))
     for rows in pages(database, with_parents().where(*conditions)):
         yield [(to_scored_comment(row), row.parent_body or row.parent_text) for row in rows]
@@ -70,9 +89,7 @@ def verdicts_with_parents(
 def last_model(database: Database, filters: Filters) -> str | None:
     """The model that scored the newest comment that matches."""
     query = select(comments.c.model).where(*matching(filters)).order_by(comments.c.seq.desc())
-    with database.reading(timeout=False) as connection:
-        model: str | None = connection.scalar(query.limit(1))
-    return model
+    return database.scalar(query.limit(1), timeout=False)
 
 
 def stored_scores(
@@ -95,33 +112,26 @@ def newest_comments(
     recent = select(c.seq, c.id, c.permalink).order_by(c.seq.desc()).limit(PAGE)
     if before is not None:
         recent = recent.where(c.seq < before)
-    with database.reading() as connection:
-        rows = connection.execute(recent).all()
-        seqs = [
-            r.seq for r in rows if r.id.startswith(prefix) or (r.permalink or "").startswith(prefix)
-        ]
-        query = select(comments).where(c.seq.in_(seqs[:limit])).order_by(c.seq.desc())
-        found = list(map(to_comment, connection.execute(query)))
+    rows = database.rows(recent)
+    seqs = [
+        r.seq for r in rows if r.id.startswith(prefix) or (r.permalink or "").startswith(prefix)
+    ]
+    query = select(comments).where(c.seq.in_(seqs[:limit])).order_by(c.seq.desc())
+    found = list(map(to_comment, database.rows(query)))
     if len(seqs) >= limit:
         return found, seqs[limit - 1]
     return found, rows[-1].seq if len(rows) == PAGE else None
 
 
-def id_behind(database: Database, written: str) -> str:
-    """The id of the stored comment whose own permalink this is, or else what was written."""
-    if not written.startswith(("https://", "http://")) or written not in comment_ids(written):
-        return written
-    query = select(comments.c.id).where(comments.c.permalink == written).limit(1)
-    with database.reading(timeout=False) as connection:
-        return str(connection.scalar(query) or written)
+def find_comment(database: Database, written_id: str | None) -> Row[Any] | None:
+    """The comment's row, with its `parent_body`."""
+    return database.first(with_parents().where(comments.c.id.in_(comment_ids(written_id or ""))))
 
 
 def newest_time(database: Database) -> int | None:
     """The latest `created_utc` among the last comments stored."""
     last = select(comments.c.created_utc).order_by(comments.c.seq.desc()).limit(PAGE).subquery()
-    with database.reading() as connection:
-        newest: int | None = connection.scalar(select(func.max(last.c.created_utc)))
-    return newest
+    return database.scalar(select(func.max(last.c.created_utc)))
 
 
 def census(database: Database) -> dict[str, int]:

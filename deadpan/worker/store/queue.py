@@ -12,8 +12,7 @@ from deadpan.messages.names import shown_name
 from deadpan.model.utterance import UNSURE
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.queries import matching, with_parents
-from deadpan.worker.store.retention import unexpired
+from deadpan.worker.store.queries import matching, unexpired, with_parents
 from deadpan.worker.store.tables import comments, documents, reviews
 
 Order = Literal["time", "score", "hostility"]
@@ -47,7 +46,7 @@ class View(msgspec.Struct, kw_only=True):
         return f"{self.listing} {self.order} {self.graded}".strip()
 
 
-class Place(NamedTuple):
+class QueuePosition(NamedTuple):
     """Where a flag stands in the queue, which runs from high to low."""
 
     rank: int
@@ -89,10 +88,10 @@ def queue_page(
     database: Database,
     which: ColumnElement[bool],
     order: Order,
-    after: Place | None,
+    after: QueuePosition | None,
     limit: int,
     newer_than: int | None = None,
-) -> tuple[list[Row[Any]], Place | None]:
+) -> tuple[list[Row[Any]], QueuePosition | None]:
     """The unreviewed first. Also gives the last one's place, if there are more."""
     is_new = false() if newer_than is None else newer_than < _ARRIVAL
     rank = case((is_new, 2), (comments.c.answers.is_(None), 1), else_=0)
@@ -102,33 +101,22 @@ def queue_page(
         key = int(after.key) if order == "time" else after.key
         query = query.where(tuple_(*place) < (after.rank, key, after.seq))
     query = query.order_by(*(part.desc() for part in place)).limit(limit + 1)
-    with database.reading() as connection:
-        places = [Place(*row) for row in connection.execute(query)]
-        rows = _rows_with_parents(connection, [place.seq for place in places[:limit]])
+    places = [QueuePosition(*row) for row in database.rows(query)]
+    rows = _rows_with_parents(database, [place.seq for place in places[:limit]])
     return rows, places[limit - 1] if places[limit:] else None
 
 
 def spot_checks(database: Database, subreddits: Collection[str], count: int) -> list[Row[Any]]:
     """Up to `count` unflagged and unreviewed comments, at random from among the newest."""
-    sizes = select(documents.c.name, documents.c.comments)
+    newest = select(comments.c.seq).order_by(comments.c.seq.desc()).limit(_NEWEST_SPOT_CHECKED)
+    queries = [newest] * count
     if subreddits:
-        sizes = sizes.where(documents.c.kind == "subreddit", documents.c.name.in_(subreddits))
-    newest = select(comments.c.seq).order_by(comments.c.seq.desc())
-    with database.reading() as connection:
-        queries = [newest] * count
-        if subreddits:
-            found = {row.name: row.comments for row in connection.execute(sizes)}
-            drawn = random.choices(list(found), list(found.values()), k=count) if found else []
-            queries = [newest.where(comments.c.subreddit_key == name) for name in drawn]
-        seqs = set()
-        for query in queries:
-            if among := connection.scalars(query.limit(_NEWEST_SPOT_CHECKED)).all():
-                seqs.add(random.choice(among))
-        return [
-            row
-            for row in _rows_with_parents(connection, [*seqs])
-            if not (row.flagged or row.answers)
-        ]
+        sizes = select(documents.c.name, documents.c.comments).filter_by(kind="subreddit")
+        found = database.rows(sizes.where(documents.c.name.in_(subreddits)))
+        drawn = random.choices(found, [row.comments for row in found], k=count) if found else []
+        queries = [newest.filter_by(subreddit_key=row.name) for row in drawn]
+    seqs = {random.choice(rows).seq for rows in map(database.rows, queries) if rows}
+    return [row for row in _rows_with_parents(database, seqs) if not (row.flagged or row.answers)]
 
 
 def count_flags(database: Database, subreddits: Collection[str]) -> list[FlagCounts]:
@@ -136,8 +124,7 @@ def count_flags(database: Database, subreddits: Collection[str]) -> list[FlagCou
     c = comments.c
     counts = func.count(), func.count() - func.count(c.answers), func.max(_ARRIVAL)
     query = select(c.subreddit_key, *counts).where(c.flagged, in_subreddits(subreddits))
-    with database.reading() as connection:
-        rows = connection.execute(query.group_by(c.subreddit_key)).all()
+    rows = database.rows(query.group_by(c.subreddit_key))
     counted = [FlagCounts(key and shown_name(key), *rest) for key, *rest in rows]
     return sorted(counted, key=lambda counts: counts.subreddit or "")
 
@@ -148,8 +135,7 @@ def count_listed(
     """How many there are, how many have no answer, and how many arrived after `newest`."""
     unreviewed = func.count() - func.count(comments.c.answers)
     query = select(func.count(), unreviewed, func.count(case((newest < _ARRIVAL, 1))))
-    with database.reading() as connection:
-        total, waiting, newer = connection.execute(query.where(which)).one()
+    [(total, waiting, newer)] = database.rows(query.where(which))
     return total, waiting, newer
 
 
@@ -169,13 +155,9 @@ def thread_titles(database: Database, rows: Sequence[Row[Any]]) -> dict[str, str
     c = comments.c
     first = select(c.link_title, c.subreddit_key).where(c.link_title.is_not(None), unexpired())
     threads = {row.link_id for row in rows if row.link_id and not row.link_title}
-    with database.reading() as connection:
-        found = {
-            thread: connection.execute(
-                first.filter_by(link_id=thread).order_by(c.seq).limit(1)
-            ).first()
-            for thread in threads
-        }
+    found = {
+        name: database.first(first.filter_by(link_id=name).order_by(c.seq)) for name in threads
+    }
     return {
         row.id: titled.link_title
         for row in rows
@@ -190,19 +172,15 @@ def recent_flags(
     query = select(_ARRIVAL).where(comments.c.flagged, in_subreddits(subreddits))
     if before is not None:
         query = query.where(before > _ARRIVAL)
-    with database.reading() as connection:
-        seqs = connection.scalars(query.order_by(_ARRIVAL.desc()).limit(limit)).all()
-        return _rows_with_parents(connection, seqs)
+    newest = database.rows(query.order_by(_ARRIVAL.desc()).limit(limit))
+    return _rows_with_parents(database, [seq for [seq] in newest])
 
 
 def with_ids(database: Database, ids: Collection[str]) -> list[Row[Any]]:
-    with database.reading() as connection:
-        seqs = connection.scalars(select(comments.c.seq).where(comments.c.id.in_(ids))).all()
-        return _rows_with_parents(connection, seqs)
+    return database.rows(with_parents().where(comments.c.id.in_(ids)))
 
 
-def _rows_with_parents(connection: Connection, seqs: Sequence[int]) -> list[Row[Any]]:
+def _rows_with_parents(database: Database, seqs: Collection[int]) -> list[Row[Any]]:
     """These comments in this order, each with its `parent_body` if we have that."""
-    query = with_parents().where(comments.c.seq.in_(seqs))
-    rows = {row.seq: row for row in connection.execute(query)}
+    rows = {row.seq: row for row in database.rows(with_parents().where(comments.c.seq.in_(seqs)))}
     return [rows[seq] for seq in seqs if seq in rows]

@@ -4,18 +4,8 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 from datetime import timedelta
-from typing import Any
 
-from sqlalchemy import (
-    BigInteger,
-    ColumnElement,
-    bindparam,
-    delete,
-    func,
-    literal_column,
-    select,
-    update,
-)
+from sqlalchemy import delete, func, select, update
 
 from deadpan.features.users.documents import Kind
 from deadpan.worker.config.settings import Settings
@@ -24,9 +14,9 @@ from deadpan.worker.service import metrics
 from deadpan.worker.service.lifecycle import Interval
 from deadpan.worker.store.clock import SteadyClock
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.documents import erasures
 from deadpan.worker.store.erasure import SLICE, erase_rows
-from deadpan.worker.store.lifetimes import delete_lapsed_rows
+from deadpan.worker.store.lifetimes import delete_lapsed_rows, erase_rows_naming
+from deadpan.worker.store.queries import unexpired
 from deadpan.worker.store.tables import comments, installation, tombstones
 from deadpan.worker.store.tombstones import Name, Tombstone, add_tombstones
 
@@ -37,21 +27,10 @@ _SECONDS_BETWEEN_LOG_LINES = 600
 _SECONDS_A_SLICE = 0.2
 _SMALLEST_SLICE = 250
 _REST_FOR_EACH_SECOND = 4
-# Added to a column, it keeps the database from walking that column's index.
-_ZERO = literal_column("0", BigInteger)
-
-
-def unexpired(table: Any = comments) -> ColumnElement[bool]:
-    """The condition that hides a comment whose time is up, until it is erased."""
-    now = bindparam(None, type_=BigInteger, callable_=lambda: int(time.time()))
-    cutoff = select(func.coalesce(now - installation.c.retention, 0)).scalar_subquery()
-    condition: ColumnElement[bool] = table.c.scored_at + _ZERO >= cutoff
-    return condition
 
 
 def stored_retention(database: Database) -> timedelta | None:
-    with database.reading() as connection:
-        seconds = connection.scalar(select(installation.c.retention))
+    seconds = database.scalar(select(installation.c.retention))
     return None if seconds is None else timedelta(seconds=seconds)
 
 
@@ -59,19 +38,19 @@ def apply_retention_setting(database: Database, settings: Settings) -> None:
     """Change the database's retention if the settings give one, and say how much will go."""
     if "retention" not in settings.model_fields_set:
         return
+    if (before := stored_retention(database)) == settings.retention:
+        return
     seconds = settings.retention and int(settings.retention.total_seconds())
-    before = stored_retention(database)
-    with database.writing(timeout=False) as connection:
-        other = installation.c.retention.is_distinct_from(seconds)
-        if connection.execute(update(installation).where(other).values(retention=seconds)).rowcount:
-            log.warning(
-                "The retention of %s was %s and is now %s. %s stored comments are past it, and "
-                "will be erased.",
-                database,
-                write_duration(before),
-                write_duration(settings.retention),
-                f"{connection.scalar(select(func.count()).where(~unexpired())):,}",
-            )
+    database.write(update(installation).values(retention=seconds))
+    due = database.scalar(select(func.count()).where(~unexpired()), timeout=False)
+    log.warning(
+        "The retention of %s was %s and is now %s. %s stored comments are past it, and will be "
+        "erased.",
+        database,
+        write_duration(before),
+        write_duration(settings.retention),
+        f"{due:,}",
+    )
 
 
 class Expiry:
@@ -131,15 +110,13 @@ class Expiry:
 
     def flush(self) -> None:
         """Clear from SQLite's files what any process has erased, unless a reader holds it."""
-        with self._database.reading() as connection:
-            count = erasures(connection)
+        count = self._database.scalar(select(installation.c.erasures))
         if count != self._flushed and self._database.flush_erasures():
             self._flushed = count
 
     def _now(self) -> int:
         if self._unattended:
-            with self._database.reading() as connection:
-                last = connection.execute(select(*installation.c["clock_at", "leap_at"])).one()
+            [last] = self._database.rows(select(*installation.c["clock_at", "leap_at"]))
             self._clock.resume(*last)
             self._unattended = False
         return self._clock.now()
@@ -158,6 +135,7 @@ class Expiry:
                 return 0
         with self._database.writing(exclusive=True) as connection:
             ids = erase_rows(connection, comments.c.seq.in_(due), self._reach)
+            erase_rows_naming(connection, "comment_id", ids)
             expired = [Tombstone(Name("comment", name), now + self._remembered_for) for name in ids]
             add_tombstones(self._database, connection, expired, now)
             connection.execute(delete(tombstones).where(tombstones.c.digest.in_(lapsed)))

@@ -5,20 +5,19 @@ import secrets
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 from sqlalchemy import Connection, Row, delete, func, insert, select, update
 
 from deadpan.errors import UserError
-from deadpan.features.users.documents import Counts
 from deadpan.messages.names import network_of
 from deadpan.messages.typed_names import join_names, split_names
 from deadpan.model.utterance import comment_counts, document_keys
 from deadpan.worker.store.bulk import one_of, upsert
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.documents import add_counts
+from deadpan.worker.store.documents import add_counts, negated
 from deadpan.worker.store.queue import View, passed_over
 from deadpan.worker.store.tables import comments, reviewers, reviews
 
@@ -59,8 +58,7 @@ _ALL_REVIEWERS = select(reviewers).order_by(reviewers.c.name)
 
 def all_reviewers(database: Database) -> dict[str, Reviewer]:
     """In order of name, by the hash of their token."""
-    with database.reading() as connection:
-        rows = connection.execute(_ALL_REVIEWERS).all()
+    rows = database.rows(_ALL_REVIEWERS)
     return {
         row.token_sha256: Reviewer(row.name, tuple(split_names(row.subreddits)), row.added_at)
         for row in rows
@@ -103,18 +101,37 @@ def record_answer(
     `seen` is the `body_stamp` of the text that they read, which an edit may have replaced.
     Returns all of the comment's answers, or None if the reviewer can see no such comment.
     """
-    return _record(database, ids, reviewer, lambda flagged: answer, reached_by, seen)
+    with database.writing() as connection:
+        query = select(comments).where(comments.c.id.in_(ids))
+        row = connection.execute(query.with_for_update()).first()
+        if not row or (reviewer.subreddits and row.subreddit_key not in reviewer.subreddits):
+            return None
+        theirs = {"comment_id": row.id, "reviewer": reviewer.name}
+        if answer:
+            review = {
+                "answer": answer,
+                "answered_at": int(time.time()),
+                "reached_by": reached_by and str(reached_by),
+                "answered_body": None,
+                "outdated": seen not in (None, body_stamp(row.body)),
+            }
+            upsert(connection, reviews, [theirs | review])
+            if not row.answers:
+                _note_how_reached(connection, row, reached_by)
+        else:
+            connection.execute(delete(reviews).filter_by(**theirs))
+        given = _reviews(connection, [row.id])[row.id]
+        _settle(connection, row, given)
+    return given
 
 
 def record_feedback(
     database: Database, ids: Collection[str], right: bool, reviewer: Reviewer = ANYONE
 ) -> bool:
     """Say whether a comment's verdict was right. Returns whether the comment is stored."""
-
-    def answer(flagged: bool) -> Answer:
-        return "sarcastic" if flagged == right else "sincere"
-
-    return _record(database, ids, reviewer, answer) is not None
+    flagged = database.scalar(select(comments.c.flagged).where(comments.c.id.in_(ids)))
+    answer: Answer = "sarcastic" if flagged == right else "sincere"
+    return flagged is not None and record_answer(database, ids, reviewer, answer) is not None
 
 
 def stored_reviews(
@@ -135,40 +152,7 @@ def feedback_counts(database: Database) -> dict[bool, int]:
     feedback = comments.c.feedback
     query = select(feedback, func.count()).where(feedback.is_not(None), comments.c.flagged)
     query = query.where(comments.c.representative.is_not(False))
-    with database.reading() as connection:
-        return {row[0]: row[1] for row in connection.execute(query.group_by(feedback))}
-
-
-def _record(
-    database: Database,
-    ids: Collection[str],
-    reviewer: Reviewer,
-    answer_for: Callable[[bool], Answer | None],
-    reached_by: View | None = None,
-    seen: int | None = None,
-) -> list[Review] | None:
-    with database.writing() as connection:
-        query = select(comments).where(comments.c.id.in_(ids))
-        row = connection.execute(query.with_for_update()).first()
-        if not row or (reviewer.subreddits and row.subreddit_key not in reviewer.subreddits):
-            return None
-        theirs = {"comment_id": row.id, "reviewer": reviewer.name}
-        if answer := answer_for(row.flagged):
-            review = {
-                "answer": answer,
-                "answered_at": int(time.time()),
-                "reached_by": reached_by and str(reached_by),
-                "answered_body": None,
-                "outdated": seen not in (None, body_stamp(row.body)),
-            }
-            upsert(connection, reviews, [theirs | review])
-            if not row.answers:
-                _note_how_reached(connection, row, reached_by)
-        else:
-            connection.execute(delete(reviews).filter_by(**theirs))
-        given = _reviews(connection, [row.id])[row.id]
-        _settle(connection, row, given)
-    return given
+    return {row[0]: row[1] for row in database.rows(query.group_by(feedback))}
 
 
 def _note_how_reached(connection: Connection, row: Row[Any], view: View | None) -> None:
@@ -194,18 +178,11 @@ def _settle(connection: Connection, row: Row[Any], given: list[Review]) -> None:
     feedback = lead > 0 if lead else None
     unanswered = row.marked_unanswered if row.answers else row.marked
     marked = unanswered if feedback is None else feedback
-    connection.execute(
-        update(comments)
-        .where(comments.c.seq == row.seq)
-        .values(
-            feedback=feedback,
-            marked=marked,
-            marked_unanswered=unanswered,
-            answers=len(given) or None,
-        )
-    )
+    values = {"feedback": feedback, "marked": marked, "marked_unanswered": unanswered}
+    settled = update(comments).filter_by(seq=row.seq)
+    connection.execute(settled.values(answers=len(given) or None, **values))
     before, after = comment_counts(row.marked), comment_counts(marked)
-    change = Counts(judged=after.judged - before.judged, marked=after.marked - before.marked)
+    change = after.plus(negated(before))
     keys = document_keys(row.author_key, row.subreddit_key, network_of(row.platform))
     add_counts(connection, dict.fromkeys(keys, change))
 

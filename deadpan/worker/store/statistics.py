@@ -11,8 +11,7 @@ from deadpan.messages.verdict import SCORE_STEPS
 from deadpan.model.utterance import UNSURE
 from deadpan.worker.filters import Filters
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.queries import matching
-from deadpan.worker.store.retention import unexpired
+from deadpan.worker.store.queries import matching, unexpired
 from deadpan.worker.store.tables import comments, past_verdicts, reviews
 
 
@@ -53,12 +52,11 @@ def _sums(chance: Any, truth: Any) -> list[Any]:
 def answered_verdicts(database: Database) -> list[Any]:
     """Every verdict that has an answer, oldest first, in the columns of `past_verdicts`."""
     rows: list[Any] = []
-    with database.reading() as connection:
-        for table, order in ((past_verdicts, "scored_at"), (comments, "seq")):
-            query = select(table.c[order].label("place"), *table.c[*past_verdicts.c.keys()])
-            # No other condition, so that the database keeps to its small index of answers.
-            query = query.where(table.c.feedback.in_([True, False]), table.c.feedback.is_not(None))
-            rows += sorted(connection.execute(query), key=lambda row: row.place)
+    for table, order in ((past_verdicts, "scored_at"), (comments, "seq")):
+        query = select(table.c[order].label("place"), *table.c[*past_verdicts.c.keys()])
+        # No other condition, so that the database keeps to its small index of answers.
+        query = query.where(table.c.feedback.in_([True, False]), table.c.feedback.is_not(None))
+        rows += sorted(database.rows(query), key=lambda row: row.place)
     return rows
 
 
@@ -77,15 +75,13 @@ def flags_by_score(database: Database, filters: Filters) -> Iterator[Any]:
         waiting = func.count() - func.count(c.answers) if table is comments else literal(0)
         query = select(*groups, func.count(), waiting, func.min(written), func.max(written))
         query = query.where(c.flagged, *matching(filters, table))
-        with database.reading() as connection:
-            yield from connection.execute(query.group_by(*groups)).all()
+        yield from database.rows(query.group_by(*groups))
 
 
 def count_undecided(database: Database, filters: Filters) -> Counter[tuple[str | None, str]]:
     """By subreddit and model, the reviewed comments whose answers decide nothing."""
     c = comments.c
     query = select(c.subreddit_key, c.model, c.created_utc).where(c.feedback.is_(None), unexpired())
-    with database.reading() as connection:
-        # Filtered here, since SQLite would rather walk a subreddit's index than look up the ids.
-        rows = connection.execute(query.where(c.id.in_(select(reviews.c.comment_id)))).all()
+    rows = database.rows(query.where(c.id.in_(select(reviews.c.comment_id))))
+    # They are filtered here, since SQLite would rather walk a subreddit's index than look up ids.
     return Counter((key, model) for key, model, written in rows if filters.admits(key, written))

@@ -1,40 +1,47 @@
 """The schema. A change here needs a revision in `deadpan/migrations`, and a table a `Lifetime`."""
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    ColumnElement,
-    Double,
-    Index,
-    Integer,
-    LargeBinary,
-    Table,
-    Text,
-    and_,
-    select,
-    text,
-)
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Table, Text
 
 from deadpan.messages.times import SECONDS_A_DAY
-from deadpan.worker.store.lifetimes import Lifetime
-from deadpan.worker.store.lifetimes import metadata as metadata
 
+
+class Lifetime(NamedTuple):
+    """What erasure and expiry do to a table's rows. `lifetimes.py` carries it out."""
+
+    note: str
+    """How long a row lasts, in a sentence for the manual."""
+    comment_id: bool = False
+    """The row is deleted when the comment in its column of this name is erased or expires."""
+    author_key: bool = False
+    """The row is deleted when the author in its column of this name is forgotten."""
+    cleared: Mapping[str, object] | None = None
+    """With these values, such a row is updated instead of deleted."""
+    lapsed: Callable[[int], sa.ColumnElement[bool]] | None = None
+    """Given the time, it returns the condition for the rows that expiry deletes."""
+
+    @property
+    def info(self) -> dict[str, object]:
+        return {"lifetime": self}
+
+
+metadata = sa.MetaData()
 SECONDS_A_YEAR = 365 * SECONDS_A_DAY
 _SECONDS_TO_HOLD_AN_EDIT = 3600
 _NOTHING_PERSONAL = Lifetime("For ever. It holds nothing about a comment or an author.").info
 
 
-def _partial_index(name: str, *columns: str, where: str, in_sqlite: str | None = None) -> Index:
-    return Index(
-        name, *columns, postgresql_where=text(where), sqlite_where=text(in_sqlite or where)
-    )
+def _partial_index(name: str, *columns: str, where: str) -> Index:
+    in_sqlite = "flagged = 1" if where == "flagged" else where
+    return Index(name, *columns, postgresql_where=sa.text(where), sqlite_where=sa.text(in_sqlite))
 
 
-def _is_old_request(now: int) -> ColumnElement[bool]:
-    cutoff = select(now - installation.c.retention).scalar_subquery()
-    asked_at = grade_requests.c.asked_at
-    return and_(asked_at < cutoff, asked_at < now - SECONDS_A_DAY)
+def _is_old_request(now: int) -> sa.ColumnElement[bool]:
+    cutoff = sa.select(now - installation.c.retention).scalar_subquery()
+    return (grade_requests.c.asked_at < cutoff) & (grade_requests.c.asked_at < now - SECONDS_A_DAY)
 
 
 comments = Table(
@@ -111,16 +118,13 @@ comments = Table(
     Index("comments_by_time", "scored_at"),
     Index("comments_by_author", "author_key", "seq"),
     Index("comments_by_subreddit", "subreddit_key", "seq"),
-    _partial_index(
-        "flags_by_subreddit", "subreddit_key", "seq", where="flagged", in_sqlite="flagged = 1"
-    ),
+    _partial_index("flags_by_subreddit", "subreddit_key", "seq", where="flagged"),
     # It holds all that the review page counts or sorts by, so that no comment's row is read.
     _partial_index(
         "flags_for_review",
         *("subreddit_key", "model", "answers", "score", "threshold"),
         *("created_utc", "scored_at", "seq", "flagged"),
         where="flagged",
-        in_sqlite="flagged = 1",
     ),
     _partial_index("comments_by_branch", "branch", "seq", where="branch IS NOT NULL"),
     _partial_index("titles_by_thread", "link_id", "seq", where="link_title IS NOT NULL"),
@@ -143,7 +147,7 @@ reviews = Table(
     Column("outdated", Boolean),
     # The queue's order and filters when the answer was given. Null from before revision 0012.
     Column("reached_by", Text),
-    info=Lifetime("As long as its comment.", comment_id="comment_id").info,
+    info=Lifetime("As long as its comment.", comment_id=True).info,
 )
 
 # An edit that was made after its comment's deletion. It waits for the restoration that it overtook.
@@ -156,8 +160,8 @@ held_edits: Table = Table(
     Column("held_at", BigInteger, nullable=False),
     info=Lifetime(
         "An hour, or until its comment is restored, deleted again or forgotten.",
-        comment_id="comment_id",
-        author_key="author_key",
+        comment_id=True,
+        author_key=True,
         lapsed=lambda now: held_edits.c.held_at < now - _SECONDS_TO_HOLD_AN_EDIT,
     ).info,
 )
@@ -217,7 +221,8 @@ documents = Table(
     Column("kind", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("comments", BigInteger, nullable=False),
-    Column("judged", BigInteger, nullable=False),
+    # How many of its comments count as marked or as unmarked.
+    Column("judged", BigInteger, nullable=False, key="labelled"),
     Column("marked", BigInteger, nullable=False),
     # The database's count of erasures when this document was begun, or last lost a comment.
     Column("generation", BigInteger, nullable=False),
@@ -233,7 +238,7 @@ vectors = Table(
     metadata,
     Column("kind", Text, primary_key=True),
     Column("name", Text, primary_key=True),
-    # The hash of the embedders that made it. Release 0.1 wrote the whole bundle's id.
+    # The hash of the embedders that made it.
     Column("bundle", Text, nullable=False),
     Column("generation", BigInteger, nullable=False),
     Column("point", BigInteger, nullable=False),
@@ -265,7 +270,7 @@ outbox = Table(
     Column("comment_id", Text, primary_key=True),
     # The servers that it was reading, or `pipe`, with spaces between.
     Column("sources", Text, nullable=False),
-    info=Lifetime("Until it is printed, or its comment goes.", comment_id="comment_id").info,
+    info=Lifetime("Until it is printed, or its comment goes.", comment_id=True).info,
 )
 
 positions = Table(
@@ -278,6 +283,8 @@ positions = Table(
     Column("last_seq", BigInteger),
     # True for a file that was begun again because its comments had all expired.
     Column("readmits", Boolean),
+    # When a file's or a feed's position last moved.
+    Column("moved_at", BigInteger),
     info=_NOTHING_PERSONAL,
 )
 

@@ -1,7 +1,7 @@
 """Tombstones keep what was erased from coming back. They hold a keyed hash, never a name."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Row, delete, select
@@ -55,11 +55,9 @@ def add_tombstones(
     upsert(connection, tombstones, rows)
 
 
-def remove_tombstones(database: Database, connection: Connection, names: Collection[Name]) -> None:
-    if digests := [digest_of(database, *name) for name in names]:
-        connection.execute(
-            delete(tombstones).where(one_of(connection, tombstones.c.digest, digests))
-        )
+def remove_tombstones(database: Database, connection: Connection, names: Iterable[Name]) -> None:
+    digests = [digest_of(database, *name) for name in names]
+    connection.execute(delete(tombstones).where(one_of(connection, tombstones.c.digest, digests)))
 
 
 def any_tombstones(connection: Connection) -> bool:
@@ -74,7 +72,7 @@ def find_named(
     if not names:
         return {}
     by_digest = {digest_of(database, *name): name for name in names}
-    return {by_digest[d]: row for d, row in find_tombstones(connection, by_digest).items()}
+    return {by_digest[row.digest]: row for row in find_digests(connection, by_digest)}
 
 
 def find_erased(database: Database, connection: Connection, ids: Collection[str]) -> set[str]:
@@ -86,9 +84,9 @@ def find_erased(database: Database, connection: Connection, ids: Collection[str]
     return {names[name] for name, row in found if name.subject == "deletion" or not row.expires_at}
 
 
-def find_tombstones(connection: Connection, digests: Collection[str]) -> dict[str, Row[Any]]:
-    query = select(tombstones).where(one_of(connection, tombstones.c.digest, digests))
-    return {tombstone.digest: tombstone for tombstone in connection.execute(query)}
+def find_digests(connection: Connection, digests: Collection[str]) -> Sequence[Row[Any]]:
+    is_wanted = one_of(connection, tombstones.c.digest, digests)
+    return connection.execute(select(tombstones).where(is_wanted)).all()
 
 
 def digest_of(database: Database, subject: Subject, name: str) -> str:

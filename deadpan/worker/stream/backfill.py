@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from deadpan.messages.fields import Columns
@@ -42,10 +42,10 @@ class Backfill:
     database: Database
     settings: Settings
     filters: Filters
+    columns: Columns
     lifecycle: Lifecycle
-    _filtered_out: int = 0
-    columns: Columns = field(default_factory=Columns)
     throwaway: bool = False
+    _filtered_out: int = 0
 
     def score(self, paths: Sequence[Path], policies: Policies, sink: Sink) -> None:
         from deadpan.worker.config.detector import load_detector
@@ -58,7 +58,7 @@ class Backfill:
         outcomes = pipeline.outcomes
         with self._summary(outcomes, lambda: _scored(pipeline.flags, pipeline.alerts)):
             for path in paths:
-                with self._source(path, "file", stored_here=True) as source:
+                with self._source(path) as source:
                     pipeline.run(source, sink)
         if pipeline.other_texts:
             log.warning(
@@ -84,9 +84,7 @@ class Backfill:
             Publisher(cluster, topic, self.lifecycle) as publisher,
         ):
             for path in paths:
-                with self._source(
-                    path, f"published:{self.settings.kafka_brokers}/{topic}"
-                ) as source:
+                with self._source(path, f"{self.settings.kafka_brokers}/{topic}") as source:
                     while not source.finished:
                         batch = source.poll(min(publisher.wait_for_room(), 5000))
                         if batch is None:
@@ -94,22 +92,21 @@ class Backfill:
                         log_rejections(batch.rejections)
                         # Deleted ones go too, to erase any copy that the workers have stored.
                         comments = [arrival.comment for arrival in batch.arrivals]
-                        refused = publisher.publish(comments) if comments else 0
+                        refused = publisher.publish(comments, readmit=source.readmits)
                         source.advance()
                         outcomes[Outcome.SCORED] += len(comments) - refused
                         outcomes[Outcome.REJECTED] += len(batch.rejections) + refused
 
     @contextmanager
-    def _source(
-        self, path: Path, purpose: str, *, stored_here: bool = False
-    ) -> Iterator[FileSource]:
+    def _source(self, path: Path, published_to: str | None = None) -> Iterator[FileSource]:
         with LineFile(path) as file, file_progress(file) as show_progress:
-            checkpoint = None
+            checkpoint, readmits = None, False
             if file.fingerprint:
+                purpose = f"published:{published_to}" if published_to else "file"
                 name = f"{purpose}:{file.fingerprint}:{self.filters}{self.columns}"
                 checkpoint = Checkpoint(self.database, name)
-            newest = newest_time(self.database) if stored_here else None
-            readmits = stored_here and bool(checkpoint and checkpoint.restart_if_expired())
+                readmits = checkpoint.restart_if_expired(published=bool(published_to))
+            newest = None if published_to else newest_time(self.database)
 
             def on_batch(batch: Batch) -> None:
                 nonlocal newest
@@ -118,15 +115,8 @@ class Backfill:
                     _warn_if_older(file.name, batch, newest)
                     newest = None
 
-            source = FileSource(
-                file,
-                self.filters,
-                checkpoint,
-                self.lifecycle,
-                on_batch,
-                self.columns,
-                readmits=readmits,
-            )
+            reading = file, self.filters, self.columns
+            source = FileSource(*reading, checkpoint, self.lifecycle, on_batch, readmits=readmits)
             if source.finished:
                 log.info("%s was already replayed to its end. %s", file.name, _SEEN_BEFORE)
             elif source.resumed_after:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 
-import msgspec
+from msgspec.structs import replace
 
 from deadpan.errors import BadComment, UserError
 from deadpan.messages.comment import Comment
@@ -36,16 +36,16 @@ class FileSource:
         self,
         file: LineFile,
         filters: Filters,
+        columns: Columns,
         checkpoint: Checkpoint | None,
         lifecycle: Lifecycle,
-        on_batch: Callable[[Batch], None] = lambda batch: None,
-        columns: Columns | None = None,
+        on_batch: Callable[[Batch], None],
         *,
-        readmits: bool = False,
+        readmits: bool,
     ) -> None:
         """With `readmits`, comments that have expired are stored again."""
-        self._readmits = readmits
-        self._file, self._filters, self._bookmark = file, filters, checkpoint
+        self.readmits = readmits
+        self._file, self._filters, self._checkpoint = file, filters, checkpoint
         self._lifecycle, self._on_batch, self._columns = lifecycle, on_batch, columns
         self._recent: dict[str, tuple[str, int]] = {}
         self.resumed_after, self.finished = checkpoint.read() if checkpoint else (0, False)
@@ -84,7 +84,7 @@ class FileSource:
 
     def advance(self) -> None:
         # Short of the damage, so that the next run meets it too and doesn't pass for a success.
-        if (checkpoint := self._bookmark) and not self._damage:
+        if (checkpoint := self._checkpoint) and not self._damage:
             self._lifecycle.retry(
                 "database", lambda: checkpoint.move(self._line, finished=self.finished)
             )
@@ -112,10 +112,8 @@ class FileSource:
             elif parsed:
                 place = row.place or self._file.place(row.line)
                 if not parsed.id:
-                    parsed = msgspec.structs.replace(
-                        parsed, id=f"row_{_hash(source, parsed)}_{row.line}"
-                    )
-                yield Arrival(parsed, f"file:{place}", "backfill", readmitted=self._readmits)
+                    parsed = replace(parsed, id=f"row_{_hash(source, parsed)}_{row.line}")
+                yield Arrival(parsed, f"file:{place}", "backfill", readmitted=self.readmits)
             else:
                 self.filtered_out += 1
                 yield None
@@ -153,5 +151,5 @@ def _identify(rows: Iterator[Row]) -> tuple[str, Fields, list[Row]]:
 
 
 def _hash(salt: object, comment: Comment) -> str:
-    own = salt, comment.id, comment.author, comment.subreddit, comment.created_utc, comment.body
-    return hashlib.sha256(repr(own).encode()).hexdigest()[:12]
+    parts = salt, comment.id, comment.author, comment.subreddit, comment.created_utc, comment.body
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]

@@ -1,24 +1,46 @@
-"""A worker's connection to Kafka, made anew after each failure."""
+"""What `work` does: the pipeline between Kafka's topics, connected anew after each failure."""
 
 import math
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from kafka import KafkaConsumer, errors
 
+from deadpan.errors import UserError
+from deadpan.worker.config.policies import Policies
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.kafka.cluster import REQUEST_MS, Cluster
 from deadpan.worker.kafka.sink import KafkaSink
 from deadpan.worker.kafka.source import KafkaSource
 from deadpan.worker.service import metrics
-from deadpan.worker.stream.pipeline import Pipeline
+from deadpan.worker.service.lifecycle import Lifecycle
+from deadpan.worker.service.monitor import start_service
+from deadpan.worker.store.database import Database
+
+if TYPE_CHECKING:
+    from deadpan.worker.stream.pipeline import Pipeline
 
 
-def work(cluster: Cluster, pipeline: Pipeline) -> None:
-    """Until told to stop. A new connection starts from the committed offsets, as after a crash."""
-    settings = cluster.settings
-    session_ms = int(settings.kafka_session_timeout.total_seconds() * 1000)
+def run_worker(settings: Settings, policies: Policies) -> None:
+    if not (settings.kafka_brokers and settings.database_url):
+        raise UserError(
+            "work needs both DEADPAN_KAFKA_BROKERS and DEADPAN_DATABASE_URL: set them, or use "
+            "deadpan watch or deadpan replay, which need no server."
+        )
+    cluster, lifecycle = Cluster(settings), Lifecycle(["database", "kafka"])
+    with Database.from_settings(settings) as database:
+        start_service(lifecycle, settings.metrics_host, settings.metrics_ports(9702))
+        from deadpan.worker.stream.pipeline import Pipeline  # Probes can't wait for torch.
+
+        work(cluster, Pipeline.for_service(database, settings, policies, lifecycle))
+
+
+def work(cluster: Cluster, pipeline: "Pipeline") -> None:
+    """Run until told to stop. Each new connection starts from the committed offsets."""
+    settings, session_ms = cluster.settings, cluster.session_ms
     # The group's generation fences an old worker, so this id need only be ours alone.
     transactional_id = f"{settings.kafka_group_id}-{uuid.uuid4().hex}"
     producer = partial(

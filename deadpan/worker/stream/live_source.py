@@ -6,14 +6,19 @@ import threading
 import uuid
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import count
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from deadpan.errors import DeadpanError, Outage, UserError
 from deadpan.messages.dead_letter import Rejection
+from deadpan.messages.fields import Columns
 from deadpan.worker.batch import MOST_CHARACTERS, Arrival, Batch
+from deadpan.worker.config.settings import Settings
+from deadpan.worker.platforms.pipe import PipeFeed
 from deadpan.worker.platforms.platform import Feed, Update
+from deadpan.worker.platforms.registry import open_feeds
 from deadpan.worker.service.lifecycle import Interval, Lifecycle, Stopped
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.positions import Checkpoint
@@ -23,6 +28,28 @@ T = TypeVar("T")
 _IDLE_SECONDS = 0.2
 _UPDATES_READ_AHEAD = 4  # From a pipe, each is 64 KB and at most one longer line.
 _SECONDS_BETWEEN_IDLE_SAVES = 60
+
+
+class LiveInputs(NamedTuple):
+    """What `watch` or `ingest` is to read."""
+
+    keys: Sequence[str]
+    """The communities to follow on their platforms."""
+    piped_columns: Columns | None
+    """None unless standard input is to be read."""
+    piped_platform: str | None
+
+    def open(
+        self, settings: Settings, lifecycle: Lifecycle, database: Database | None
+    ) -> list[Feed]:
+        feeds = open_feeds(self.keys, settings, lifecycle, database)
+        for feed in feeds:
+            lifecycle.depend_on(feed.server or feed.name)
+        if columns := self.piped_columns:
+            feeds.append(
+                PipeFeed(lifecycle.stopping, columns=columns, platform=self.piped_platform)
+            )
+        return feeds
 
 
 @dataclass
@@ -67,12 +94,8 @@ class LiveSource:
             followed = _FeedState(feed, checkpoint, Interval(_SECONDS_BETWEEN_IDLE_SAVES))
             if checkpoint:
                 followed.polls, _ = self._with_database(checkpoint.read) or (0, False)
-                shared = self._with_database(
-                    checkpoint.read_cursor
-                )  # Older stores have one for all.
                 for community in feed.communities:
-                    own = self._with_database(replace(checkpoint, input=community).read_cursor)
-                    if cursor := own or shared:
+                    if cursor := self._with_database(partial(checkpoint.read_cursor, community)):
                         feed.resume(community, cursor)
             threading.Thread(target=self._follow, args=[followed], daemon=True).start()
 
@@ -153,7 +176,7 @@ class LiveSource:
     def _save(self, followed: _FeedState, cursors: Mapping[str, str]) -> None:
         followed.polls += 1
         if checkpoint := followed.checkpoint:
-            self._with_database(lambda: checkpoint.move_cursors(cursors, followed.polls))
+            self._with_database(lambda: checkpoint.move(followed.polls, by_community=cursors))
 
     def _with_database(self, work: Callable[[], T]) -> T | None:
         if self._needs_database:

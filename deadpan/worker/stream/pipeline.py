@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -22,6 +23,8 @@ from deadpan.worker.batch import (
     Sink,
     Stamper,
 )
+from deadpan.worker.config.detector import load_detector
+from deadpan.worker.config.policies import Policies
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.config.values import write_duration
 from deadpan.worker.service import metrics
@@ -31,8 +34,9 @@ from deadpan.worker.store.changes import BatchRules
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.documents import StoredDocuments
 from deadpan.worker.store.plans import Assessment, make_plan
-from deadpan.worker.store.retention import Expiry
+from deadpan.worker.store.retention import Expiry, apply_retention_setting
 from deadpan.worker.store.rows import mark_of
+from deadpan.worker.store.schema import ensure_schema
 from deadpan.worker.store.states import read_states, read_threads, with_stored_ids
 
 log = logging.getLogger(__name__)
@@ -65,6 +69,18 @@ class Pipeline:
     _stale_in_a_row: int = 0
     _stale_warning: Interval = field(default_factory=lambda: Interval(_SECONDS_BETWEEN_WARNINGS))
 
+    @classmethod
+    def for_service(
+        cls, database: Database, settings: Settings, policies: Policies, lifecycle: Lifecycle
+    ) -> Self:
+        """Load the model, and wait until the database can be used."""
+        detector = load_detector(settings, policies)
+        detector.warm_up()
+        lifecycle.retry("database", lambda: ensure_schema(database))
+        lifecycle.retry("database", lambda: apply_retention_setting(database, settings))
+        log.info("Scoring with %s, into %s.", detector.scorer.id, database)
+        return cls(database, detector, settings, lifecycle, unattended=True)
+
     def run(self, source: CommentSource, sink: Sink) -> None:
         """Reads, scores and commits batches until the source ends."""
         expiry = self._expiry()
@@ -88,7 +104,7 @@ class Pipeline:
                 expiry.flush()
 
     def erase_expired(self) -> None:
-        """All at once, where `run` erases them between batches."""
+        """Erase all that has expired now. `run` erases only a slice between batches."""
         expiry = self._expiry()
         while expiry.due() and not self.lifecycle.stopping.is_set():
             self.lifecycle.retry("database", expiry.erase_some)
@@ -173,7 +189,7 @@ class Pipeline:
         now = self.detector.clock()
         for change, (verdict, _) in saved.verdicts:
             self.flags += verdict.flagged
-            metrics.count_verdict(verdict, Outcome.RESENT if change.resent else Outcome.SCORED, now)
+            metrics.count_verdict(verdict, now, resent=change.resent)
         for source in saved.raised:
             self.alerts += 1
             metrics.ALERTS.labels(source).inc()

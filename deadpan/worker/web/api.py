@@ -100,7 +100,7 @@ class Api(AlertRoutes):
         chosen, after = chosen_subreddits(caller, asked.subreddits), None
         if asked.after:
             rank, key, seq = asked.after.split("_")
-            after = queue.Place(int(rank), float(key), int(seq))
+            after = queue.QueuePosition(int(rank), float(key), int(seq))
         # Counted first, so that a flag which arrives meanwhile is announced and not missed.
         counts = queue.count_flags(self._database, caller.subreddits)
         which = queue.listed(asked, caller.name, chosen)

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from deadpan.worker.commands import store as store_commands
 from deadpan.worker.config.settings import data_folder
-from deadpan.worker.store import lifetimes
+from deadpan.worker.store import forget, lifetimes
 from deadpan.worker.store.erasure import forget_author, forget_comments
 from deadpan.worker.store.reviews import record_feedback
 from deadpan.worker.stream import pipeline
@@ -86,10 +85,10 @@ def test_nothing_of_a_forgotten_author_is_left_by_any_feature(
 def test_every_table_declares_what_erasure_and_expiry_do_to_it():
     modules = Path(lifetimes.__file__).parent.glob("*.py")
     declaring = {module.stem for module in modules if "= Table(" in module.read_text()}
-    assert declaring == set(lifetimes.TABLE_MODULES)
+    assert declaring == {Path(module.__file__).stem for module in lifetimes.TABLE_MODULES}
     for table, lifetime in lifetimes.lifetimes().items():
         for column in {"comment_id", "author_key"} & {*table.c.keys()}:
-            assert getattr(lifetime, column) == column or table.name == "comments", table
+            assert getattr(lifetime, column) or table.name == "comments", table
 
 
 def test_later_scores_are_as_if_they_had_never_written(deadpan, either_store):
@@ -211,7 +210,7 @@ def test_a_reader_holds_up_no_deletion_and_forget_says_that_text_remains(
     def files():
         return b"".join(file.read_bytes() for file in Path().glob("store.db*")).lower()
 
-    monkeypatch.setattr(store_commands, "_SECONDS_FOR_READERS", 0, raising=False)
+    monkeypatch.setattr(forget, "_SECONDS_FOR_READERS", 0)
     feeder = Feeder(sqlite_store, scorer)
     feeder.feed(THEIRS)
     with closing(sqlite3.connect("store.db", isolation_level=None)) as backup:

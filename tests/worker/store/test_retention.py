@@ -15,6 +15,7 @@ from tests.faults.ledger import expected_counts
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder
 from tests.harness.released import restore
+from tests.harness.waiting import wait_until
 
 DAY = 86_400
 OLD = [invented.comment(n, author="quill", body=f"Marmalade number {n} /s") for n in range(5)]
@@ -185,7 +186,7 @@ def test_answers_outlast_their_comments_without_naming_them(deadpan, database, s
     assert (after["by_score"], after["advice"]) == (before["by_score"], before["advice"])
     kept = repr(stored.query("SELECT * FROM past_verdicts"))
     assert not any(
-        str(own) in kept for f in flags for own in (f.comment_id, f.author, f.created_utc)
+        str(value) in kept for f in flags for value in (f.comment_id, f.author, f.created_utc)
     )
 
 
@@ -201,3 +202,21 @@ def test_expiry_keeps_a_vector_that_never_read_the_expired_comments(database, sc
         (point - 10, vector)
     ]
     assert not stored.query("SELECT 1 FROM vectors WHERE name = 'user_0'")
+
+
+def test_a_published_file_whose_comments_have_expired_can_be_published_again(
+    deadpan, topics, postgres, services
+):
+    dump = invented.write("old", OLD)
+    deadpan("replay", "--publish", dump)
+    services.start("work")
+    topics.wait_drained()
+    deadpan("forget", "--comment", "c0")
+    assert "already replayed" in deadpan("replay", "--publish", dump).err
+    age_by(31)
+    stored.change(f"UPDATE positions SET moved_at = moved_at - {31 * DAY}")
+    wait_until(lambda: not stored.count_comments(), "the worker has erased them")
+    assert "5 sent" in deadpan("replay", "--publish", dump).err
+    topics.wait_drained()
+    assert stored.count_comments() == 4
+    assert "already replayed" in deadpan("replay", "--publish", dump).err

@@ -12,14 +12,13 @@ from sqlalchemy import text
 from deadpan.worker.batch import Outcome
 from deadpan.worker.store import schema
 from deadpan.worker.store.database import Database
-from deadpan.worker.store.lifetimes import lifetimes, metadata
+from deadpan.worker.store.tables import metadata
 from tests.faults.ledger import expected_counts
 from tests.harness import invented, stored
 from tests.harness.feeding import Feeder
 
 
 def test_the_migrations_make_the_declared_tables(database):
-    lifetimes()
     with database.reading() as connection:
         context = MigrationContext.configure(
             connection, opts={"version_table": schema.VERSION_TABLE}
@@ -72,9 +71,9 @@ def test_writers_that_overlap_count_each_comment_once(database, scorer):
 
     def write(number):
         feeder = Feeder(database, scorer)
-        own = comments[:: -1 if number % 2 else 1]
-        for start in range(0, len(own), 50):
-            feeder.feed(own[start : start + 50], f"writer {number} {start}")
+        ordered = comments[:: -1 if number % 2 else 1]
+        for start in range(0, len(ordered), 50):
+            feeder.feed(ordered[start : start + 50], f"writer {number} {start}")
         return feeder.pipeline.outcomes[Outcome.SCORED]
 
     with ThreadPoolExecutor(3) as pool:

@@ -8,7 +8,7 @@ Where a source gives no parents, the whole thread has one number, and that is ne
 import hashlib
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, Table, select, update
 
 from deadpan.worker.store.alert_tables import alerts
 from deadpan.worker.store.bulk import mapped, one_of
@@ -58,16 +58,17 @@ class Branches:
             if branch and parents.get(self._parents[name], branch) != branch:
                 moves[branch] = parents[self._parents[name]]
         moves = {old: new for old in moves if (new := _last(moves, old)) != old}
-        if not moves:
+        if not (joined := moves and self._move(comments, moves)):
             return set()
-        for table in (alerts, comments):
-            branch_is_moved = one_of(self._connection, table.c.branch, moves)
-            moving = update(table).where(branch_is_moved).returning(table.c.branch)
-            target = mapped(self._connection, table.c.branch, moves)
-            joined = set(self._connection.scalars(moving.values(branch=target)))
+        self._move(alerts, moves)
         for change in self._plan:
             change.branch = change.branch and moves.get(change.branch, change.branch)
         return joined
+
+    def _move(self, table: Table, moves: Mapping[int, int]) -> set[int]:
+        moving = update(table).where(one_of(self._connection, table.c.branch, moves))
+        moving = moving.values(branch=mapped(self._connection, table.c.branch, moves))
+        return set(self._connection.scalars(moving.returning(table.c.branch)))
 
     def _stored_parents(self) -> dict[str, int]:
         if not (ids := set(self._parents.values()) - self._placed.keys()):

@@ -11,11 +11,12 @@ from typing import Any
 
 import msgspec
 import sqlalchemy as sa
-from sqlalchemy import Column, ColumnElement, Connection, Row, Table, Text, func, select
+from sqlalchemy import Column, ColumnElement, Connection, Row, Table, Text, func
 
 Rows = Sequence[dict[str, Any]]
 """All of the rows have the same keys, and at least two of their values are not null."""
 _is_given = partial(is_not, None)
+_AS_ARRAY = "ARRAY(SELECT json_array_elements_text(CAST(:values AS json))::{type})"
 _NEWEST_OF_EACH = {
     "sqlite": """
         SELECT {key} AS listed, {columns} FROM (SELECT value FROM json_each(:values))
@@ -26,9 +27,7 @@ _NEWEST_OF_EACH = {
     # The range and the hidden limit keep Postgres to the index. Given `=` it may walk the whole
     # table backwards, and given the limit it may sort all of a value's rows.
     "postgresql": """
-        SELECT value AS listed, {columns}
-        FROM unnest(ARRAY(SELECT json_array_elements_text(CAST(:values AS json))::{type})) AS value,
-        LATERAL (
+        SELECT value AS listed, {columns} FROM unnest({array}) AS value, LATERAL (
             SELECT * FROM {table} WHERE {key} BETWEEN value AND value
             ORDER BY {key} DESC, seq DESC LIMIT (SELECT :count)
         ) AS newest ORDER BY seq
@@ -40,11 +39,11 @@ def one_of(
     connection: Connection, column: ColumnElement[Any], values: Collection[str] | Collection[int]
 ) -> ColumnElement[bool]:
     """The condition `column IN values`."""
-    listed = sa.bindparam(None, _json(list(values)), Text)
+    listed = sa.bindparam("values", _json(list(values)), Text, unique=True)
     if connection.dialect.name == "sqlite":
-        return column.in_(select(sa.column("value")).select_from(func.json_each(listed)))
-    each = select(func.json_array_elements_text(func.json(listed)).cast(column.type))
-    return column == sa.any_(func.array(each.scalar_subquery()))
+        return column.in_(sa.text("SELECT value FROM json_each(:values)").bindparams(listed))
+    each = sa.text(f"ANY({_AS_ARRAY.format(type=column.type)})")
+    return column.bool_op("=")(each.bindparams(listed))
 
 
 def mapped(
@@ -61,8 +60,9 @@ def newest_of_each(
     connection: Connection, key: Column[Any], values: Collection[Any], count: int, *columns: str
 ) -> dict[Any, list[Row[Any]]]:
     """For each value, the last `count` rows that have it as their `key`, oldest first."""
+    array = _AS_ARRAY.format(type=key.type)
     query = _NEWEST_OF_EACH[connection.dialect.name].format(
-        table=key.table.name, key=key.name, type=key.type, columns=", ".join(columns)
+        table=key.table.name, key=key.name, array=array, columns=", ".join(columns)
     )
     found = defaultdict(list)
     for row in connection.execute(sa.text(query), {"values": _json([*values]), "count": count}):

@@ -11,6 +11,7 @@ from deadpan.worker.store.bulk import one_of, upsert
 from deadpan.worker.store.database import Database
 from deadpan.worker.store.tables import tombstones
 
+_ANY_DIGEST = select(tombstones.c.digest).limit(1)
 Subject = Literal["author", "comment", "deletion", "off", "text", "request"]
 """A `comment` was forgotten or has expired. A `deletion` was its platform's, and may be undone. An
 `off` comment's subreddit was switched off. A `text` was replaced by an edit. A `request` was sent
@@ -62,7 +63,9 @@ def remove_tombstones(database: Database, connection: Connection, names: Iterabl
 
 def any_tombstones(connection: Connection) -> bool:
     """A store that is only replayed into has none, which spares it all the hashing."""
-    return bool(connection.scalar(select(tombstones.c.digest).limit(1)))
+    if not connection.info.get("has tombstones"):  # Once it has some, this connection asks no more.
+        connection.info["has tombstones"] = connection.scalar(_ANY_DIGEST)
+    return bool(connection.info["has tombstones"])
 
 
 def find_named(

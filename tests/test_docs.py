@@ -106,7 +106,7 @@ def test_init_takes_each_name_that_the_moderators_page_gives(
         ours = {"games@lemmy.example": name, "CHAT_ADDRESS": chat.url}
         printed = deadpan(*(ours.get(word, word) for word in init), "--force").out
         assert shlex.join(["deadpan", *watch]) in printed
-    assert len(chat.notices) == len(names) == 4
+    assert len(chat.notices) == len(names) == 5
 
 
 def test_a_feed_as_the_moderators_page_has_it_gives_the_alert_that_the_readme_shows(
@@ -114,8 +114,7 @@ def test_a_feed_as_the_moderators_page_has_it_gives_the_alert_that_the_readme_sh
 ):
     fix_hostility(monkeypatch)
     environment(page_port=0, metrics_port=0, digest_time="off")
-    settings = block("docs/moderators.md", "toml", "notify_url")
-    Path("deadpan.toml").write_text(settings.replace("CHAT_ADDRESS", chat.url))
+    deadpan("init", "-r", "-", "--notify", chat.url)
     lines = [json.loads(block("docs/moderators.md", "json", "link_id"))]
     for number, author in enumerate(["ash_newt", "fern_owl", "ash_newt"]):
         reply = {"id": f"r{number}", "author": author, "body": JAB, "parent_id": lines[-1]["id"]}

@@ -19,7 +19,9 @@ def choose_device(wanted: str) -> torch.device:
     gpu = torch.device("cuda" if wanted == "auto" else wanted)
     problem = _problem_with(gpu)
     if wanted == "auto":
-        log.info("Running on %s.", f"the CPU: {problem}" if problem else "the GPU")
+        log.info("Running on %s.", "the CPU" if problem else "the GPU")
+        if problem and torch.cuda.is_available():
+            log.warning("The GPU is not used: %s.", problem)
     elif problem:
         raise UserError(f"Can't use {wanted}: {problem}. Use --device cpu, or another torch build.")
     return torch.device("cpu") if problem else gpu

@@ -158,7 +158,7 @@ def test_a_gpu_that_torch_has_no_kernels_for_is_passed_over(monkeypatch, caplog)
     monkeypatch.setattr("torch.ones", no_kernel)
     with caplog.at_level("INFO"):
         assert choose_device("auto").type == "cpu"
-    assert "the CPU: torch can't run on the GPU (CUDA error: no kernel image" in caplog.text
+    assert "not used: torch can't run on the GPU (CUDA error: no kernel image" in caplog.text
     with pytest.raises(UserError, match="no kernel image"):
         choose_device("cuda")
 

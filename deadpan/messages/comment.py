@@ -178,5 +178,5 @@ def comment_ids(written: str) -> set[str]:
 
 
 def other_spelling(comment_id: str) -> str:
-    """With Reddit's prefix dropped or added. People and old tombstones may have either."""
+    """The id with Reddit's prefix dropped or added. People and old tombstones use both."""
     return comment_id[3:] if comment_id.startswith("t1_") else f"t1_{comment_id}"

@@ -20,7 +20,7 @@ def parse_label(fields: Mapping[str, Any]) -> bool | None:
 
 
 def parse_grade(fields: Mapping[str, Any]) -> int | None:
-    """From 0, for a comment that means what it says, to 4 for clear sarcasm. None if ungraded."""
+    """A grade runs from 0, for a sincere comment, to 4 for clear sarcasm. None is ungraded."""
     grade = _number(fields, "grade")
     if grade is not None and grade not in range(5):
         raise BadComment(f"grade {grade:g} is not a whole number from 0 to 4")

@@ -40,7 +40,7 @@ def typed_key(name: str) -> str:
 
 
 def platform_of(*typed_names: str | None) -> str:
-    """For a comment that is typed in, with its community and its author."""
+    """The platform of a comment that is typed in, going by its community and its author."""
     return LEMMY if any(_FEDERATED.fullmatch(name) for name in typed_names if name) else REDDIT
 
 
@@ -51,5 +51,5 @@ def shown_name(key: str) -> str:
 
 
 def community_label(name: str) -> str:
-    """For people: `r/games` on Reddit, and elsewhere the name as it is typed."""
+    """A community's name for people: `r/games` on Reddit, and elsewhere as it is typed."""
     return shown_name(name) if "@" in name or ":" in name else f"r/{name}"

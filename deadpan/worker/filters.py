@@ -32,7 +32,7 @@ class Filters:
 
     @cached_property
     def names(self) -> list[str]:
-        """As a row has them, without their platform."""
+        """The subreddits' names as a row has them, without their platform."""
         return [key.partition(":")[2] or key for key in self.subreddits]
 
     def rule_out(self, line: str) -> bool:

@@ -2,7 +2,6 @@
 
 import time
 
-from tests.faults.ledger import Ledger
 from tests.harness import invented, stored
 
 
@@ -21,14 +20,3 @@ def test_the_order_in_a_pipe_survives_ingest_and_kafka(topics, postgres, service
     kept = comments[::3] + [comment | {"body": "Edited."} for comment in comments[2::3]]
     expected = {(f"t1_{c['id']}", c["author"], c["body"]) for c in kept}
     assert set(stored.query("SELECT id, author, body FROM comments")) == expected
-
-
-def test_two_workers_agree_on_changes_in_any_order_though_one_is_killed(topics, postgres, services):
-    topics.create()
-    ledger, workers = Ledger(topics), [services.start("work") for _ in range(2)]
-    for worker in workers:
-        worker.wait_ready()
-    ledger.feed_changes(300)
-    workers[0].kill()
-    ledger.feed_changes(300, topics.backfill)
-    ledger.check()

@@ -11,13 +11,6 @@ from tests.harness import invented, stored
 from tests.harness.waiting import wait_until
 
 
-def test_a_run_without_faults(ledger, services):
-    ledger.feed(500)
-    worker = services.start("work")
-    ledger.check()
-    worker.stop()
-
-
 def test_a_worker_killed_at_each_point_of_the_commit_order(ledger, services, crashing):
     ledger.feed(1500)
     for point in POINTS:

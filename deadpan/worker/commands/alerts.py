@@ -1,11 +1,10 @@
 """`alerts`: the conversations that may need a moderator."""
 
 import logging
-from collections.abc import Sequence
 from typing import Annotated
 
 import typer
-from rich.table import Column, Table
+from rich.text import Text
 
 from deadpan.messages.alert import Alert
 from deadpan.messages.names import community_label
@@ -19,7 +18,7 @@ from deadpan.worker.commands.options import (
     read_filters,
     read_settings,
 )
-from deadpan.worker.commands.output import Format, cell, print_table, write_lines
+from deadpan.worker.commands.output import Format, PagePrinter, cell
 
 log = logging.getLogger(__name__)
 _STATES = {None: "open", "needed": "needed me", "not_needed": "didn't"}
@@ -39,35 +38,21 @@ def alerts(
     from deadpan.worker.store.alerts import alert_pages
     from deadpan.worker.store.schema import open_store
 
-    filters, printed = read_filters(subreddit, since, until), 0
+    filters = read_filters(subreddit, since, until)
+    printer = PagePrinter(form, {"Raised (UTC)": 16}, "Conversation")
     with open_store(read_settings(config)) as database:
         for page in alert_pages(database, filters, "open" if only_open else "all"):
-            if form.is_table:
-                print_table(_table(page, show_header=not printed))
-            else:
-                write_lines(page)
-            printed += len(page)
-        if not printed:
-            log.info("No alerts in %s match.", database)
-        elif form.is_table:
-            log.info("deadpan serve shows each conversation.")
+            printer.print(page, map(_row, page))
+    if not printer.printed:
+        log.info("No alerts in %s match.", database)
+    elif form.is_table:
+        log.info("deadpan serve shows each conversation.")
 
 
-def _table(page: Sequence[Alert], *, show_header: bool) -> Table:
-    """One wide column, so that a link fits on a line."""
-    table = Table(
-        Column("Raised (UTC)", width=16),
-        Column("Conversation", ratio=1, overflow="fold"),
-        box=None,
-        expand=True,
-        pad_edge=False,
-        show_header=show_header,
-    )
-    for alert in page:
-        place = f"{community_label(alert.subreddit_key)}: " if alert.subreddit_key else ""
-        hostile = f"{len(alert.hostile_comment_ids)} of {len(alert.comment_ids)} comments hostile"
-        people = f", {alert.people} people" if alert.people > 1 else ""
-        entry = cell(f"{place}{hostile}{people} ({_STATES[alert.outcome]})").append("\n")
-        entry.append(cell(alert.permalink or alert.comment_ids[0], "dim"))
-        table.add_row(iso_time(alert.raised_at), entry)
-    return table
+def _row(alert: Alert) -> list[Text]:
+    place = f"{community_label(alert.subreddit_key)}: " if alert.subreddit_key else ""
+    hostile = f"{len(alert.hostile_comment_ids)} of {len(alert.comment_ids)} comments hostile"
+    people = f", {alert.people} people" if alert.people > 1 else ""
+    entry = cell(f"{place}{hostile}{people} ({_STATES[alert.outcome]})").append("\n")
+    entry.append(cell(alert.permalink or alert.comment_ids[0], "dim"))
+    return [Text(iso_time(alert.raised_at)), entry]

@@ -3,8 +3,9 @@
 import logging
 
 import typer
-from rich.table import Column, Table
+from rich.text import Text
 
+from deadpan.messages.dead_letter import DeadLetter
 from deadpan.messages.times import iso_time
 from deadpan.worker.commands.options import (
     Command,
@@ -13,7 +14,7 @@ from deadpan.worker.commands.options import (
     OutputFormat,
     read_settings,
 )
-from deadpan.worker.commands.output import Format, cell, print_table, write_lines
+from deadpan.worker.commands.output import Format, PagePrinter, cell
 
 log = logging.getLogger(__name__)
 app = typer.Typer(cls=CommandGroup, help="Show or retry the messages that workers rejected.")
@@ -25,27 +26,17 @@ def list_letters(form: OutputFormat = Format.AUTO, config: Config = None) -> Non
     from deadpan.worker.kafka.cluster import Cluster
     from deadpan.worker.kafka.dead_letters import waiting_letters
 
-    count = 0
+    printer = PagePrinter(form, {"Rejected": 16}, "Cause, origin and message")
     for letters in waiting_letters(Cluster(read_settings(config))):
-        if form.is_table:
-            columns = (
-                Column(name, ratio=1, overflow="fold") for name in ("From", "Cause", "Message")
-            )
-            table = Table(
-                Column("Rejected", width=16), *columns, box=None, expand=True, show_header=not count
-            )
-            for letter in letters:
-                table.add_row(
-                    iso_time(letter.rejected_at),
-                    cell(f"{letter.topic}:{letter.partition}:{letter.offset}"),
-                    cell(letter.cause),
-                    cell(letter.payload[:100].decode(errors="replace")),
-                )
-            print_table(table)
-        else:
-            write_lines(letters)
-        count += len(letters)
-    log.info("Dead letters waiting: %d.", count)
+        printer.print(letters, map(_row, letters))
+    log.info("Dead letters waiting: %d.", printer.printed)
+
+
+def _row(letter: DeadLetter) -> list[Text]:
+    origin = f"{letter.topic}:{letter.partition}:{letter.offset}"
+    start = letter.payload[:100].decode(errors="replace")
+    lines = cell(letter.cause), cell(origin, "dim"), cell(start)
+    return [Text(iso_time(letter.rejected_at)), Text("\n").join(lines)]
 
 
 @app.command(cls=Command)

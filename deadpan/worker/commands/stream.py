@@ -25,7 +25,6 @@ from deadpan.worker.commands.options import (
 )
 from deadpan.worker.commands.output import Format, PrintSink
 from deadpan.worker.platforms.registry import EXAMPLES, subreddit_keys
-from deadpan.worker.service.lifecycle import Lifecycle
 
 if TYPE_CHECKING:
     from deadpan.worker.stream.live_source import LiveInputs
@@ -128,9 +127,7 @@ def replay(
     column: ColumnNames = None,
 ) -> None:
     """Backfill: score the comments in files, and print the flags. It resumes where it stopped."""
-    from deadpan.worker.files.formats import check_start
-    from deadpan.worker.store.schema import open_store, throwaway_store
-    from deadpan.worker.stream.backfill import Backfill
+    from deadpan.worker.stream.backfill import open_backfill
 
     settings = read_settings(config, model=model, device=device)
     policies = read_policies(config, threshold)
@@ -138,16 +135,10 @@ def replay(
     columns = Columns.parse(column, required=len(files) == 1)
     if publish and (everything or model or device or threshold is not None):
         raise UserError("--publish leaves scoring to the workers: drop the options about scoring.")
-    for path in files:  # A mistake in the last file shouldn't wait for the model or the others.
-        check_start(path, columns)
-
-    lifecycle = Lifecycle()
-    with throwaway_store() if fresh else open_store(settings) as database:
-        backfill = Backfill(database, settings, filters, columns, lifecycle, throwaway=fresh)
-        lifecycle.stop_on_signals()
+    with open_backfill(files, settings, filters, columns, fresh=fresh) as backfill:
         if publish:
-            backfill.publish(files)
+            backfill.publish()
         else:
-            backfill.score(files, policies, PrintSink(form, everything=everything))
-    if lifecycle.stopping.is_set():
+            backfill.score(policies, PrintSink(form, everything=everything))
+    if backfill.lifecycle.stopping.is_set():
         raise typer.Exit(130)

@@ -22,7 +22,7 @@ _GATEWAY_TIMEOUT = 504
 
 
 def open_chats(urls: str) -> list["Chat"]:
-    """One for each URL in the list, so that each fails alone."""
+    """Make a chat for each URL in the list, so that each fails alone."""
     logger = logging.getLogger("apprise")  # It may log a URL, which is a secret.
     logger.propagate, logger.handlers = False, [logging.NullHandler()]
     logger.setLevel(logging.WARNING)

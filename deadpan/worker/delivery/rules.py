@@ -27,27 +27,6 @@ HOSTILE = 0.5
 """A flag counts as hostile from this `hostility` up."""
 _AUTHORS_TO_FILL_A_CAP = 10
 
-PHRASES = {
-    State.REPORTED: "reported",
-    State.WOULD_REPORT: "would be reported",
-    State.UNANSWERED: "sent, with no answer",
-    State.REFUSED: "refused",
-    State.UNGRADED: "waiting for a grade",
-    State.DAILY_CAP: "held back by the daily cap",
-    State.WITHDRAWN: "skipped as deleted or dealt with",
-    State.APPROVED: "skipped as official or approved",
-    State.BACKFILL: "skipped as backfill",
-    State.SHADOW: "skipped as in shadow mode, or approved",
-    State.TOO_OLD: "skipped as over a day old",
-    State.REPORTED_BEFORE: "skipped as handled before",
-    State.OTHER_THREAD: "skipped as in another kind of thread",
-    State.CHANGED: "skipped as not the text that was scored",
-    State.UNCONFIRMED: "skipped as not confirmed",
-    State.NOT_HOSTILE: "skipped as not hostile",
-    State.NO_ACCOUNT: "not reported, as we have no account on its platform",
-    State.UNREADABLE: "skipped as not a verdict",
-}
-
 
 class Result(msgspec.Struct):
     """A line of `report`'s output."""
@@ -63,7 +42,7 @@ class Result(msgspec.Struct):
     def in_words(self) -> str:
         subject = self.permalink or self.comment_id
         about = subject if self.kind == "flag" else f"{self.kind} {subject or ''}".strip()
-        outcome = PHRASES[self.outcome] + (f" ({self.destination})" if self.destination else "")
+        outcome = self.outcome.phrase + (f" ({self.destination})" if self.destination else "")
         return ": ".join(filter(None, [about, outcome, self.detail]))
 
 
@@ -72,7 +51,7 @@ class Tally:
 
     def __init__(self, show: Callable[[Result], None]) -> None:
         self._show, self._counts, self._lock = show, Counter[State](), threading.Lock()
-        for state in PHRASES:
+        for state in set(State) - {State.WAITING, State.SENDING}:
             metrics.REPORTS.labels("flag", state)
 
     def __call__(self, result: Result) -> None:
@@ -82,7 +61,7 @@ class Tally:
             self._show(result)
 
     def __str__(self) -> str:
-        counts = (f"{n:,} {phrase}" for s, phrase in PHRASES.items() if (n := self._counts[s]))
+        counts = (f"{n:,} {state.phrase}" for state in State if (n := self._counts[state]))
         return ", ".join(counts) or "none"
 
 

@@ -17,7 +17,7 @@ from deadpan.worker.config.policies import Policies
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.delivery.destinations import open_destinations
 from deadpan.worker.delivery.dispatcher import Dispatcher
-from deadpan.worker.delivery.rules import PHRASES, Result, Rules, Tally
+from deadpan.worker.delivery.rules import Result, Rules, Tally
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.service.monitor import start_service
 from deadpan.worker.store.database import Database
@@ -122,4 +122,4 @@ def _serving(listener: socket.socket, pipeline: "Pipeline") -> AbstractContextMa
 def _log(result: Result) -> None:
     """The line has no link, since `forget` can't reach a log."""
     if result.destination:
-        log.info("%s: %s at %s.", result.kind.title(), PHRASES[result.outcome], result.destination)
+        log.info("%s: %s at %s.", result.kind.title(), result.outcome.phrase, result.destination)

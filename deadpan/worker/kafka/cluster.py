@@ -158,7 +158,7 @@ def unread(consumer: KafkaConsumer, topic: str) -> dict[TopicPartition, range]:
 
 
 def topic_id(consumer: KafkaConsumer, topic: str) -> str | None:
-    """As the consumer last heard it. Brokers before Kafka 2.8 give none."""
+    """The topic's id, as the consumer last heard it. Brokers before Kafka 2.8 give none."""
     found = consumer._cluster.topic_id(topic)
     return found.hex if found else None
 

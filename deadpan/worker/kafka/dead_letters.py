@@ -16,7 +16,7 @@ Offsets = dict[TopicPartition, OffsetAndMetadata]
 
 
 def waiting_letters(cluster: Cluster) -> Iterator[list[DeadLetter]]:
-    """Those that haven't been sent again."""
+    """Yield pages of the dead letters that haven't been sent again."""
     with cluster.errors(), closing(_consumer(cluster)) as consumer:
         for letters, _ in _pages(cluster, consumer):
             yield letters
@@ -47,7 +47,7 @@ def _consumer(cluster: Cluster) -> KafkaConsumer:
 
 
 def _pages(cluster: Cluster, consumer: KafkaConsumer) -> Iterator[tuple[list[DeadLetter], Offsets]]:
-    """Up to the topic's end as it is now, so that a letter that fails again isn't met twice."""
+    """Read to the topic's present end, so that a letter that fails again isn't met twice."""
     for partition, span in unread(consumer, cluster.settings.kafka_dead_letters_topic).items():
         consumer.assign([partition])
         consumer.seek(partition, span.start)

@@ -105,7 +105,7 @@ class Fetcher:
         self._backfilling = full or bool(self._buffered)
 
     def _add_backfill(self, records: Records, limit: int) -> None:
-        """At least one comment of it, however long that is."""
+        """Add what the throttle allows, and at least one comment, however long that is."""
         allowed, taken = self._throttle.backfill_bytes, 0
         for _ in range(min(len(self._buffered), limit - sum(map(len, records.values())))):
             partition, record = self._buffered[0]

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 class OffsetNote(msgspec.Struct, frozen=True):
-    """An offset's metadata. Release 0.1, and Kafka's own tools, leave it empty."""
+    """An offset's metadata. Kafka's own tools leave it empty."""
 
     topic_id: str | None = None
     database: str | None = None

@@ -42,7 +42,17 @@ class Publisher:
         """
         self._room -= len(comments)
         stamped = list(map(self._stamper.stamp, comments))
-        return self._lifecycle.retry("kafka", lambda: self._try(stamped, readmit))
+
+        def send() -> int:
+            try:
+                with self._cluster.errors():
+                    return self._send(stamped, [READMIT_HEADER] if readmit else [])
+            except Outage:
+                self._producer = None
+                self._clients.close()
+                raise
+
+        return self._lifecycle.retry("kafka", send)
 
     def wait_for_room(self) -> int:
         """Wait until the workers are within the limit, and say how many more comments fit."""
@@ -56,15 +66,6 @@ class Publisher:
                     told = True
                 self._lifecycle.wait(_SECONDS_BETWEEN_LOOKS)
         return self._room
-
-    def _try(self, comments: Sequence[Comment], readmit: bool) -> int:
-        try:
-            with self._cluster.errors():
-                return self._send(comments, [READMIT_HEADER] if readmit else [])
-        except Outage:
-            self._producer = None
-            self._clients.close()
-            raise
 
     def _send(self, comments: Sequence[Comment], headers: list[tuple[str, bytes]]) -> int:
         if not (self._producer and comments):  # With nothing to send, this asks if Kafka is there.

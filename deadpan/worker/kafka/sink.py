@@ -44,7 +44,7 @@ class KafkaSink:
         self._send(messages)
 
     def send_alerts(self, alerts: Sequence[Alert]) -> None:
-        """Within the transaction that `send` opened."""
+        """Add alerts to the transaction that `send` opened."""
         self._send([(self._settings.kafka_alerts_topic, alert.id, alert) for alert in alerts])
 
     def commit(self, offsets: dict[TopicPartition, OffsetAndMetadata], membership: Any) -> None:

@@ -93,7 +93,7 @@ class Lifecycle:
             self._busy_with = outer
 
     def _keep_trying(self, server: str, work: Callable[[], T]) -> T:
-        """Not tenacity, whose back-off never resets: `work` may be a connection of many days."""
+        """We don't use tenacity, since its back-off never resets and `work` may last days."""
         pause = FIRST_WAIT
         while True:
             began = self.clock()

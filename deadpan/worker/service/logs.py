@@ -27,14 +27,14 @@ class _Json(logging.Formatter):
         return json.dumps(entry)
 
 
-class _Handler(logging.Handler):
+class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time: a progress bar swaps the stream, to keep lines above itself.
         sys.stderr.write(self.format(record) + "\n")
         sys.stderr.flush()
 
 
-_HANDLER = _Handler()
+_HANDLER = _StderrHandler()
 
 
 def set_up_logs(*, service: bool = False) -> None:

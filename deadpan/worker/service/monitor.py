@@ -16,7 +16,7 @@ from deadpan.worker.service.logs import set_up_logs
 log = logging.getLogger(__name__)
 
 
-class _Server(ThreadingHTTPServer):
+class _ProbeServer(ThreadingHTTPServer):
     def handle_error(self, request: object, client_address: object) -> None:
         """A probe that hangs up is no fault of ours."""
         if not isinstance(sys.exception(), OSError):
@@ -29,7 +29,7 @@ def start_service(lifecycle: Lifecycle, host: str, ports: Sequence[int]) -> None
     lifecycle.stop_on_signals()
     metrics.READY.set_function(lambda: lifecycle.problem() is None)
 
-    class Handler(BaseHTTPRequestHandler):
+    class ProbeHandler(BaseHTTPRequestHandler):
         timeout = 10
 
         def do_GET(self) -> None:
@@ -45,7 +45,7 @@ def start_service(lifecycle: Lifecycle, host: str, ports: Sequence[int]) -> None
 
     for port in ports:
         try:
-            server = _Server((host, port), Handler)
+            server = _ProbeServer((host, port), ProbeHandler)
         except OSError as error:
             cause = error.strerror
         else:

@@ -19,7 +19,6 @@ from deadpan.worker.config.settings import (
     unknown_variables,
 )
 from deadpan.worker.config.values import write_duration
-from deadpan.worker.delivery.rules import PHRASES
 from deadpan.worker.kafka.cluster import Cluster
 from deadpan.worker.kafka.topics import (
     compacted_topics,
@@ -164,7 +163,7 @@ def _check_deliveries(settings: Settings) -> Finding:
     with suppress(Outage, UserError), Database.from_settings(settings) as database:
         groups = backlog(database, time.time()) if revision(database) == REVISION else []
     notes = [
-        f"{group.destination}: {group.size:,} {PHRASES.get(State(group.state), 'waiting')}"
+        f"{group.destination}: {group.size:,} {State(group.state).phrase}"
         + (f" ({group.problem.rstrip('.')})" if group.problem else "")
         for group in groups
     ]

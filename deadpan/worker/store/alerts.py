@@ -45,7 +45,7 @@ def list_alerts(
     before: Cursor | None = None,
     limit: int = _PAGE,
 ) -> list[Alert]:
-    """Newest first. The filters' times are held against `raised_at`."""
+    """One page of alerts, newest first. The filters' times apply to `raised_at`."""
     query = select(alerts).where(_STATES[state], _has_comments(), *_matching(filters))
     if only_actionable:
         query = query.where(alerts.c.actionable)
@@ -57,7 +57,7 @@ def list_alerts(
 
 
 def alert_pages(database: Database, filters: Filters, state: AlertState) -> Iterator[list[Alert]]:
-    """All that match, newest first."""
+    """Yield pages of all the alerts that match, newest first."""
     before = None
     while page := list_alerts(database, filters, state, before=before):
         yield page
@@ -65,7 +65,7 @@ def alert_pages(database: Database, filters: Filters, state: AlertState) -> Iter
 
 
 def find_alert(database: Database, alert_id: str, subreddits: Collection[str] = ()) -> Alert | None:
-    """None unless it is in one of these subreddits. No keys means all of them."""
+    """The alert, if it is in one of these subreddits. No subreddits means all of them."""
     with database.reading() as connection:
         return _find(connection, alert_id, subreddits)
 
@@ -85,7 +85,7 @@ def close_alert(
     reviewer: str,
     now: int,
 ) -> Alert | None:
-    """With no outcome it is opened again. Returns what `find_alert` then would."""
+    """Close the alert or, with no outcome, open it again. Returns it as `find_alert` does."""
     closing = {"outcome": outcome, "closed_by": reviewer or None, "closed_at": now}
     statement = update(alerts).where(alerts.c.id == alert_id)
     with database.writing() as connection:
@@ -95,7 +95,7 @@ def close_alert(
 
 
 def count_alerts(database: Database, filters: Filters) -> dict[str | None, AlertCounts]:
-    """By the subreddit's key. A closed alert still counts once its comments have gone."""
+    """Count each subreddit's alerts. A closed one still counts once its comments have gone."""
     counted = or_(alerts.c.outcome.is_not(None), _has_comments())
     groups = alerts.c.subreddit_key, alerts.c.outcome
     query = select(*groups, func.count()).where(counted, *_matching(filters)).group_by(*groups)

@@ -83,7 +83,7 @@ class Database:
         return cls(url, settings.kafka_session_timeout.total_seconds() / 2)
 
     def __str__(self) -> str:
-        """Safe to log: a password may hide in the query too."""
+        """The URL, made safe to log. Its query is left out, since that may hold a password."""
         listed = ",".join(self.url.normalized_query.get("host", ()))
         shown = self.url.set(host=self.url.host or listed or None, query={})
         return shown.render_as_string(hide_password=True).replace("+psycopg", "")
@@ -223,7 +223,7 @@ class Database:
 
 
 def _postgres_options(url: URL) -> dict[str, object]:
-    """Ours, where the URL doesn't give its path."""
+    """Our options for a connection, less those that the URL sets."""
     options: dict[str, object] = {
         "connect_timeout": 5,
         "keepalives_idle": 10,

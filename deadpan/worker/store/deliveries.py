@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection, Sequence
 from enum import StrEnum
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, Table, Text, func, select
@@ -25,26 +25,33 @@ _SECONDS_KEPT = 7 * SECONDS_A_DAY
 class State(StrEnum):
     """What has become of a flag, an alert or a digest. The first three are not final."""
 
-    WAITING = "waiting"
-    SENDING = "sending"
-    UNGRADED = "ungraded"
-    REPORTED = "reported"
-    WOULD_REPORT = "would_report"
-    UNANSWERED = "unanswered"
-    REFUSED = "refused"
-    DAILY_CAP = "daily_cap"
-    WITHDRAWN = "withdrawn"
-    APPROVED = "approved"
-    BACKFILL = "backfill"
-    SHADOW = "shadow"
-    TOO_OLD = "too_old"
-    REPORTED_BEFORE = "reported_before"
-    OTHER_THREAD = "other_thread"
-    CHANGED = "changed"
-    UNCONFIRMED = "unconfirmed"
-    NOT_HOSTILE = "not_hostile"
-    NO_ACCOUNT = "no_account"
-    UNREADABLE = "unreadable"
+    phrase: str
+
+    def __new__(cls, stored: str, phrase: str = "") -> Self:
+        state = str.__new__(cls, stored)
+        state._value_, state.phrase = stored, phrase
+        return state
+
+    WAITING = "waiting", "waiting"
+    SENDING = "sending", "waiting"
+    UNGRADED = "ungraded", "waiting for a grade"
+    REPORTED = "reported", "reported"
+    WOULD_REPORT = "would_report", "would be reported"
+    UNANSWERED = "unanswered", "sent, with no answer"
+    REFUSED = "refused", "refused"
+    DAILY_CAP = "daily_cap", "held back by the daily cap"
+    WITHDRAWN = "withdrawn", "skipped as deleted or dealt with"
+    APPROVED = "approved", "skipped as official or approved"
+    BACKFILL = "backfill", "skipped as backfill"
+    SHADOW = "shadow", "skipped as in shadow mode, or approved"
+    TOO_OLD = "too_old", "skipped as over a day old"
+    REPORTED_BEFORE = "reported_before", "skipped as handled before"
+    OTHER_THREAD = "other_thread", "skipped as in another kind of thread"
+    CHANGED = "changed", "skipped as not the text that was scored"
+    UNCONFIRMED = "unconfirmed", "skipped as not confirmed"
+    NOT_HOSTILE = "not_hostile", "skipped as not hostile"
+    NO_ACCOUNT = "no_account", "not reported, as we have no account on its platform"
+    UNREADABLE = "unreadable", "skipped as not a verdict"
 
 
 PENDING = (State.WAITING, State.SENDING, State.UNGRADED)
@@ -116,7 +123,7 @@ def delivery_digest(database: Database, kind: str, name: str) -> str:
 
 
 def add_deliveries(database: Database, wanted: Sequence[Delivery], now: float) -> list[bool]:
-    """In one transaction. Returns whether each was new."""
+    """Store these in one transaction. Returns whether each was new."""
     if not wanted:
         return []
     with database.writing() as connection:
@@ -150,9 +157,9 @@ def known_digests(database: Database, destination: str, digests: Collection[str]
 
 
 def claim_next(database: Database, destination: str, now: float) -> Delivery | None:
-    """The first that is due. No other sender takes it while its claim is renewed."""
+    """Claim the first delivery that is due. No other sender takes it while the claim lasts."""
     due = select(*_c[Delivery._fields]).where(_c.destination == destination, _c.due_at <= now)
-    claim = {"state": State.SENDING.value, "due_at": now + CLAIM_SECONDS, "tried_at": now}
+    claim = {"state": "sending", "due_at": now + CLAIM_SECONDS, "tried_at": now}
     while row := database.first(due.order_by(_c.kind, _c.due_at)):
         found = Delivery._make(row)._replace(attempts=row.attempts + 1)
         if _update(database, found, _c.due_at == found.due_at, attempts=found.attempts, **claim):
@@ -167,12 +174,12 @@ def renew_claim(database: Database, delivery: Delivery, now: float) -> None:
 def postpone(
     database: Database, delivery: Delivery, state: State, problem: str | None, due_at: float
 ) -> None:
-    values = {"state": state.value, "problem": problem, "timeouts": delivery.timeouts}
+    values = {"state": str(state), "problem": problem, "timeouts": delivery.timeouts}
     _update(database, delivery, due_at=due_at, **values)
 
 
 def finish(database: Database, delivery: Delivery, state: State, problem: str | None) -> None:
-    _update(database, delivery, state=state.value, problem=problem, **_FINISHED)
+    _update(database, delivery, state=str(state), problem=problem, **_FINISHED)
 
 
 def next_due(database: Database, destination: str) -> float | None:
@@ -231,7 +238,7 @@ def delete_old_deliveries(database: Database, now: float) -> int:
 def _new_row(database: Database, delivery: Delivery, now: float) -> dict[str, Any]:
     author = delivery.author_key and delivery_digest(database, "author", delivery.author_key)
     times = {"due_at": delivery.due_at or now, "created_at": int(now)}
-    return delivery._asdict() | times | {"author_digest": author, "state": State.WAITING.value}
+    return delivery._asdict() | times | {"author_digest": author, "state": "waiting"}
 
 
 def _update(database: Database, delivery: Delivery, *conditions: Any, **values: Any) -> bool:

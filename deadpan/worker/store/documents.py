@@ -106,7 +106,7 @@ def add_counts(connection: Connection, added: Mapping[Key, Counts]) -> None:
 
 
 def keep_vectors(connection: Connection, stamped: Collection[Stamped]) -> None:
-    """Call it after `add_counts`, whose locks it relies on. It drops any that erasure voided."""
+    """Store the vectors that no erasure has voided. It relies on the locks of `add_counts`."""
     if not stamped:
         return
     is_ours = _among(connection, documents, (vector.key for vector in stamped))
@@ -130,7 +130,7 @@ def keep_vectors(connection: Connection, stamped: Collection[Stamped]) -> None:
 def keep_vectors_past_expiry(
     connection: Connection, lost: Mapping[Key, Counts], reach: Mapping[Kind, int]
 ) -> set[Key]:
-    """Of documents that lost their oldest comments, those whose vectors read none of them.
+    """Find the documents that lost their oldest comments, but whose vectors read none of those.
 
     Call it after `add_counts`. A vector's point counts from its document's start, so it moves.
     """
@@ -149,7 +149,7 @@ def keep_vectors_past_expiry(
 
 
 def void_vectors(connection: Connection, keys: Collection[Key]) -> None:
-    """For documents that have lost some text. Any that has no comment left is deleted."""
+    """Drop the vectors of documents that have lost text, and delete documents left empty."""
     # A worker may be making a vector from that text right now. The new generation voids it.
     count_erasure(connection)
     touched = _among(connection, documents, keys)

@@ -26,7 +26,7 @@ def update_comments(
     stored: Mapping[str, Row[Any]],
     rules: BatchRules,
 ) -> list[dict[str, Any]]:
-    """Returns the new rows. The transaction must be the only one writing."""
+    """Write the changes to stored comments, in an exclusive transaction. Returns the new rows."""
     rows, edited = [], []
     for change in plan:
         if change.filing and change.after.comment and change.needs_exclusive_lock:

@@ -29,7 +29,7 @@ SLICE = 2000
 
 
 def forget_author(database: Database, author_key: str, now: int) -> int:
-    """Returns how many comments were erased. Cut short, it can simply be run again."""
+    """Erase an author's comments, and return their count. If it is cut short, run it again."""
     theirs = select(comments.c.id).where(comments.c.author_key == author_key).limit(SLICE)
     total, erased = 0, SLICE
     while erased == SLICE:
@@ -45,7 +45,7 @@ def forget_author(database: Database, author_key: str, now: int) -> int:
 
 
 def forget_comments(database: Database, ids: Collection[str], now: int) -> int:
-    """Returns how many were stored. The others are kept out should they arrive later."""
+    """Erase these comments, and keep out any that arrive later. Returns how many were stored."""
     with database.writing(exclusive=True) as connection:
         erased = _erase_for_good(database, connection, ids, now)
     database.flush_erasures()
@@ -55,7 +55,7 @@ def forget_comments(database: Database, ids: Collection[str], now: int) -> int:
 def _erase_for_good(
     database: Database, connection: Connection, ids: Collection[str], now: int
 ) -> int:
-    """`forget_comments`, within a transaction that is the only one writing."""
+    """Do what `forget_comments` does, within a transaction that is exclusive."""
     add_tombstones(database, connection, [Tombstone(Name("comment", name)) for name in ids], now)
     return erase_comments(connection, ids)
 

@@ -76,7 +76,7 @@ def forget_again(database: Database, log: Path) -> int:
 
 
 def erasure_log_of(database: Database, settings: Settings) -> Path:
-    """By default each database has its own, which a backup of it shares."""
+    """The log's path. By default each database has its own, which a backup of it shares."""
     return settings.erasure_log or data_folder() / f"erasures-{database.identity}.log"
 
 

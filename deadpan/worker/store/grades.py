@@ -48,7 +48,7 @@ def count_day_to(database: Database, now: int) -> int:
 
 
 def note_request(database: Database, digest: str, now: int) -> bool:
-    """Returns False if it was noted already."""
+    """Note a request before it is made. Returns False if it was noted already."""
     with database.writing() as connection:
         row = {"digest": digest, "asked_at": now, "finished": False}
         return bool(insert_new(connection, grade_requests, [row]))

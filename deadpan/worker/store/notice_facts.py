@@ -31,7 +31,7 @@ def find_live_comment(database: Database, comment_id: str | None) -> StoredFlag 
 
 
 def thread_title(database: Database, row: Row[Any]) -> str | None:
-    """For a row of `comments`. A feed may give the title with only one of a thread's comments."""
+    """The title of a comment's thread. A feed may give it with only one of the comments."""
     return row.link_title or thread_titles(database, [row]).get(row.id)
 
 
@@ -49,7 +49,7 @@ def erased_flags(database: Database, flags: Sequence[Verdict]) -> set[str]:
 
 
 def open_alert_ids(database: Database, since: float) -> list[str]:
-    """Of the actionable ones, oldest first."""
+    """The ids of the open alerts that are actionable, oldest first."""
     a = alerts.c
     query = select(a.id).where(a.actionable, a.outcome.is_(None), a.raised_at >= int(since))
     return [row.id for row in database.rows(query.order_by(a.raised_at))]
@@ -62,7 +62,7 @@ def count_live_comments(database: Database, since: float) -> int:
 def most_hostile_flags(
     database: Database, since: float, least: float, limit: int
 ) -> list[StoredFlag]:
-    """One for each author, so that a flood doesn't fill the list."""
+    """It takes one flag from each author, so that a flood doesn't fill the list."""
     author = func.coalesce(_c.author_key, _c.id)
     place = func.row_number().over(partition_by=author, order_by=_c.hostility.desc())
     hostile = select(_c.seq, place.label("place")).where(*_live_since(since))

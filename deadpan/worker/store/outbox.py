@@ -13,7 +13,7 @@ from deadpan.worker.store.tables import comments, outbox
 
 
 def unprinted_flags(database: Database, sources: Collection[str]) -> list[ScoredComment]:
-    """Those left in the outbox by an earlier run that read any of these sources, oldest first."""
+    """The flags that an earlier run on any of these sources left in the outbox, oldest first."""
     query = select(comments, outbox.c.sources).join_from(
         outbox, comments, comments.c.id == outbox.c.comment_id
     )

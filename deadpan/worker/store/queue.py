@@ -92,7 +92,7 @@ def queue_page(
     limit: int,
     newer_than: int | None = None,
 ) -> tuple[list[Row[Any]], QueuePosition | None]:
-    """The unreviewed first. Also gives the last one's place, if there are more."""
+    """One page, with the unreviewed first, and the last one's position if there are more."""
     is_new = false() if newer_than is None else newer_than < _ARRIVAL
     rank = case((is_new, 2), (comments.c.answers.is_(None), 1), else_=0)
     place: list[Any] = [rank, _ORDERS[order], _ARRIVAL]
@@ -120,7 +120,7 @@ def spot_checks(database: Database, subreddits: Collection[str], count: int) -> 
 
 
 def count_flags(database: Database, subreddits: Collection[str]) -> list[FlagCounts]:
-    """For each subreddit that has any, in order of name."""
+    """Count the flags of each subreddit that has any, in order of name."""
     c = comments.c
     counts = func.count(), func.count() - func.count(c.answers), func.max(_ARRIVAL)
     query = select(c.subreddit_key, *counts).where(c.flagged, in_subreddits(subreddits))
@@ -151,7 +151,7 @@ def passed_over(connection: Connection, row: Row[Any]) -> ColumnElement[bool]:
 
 
 def thread_titles(database: Database, rows: Sequence[Row[Any]]) -> dict[str, str]:
-    """For those of these comments that came with no title, by id, the one of their thread."""
+    """Find the thread's title for each of these comments that came with none, by comment id."""
     c = comments.c
     first = select(c.link_title, c.subreddit_key).where(c.link_title.is_not(None), unexpired())
     threads = {row.link_id for row in rows if row.link_id and not row.link_title}
@@ -168,7 +168,7 @@ def thread_titles(database: Database, rows: Sequence[Row[Any]]) -> dict[str, str
 def recent_flags(
     database: Database, subreddits: Collection[str], before: int | None, limit: int
 ) -> Sequence[Row[Any]]:
-    """Newest first. `before` is the `seq` of the last one already seen."""
+    """One page of flags, newest first. `before` is the `seq` of the last one already seen."""
     query = select(_ARRIVAL).where(comments.c.flagged, in_subreddits(subreddits))
     if before is not None:
         query = query.where(before > _ARRIVAL)

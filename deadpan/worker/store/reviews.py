@@ -57,7 +57,7 @@ _ALL_REVIEWERS = select(reviewers).order_by(reviewers.c.name)
 
 
 def all_reviewers(database: Database) -> dict[str, Reviewer]:
-    """In order of name, by the hash of their token."""
+    """The reviewers in order of name, keyed by the hashes of their tokens."""
     rows = database.rows(_ALL_REVIEWERS)
     return {
         row.token_sha256: Reviewer(row.name, tuple(split_names(row.subreddits)), row.added_at)

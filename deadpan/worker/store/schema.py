@@ -18,7 +18,7 @@ REVISION = max(module.name[1:5] for module in iter_modules(versions.__path__))
 
 
 def revision(database: Database) -> str | None:
-    """None for a database that we haven't set up yet. It creates nothing."""
+    """The schema's revision, or None if we haven't set it up yet. This creates nothing."""
     if database.is_absent:
         return None
     with database.reading() as connection:

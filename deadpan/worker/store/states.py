@@ -113,7 +113,7 @@ def read_threads(
     changed: Mapping[str, Comment | None] = {},
     before_seq: int | None = None,
 ) -> Threads:
-    """Knows which of these comments are stored, and their stored parents and grandparents.
+    """Read which of these comments are stored, and their stored parents and grandparents.
 
     `changed` gives comments as they will be stored, and None for those that are being erased.
     With `before_seq`, only the comments that were stored before that one are known.

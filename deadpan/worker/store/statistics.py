@@ -79,7 +79,7 @@ def flags_by_score(database: Database, filters: Filters) -> Iterator[Any]:
 
 
 def count_undecided(database: Database, filters: Filters) -> Counter[tuple[str | None, str]]:
-    """By subreddit and model, the reviewed comments whose answers decide nothing."""
+    """Count, by subreddit and model, the reviewed comments whose answers decide nothing."""
     c = comments.c
     query = select(c.subreddit_key, c.model, c.created_utc).where(c.feedback.is_(None), unexpired())
     rows = database.rows(query.where(c.id.in_(select(reviews.c.comment_id))))

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from deadpan.messages.fields import Columns
@@ -13,6 +13,7 @@ from deadpan.messages.times import iso_time
 from deadpan.worker.batch import Batch, Outcome, Sink, log_rejections
 from deadpan.worker.config.policies import Policies
 from deadpan.worker.config.settings import Settings
+from deadpan.worker.files.formats import check_start
 from deadpan.worker.files.lines import LineFile, file_progress
 from deadpan.worker.filters import Filters
 from deadpan.worker.service.lifecycle import Lifecycle, Stopped
@@ -20,6 +21,7 @@ from deadpan.worker.store.database import Database
 from deadpan.worker.store.positions import Checkpoint
 from deadpan.worker.store.queries import newest_time
 from deadpan.worker.store.retention import apply_retention_setting
+from deadpan.worker.store.schema import open_store, throwaway_store
 from deadpan.worker.stream.file_source import FileSource
 
 log = logging.getLogger(__name__)
@@ -39,15 +41,16 @@ _PHRASES = {
 
 @dataclass
 class Backfill:
+    paths: Sequence[Path]
     database: Database
     settings: Settings
     filters: Filters
     columns: Columns
-    lifecycle: Lifecycle
-    throwaway: bool = False
+    throwaway: bool
+    lifecycle: Lifecycle = field(default_factory=Lifecycle)
     _filtered_out: int = 0
 
-    def score(self, paths: Sequence[Path], policies: Policies, sink: Sink) -> None:
+    def score(self, policies: Policies, sink: Sink) -> None:
         from deadpan.worker.config.detector import load_detector
         from deadpan.worker.stream.pipeline import Pipeline
 
@@ -57,7 +60,7 @@ class Backfill:
         pipeline.erase_expired()
         outcomes = pipeline.outcomes
         with self._summary(outcomes, lambda: _scored(pipeline.flags, pipeline.alerts)):
-            for path in paths:
+            for path in self.paths:
                 with self._source(path) as source:
                     pipeline.run(source, sink)
         if pipeline.other_texts:
@@ -72,7 +75,7 @@ class Backfill:
         if outcomes[Outcome.DUPLICATE] and not new:
             log.info("Nothing was new to this store. %s", _SEEN_BEFORE)
 
-    def publish(self, paths: Sequence[Path]) -> None:
+    def publish(self) -> None:
         from deadpan.worker.kafka.cluster import Cluster
         from deadpan.worker.kafka.publisher import Publisher
 
@@ -83,7 +86,7 @@ class Backfill:
             self._summary(outcomes, lambda: f"sent to {topic}"),
             Publisher(cluster, topic, self.lifecycle) as publisher,
         ):
-            for path in paths:
+            for path in self.paths:
                 with self._source(path, f"{self.settings.kafka_brokers}/{topic}") as source:
                     while not source.finished:
                         batch = source.poll(min(publisher.wait_for_room(), 5000))
@@ -144,6 +147,18 @@ class Backfill:
                 log.info("%s, in %.1f s (%s a second).", ", ".join(parts), seconds, f"{rate:,.0f}")
         if self.lifecycle.stopping.is_set():
             log.info("Stopped early. The same command goes on from here.")
+
+
+@contextmanager
+def open_backfill(
+    paths: Sequence[Path], settings: Settings, filters: Filters, columns: Columns, *, fresh: bool
+) -> Iterator[Backfill]:
+    for path in paths:  # A mistake in the last file shouldn't wait for the model or the others.
+        check_start(path, columns)
+    with throwaway_store() if fresh else open_store(settings) as database:
+        backfill = Backfill(paths, database, settings, filters, columns, fresh)
+        backfill.lifecycle.stop_on_signals()
+        yield backfill
 
 
 def _scored(flags: int, alerts: int) -> str:

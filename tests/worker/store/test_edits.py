@@ -22,8 +22,8 @@ def bodies():
 
 @pytest.mark.parametrize("source", ["live", "backfill"])
 @pytest.mark.parametrize("together", [True, False])
-def test_the_newest_text_stands_in_any_order(database, scorer, source, together):
-    feeder = Feeder(database, scorer)
+def test_the_newest_text_stands_in_any_order(sqlite_store, scorer, source, together):
+    feeder = Feeder(sqlite_store, scorer)
     copies = [FIRST, THIRD, SECOND, FIRST]
     for number, batch in enumerate([copies] if together else [[copy] for copy in copies]):
         feeder.feed(batch, f"batch{number}", source)

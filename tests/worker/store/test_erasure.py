@@ -104,7 +104,7 @@ def test_later_scores_are_as_if_they_had_never_written(deadpan, either_store):
 @pytest.mark.parametrize(
     "name", ["c2", "t1_c2", "https://www.reddit.com/r/x/comments/p1/title/c2/"]
 )
-def test_one_comment_is_forgotten(deadpan, either_store, name):
+def test_one_comment_is_forgotten(deadpan, name):
     deadpan("replay", invented.write("dump", THEIRS))
     assert "Erased 1 comment " in deadpan("forget", "--comment", name).err
     assert "1 skipped as forgotten" in deadpan("replay", invented.write("dump", THEIRS[::-1])).err

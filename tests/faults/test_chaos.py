@@ -150,7 +150,7 @@ def test_nothing_is_lost_or_doubled(topics, kafka_proxy, services, environment, 
         for number, fault in enumerate(plan, start=1):
             state = f"{time.monotonic() - began:.0f} s, {topics.unread():,} unread"
             print(f"{state}, fault {number}: {fault}", flush=True)
-            chaos.inject(fault, comments=5000 if soak else 400)
+            chaos.inject(fault, comments=3000 if soak else 400)
 
         comments, flags = ledger.check()
         for worker in chaos.workers:

@@ -15,12 +15,13 @@ from deadpan.messages.verdict import ScoredComment
 from deadpan.worker.batch import Sink
 from deadpan.worker.config.policies import Policies
 from deadpan.worker.config.settings import Settings
-from deadpan.worker.delivery.destinations import open_destinations
+from deadpan.worker.delivery.destinations import ChatDestination, open_destinations
 from deadpan.worker.delivery.dispatcher import Dispatcher
 from deadpan.worker.delivery.rules import Result, Rules, Tally
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.service.monitor import start_service
 from deadpan.worker.store.database import Database
+from deadpan.worker.store.deliveries import State
 from deadpan.worker.store.ledger import carry_over_ledger
 from deadpan.worker.store.outbox import mark_printed, unprinted_flags
 from deadpan.worker.stream.live_source import LiveInputs, LiveSource
@@ -47,7 +48,9 @@ def run_watch(
         if send:
             rules = Rules(settings)
             destinations = open_destinations(database, rules, lifecycle)
-            dispatcher = Dispatcher(destinations, database, rules, lifecycle, Tally(_log))
+            chats = [d.name for d in destinations if isinstance(d, ChatDestination)]
+            tally = Tally(partial(_log, chats))
+            dispatcher = Dispatcher(destinations, database, rules, lifecycle, tally)
         elif settings.notify_url:
             log.info("Nothing is sent to your chat without --send.")
         start_service(lifecycle, settings.metrics_host, settings.metrics_ports(9703))
@@ -119,7 +122,9 @@ def _serving(listener: socket.socket, pipeline: "Pipeline") -> AbstractContextMa
     return lifecycle.beside([serve], lifecycle.stopping)
 
 
-def _log(result: Result) -> None:
+def _log(chats: Sequence[str], result: Result) -> None:
     """The line has no link, since `forget` can't reach a log."""
-    if result.destination:
+    if result.destination in chats and result.outcome == State.REPORTED:
+        log.info("%s: sent to the chat %s.", result.kind.title(), result.destination)
+    elif result.destination:
         log.info("%s: %s at %s.", result.kind.title(), result.outcome.phrase, result.destination)

@@ -9,6 +9,7 @@ from typing import Any
 from kafka import KafkaConsumer, TopicPartition
 
 MOST_SECONDS = 0.3
+SECONDS_WHEN_QUIET = 1.0  # With less, a slow server's fixed cost for each batch would fill it.
 QUIET_AFTER_SECONDS = 30
 _FEWEST_BYTES = 3000
 BYTES_BESIDE_LIVE = 12_000  # About 25 comments, which add less than a small batch costs anyway.
@@ -30,10 +31,10 @@ class BackfillThrottle:
 
     @property
     def backfill_bytes(self) -> float:
-        """What takes `MOST_SECONDS` or, while live comments come, a small slice of that."""
-        fitting = self._bytes_a_second * MOST_SECONDS
-        is_quiet = self._clock() - self._live_at > QUIET_AFTER_SECONDS
-        return fitting if is_quiet else min(fitting, BYTES_BESIDE_LIVE)
+        """How much backfill a batch may take. While live comments come, that is a small slice."""
+        if self._clock() - self._live_at > QUIET_AFTER_SECONDS:
+            return self._bytes_a_second * SECONDS_WHEN_QUIET
+        return min(self._bytes_a_second * MOST_SECONDS, BYTES_BESIDE_LIVE)
 
     def begin(self, size: int, *, has_live: bool, was_cut: bool) -> None:
         """A batch of `size` bytes is handed over. It `was_cut` if more backfill was in hand."""

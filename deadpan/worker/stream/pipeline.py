@@ -52,8 +52,11 @@ class Pipeline:
     detector: Detector
     settings: Settings
     lifecycle: Lifecycle = field(default_factory=Lifecycle)
-    batch_seconds: float = 0.3
-    """Batches are sized to take this long. A source may end one sooner."""
+    batch_seconds: float = 1.0
+    """While comments are waiting, batches are sized to take this long. A source may end one sooner.
+
+    It must be well over a batch's fixed cost, or a worker that is behind would only get slower.
+    """
     outbox: Collection[str] = ()
     """For a sink with no transactions: the sources' names, under which flags wait for delivery."""
     send_alerts: Callable[[Sequence[Alert]], None] | None = None

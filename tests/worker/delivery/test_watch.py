@@ -44,6 +44,7 @@ def test_a_kill_in_an_outage_loses_nothing_and_the_token_outlasts_it(
         urlopen(flags)
     second.stop()
     assert len(lemmy.reports) == 1 and TOKEN not in second.log
+    assert "Alert: sent to the chat" in second.log
 
 
 def test_when_a_pipe_ends_what_is_waiting_is_sent_first(chat, services, environment, every_flag):

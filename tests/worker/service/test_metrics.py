@@ -2,7 +2,6 @@ from msgspec.structs import replace
 from prometheus_client import REGISTRY
 
 from deadpan import Detector
-from deadpan.worker.batch import Outcome
 from deadpan.worker.service import metrics
 
 
@@ -16,7 +15,5 @@ def test_hostility_is_counted_where_the_bundle_gives_it(scorer):
     [verdict] = Detector(scorer).score(["Fine."])
     mild, total = counts()
     for hostility in (None, 0.1, 0.9):
-        metrics.count_verdict(
-            replace(verdict, source="live", hostility=hostility), Outcome.SCORED, 0
-        )
+        metrics.count_verdict(replace(verdict, source="live", hostility=hostility), 0, resent=False)
     assert counts() == [mild + 1, total + 2]

@@ -86,11 +86,12 @@ deliveries: Table = Table(
     Index("deliveries_for_caps", "destination", "subreddit_key", "state", "tried_at"),
     Index("deliveries_by_comment", "comment_id"),
     info=Lifetime(
-        "Seven days. It names a comment and its author only until it is sent, or they are erased.",
+        "Eight days. It names a comment and its author only until it is sent, or they are erased.",
         comment_id=True,
         author_key=True,
         cleared=_FINISHED | {"state": _WITHDRAWN},
-        lapsed=lambda now: deliveries.c.created_at < now - _SECONDS_KEPT,
+        # A day after its sender gives up, so that the sender can say what was lost.
+        lapsed=lambda now: deliveries.c.created_at < now - _SECONDS_KEPT - SECONDS_A_DAY,
     ).info,
 )
 _c = deliveries.c
@@ -229,7 +230,7 @@ def backlog(database: Database, now: float) -> list[Backlog]:
 
 
 def delete_old_deliveries(database: Database, now: float) -> int:
-    """Expiry does this too, but `report` may run alone. Returns how many were still waiting."""
+    """Delete those older than seven days. Returns how many of them were still waiting."""
     old = deliveries.delete().where(_c.created_at < now - _SECONDS_KEPT).returning(_c.due_at)
     with database.writing() as connection:
         return sum(due_at is not None for due_at in connection.scalars(old))

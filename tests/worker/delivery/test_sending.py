@@ -8,8 +8,14 @@ from pathlib import Path
 import pytest
 from prometheus_client import REGISTRY
 
-from deadpan.worker.store.deliveries import claim_next
+from deadpan.worker.store.deliveries import (
+    Delivery,
+    add_deliveries,
+    claim_next,
+    delete_old_deliveries,
+)
 from deadpan.worker.store.ledger import carry_over_ledger
+from deadpan.worker.store.lifetimes import delete_lapsed_rows
 from deploy.local.server import free_port
 from tests.harness import invented, stored
 from tests.harness.delivering import Delivering, flag, store_alert
@@ -136,3 +142,11 @@ def test_a_flood_gets_only_its_share_of_the_language_model(chat, llm, sqlite_sto
     flags = live_flags(sqlite_store, scorer, *(f"Hm, {n}. /s" for n in range(20)))
     outcomes = Delivering(sqlite_store, confirm=True).send(*flags)
     assert outcomes == ["unconfirmed"] * 5 + ["daily_cap"] * 15 and len(llm.requests) == 5
+
+
+def test_expiry_leaves_a_lost_delivery_for_its_sender_to_count(database):
+    day, made = 86_400, 1_000_000
+    add_deliveries(database, [Delivery("alert", name, "chat") for name in "ab"], made)
+    with database.writing() as connection:
+        assert delete_lapsed_rows(connection, made + 7 * day + 3600) == 0
+    assert delete_old_deliveries(database, made + 7 * day + 3600) == 2

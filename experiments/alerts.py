@@ -2,6 +2,7 @@
 
 All of `threads/test` goes through `replay` and `alerts`. A fight is a branch with three or more
 hostile comments, and an alert is right if its branch has two or more. Grades are model-labelled.
+A comment with no grade counts as not hostile, so a second row leaves out branches that have one.
 """
 
 import json
@@ -45,15 +46,25 @@ def print_alerts(data: Path, alerts: list[dict]) -> None:
     graded = pandas.read_csv(data / "threads/test-stretches.csv.gz")
     hostile = graded.groupby(graded.id.map(branch_of)).hostile.sum()
     alerted = [mode(branch_of[name[3:]] for name in alert["comment_ids"]) for alert in alerts]
+    graded_ids = set(graded.id)
+    partly_graded = {top for name, top in branch_of.items() if name not in graded_ids}
+    whole = hostile[~hostile.index.isin(partly_graded)]
+    heads = ["Branches", "Comments", "Alerts", "Right", "Fights", "Found", "For 1,000 comments"]
+    sizes = graded.groupby(graded.id.map(branch_of)).size()
+    rows = (
+        [name, *figures(counts, sizes, alerted)]
+        for name, counts in {"All": hostile, "Graded whole": whole}.items()
+    )
+    print_table("threads/test-stretches", heads, rows)
+
+
+def figures(hostile: pandas.Series, sizes: pandas.Series, alerted: list[str]) -> list[object]:
+    """`hostile` and `sizes` count each branch's graded comments. `alerted` has each alert's."""
     alerted = [branch for branch in alerted if branch in hostile.index]
-    fights = hostile.index[hostile >= 3]
-    figures = {
-        "Alerts": len(alerted),
-        "Right": f"{(hostile[alerted] >= 2).mean():.0%}",
-        f"Found, of {len(fights)} fights": f"{fights.isin(alerted).mean():.0%}",
-        "For 1,000 comments": f"{1000 * len(alerted) / len(graded):.1f}",
-    }
-    print_table(f"{len(graded):,} comments in {len(hostile):,} branches", ["", ""], figures.items())
+    fights, comments = hostile.index[hostile >= 3], int(sizes[hostile.index].sum())
+    right, found = (hostile[alerted] >= 2).mean(), fights.isin(alerted).mean()
+    rate = 1000 * len(alerted) / comments
+    return [comments, len(alerted), f"{right:.0%}", len(fights), f"{found:.0%}", f"{rate:.1f}"]
 
 
 def main(data: Path, model: str = "cascade") -> None:

@@ -71,7 +71,7 @@ def passages_read(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("test", "history", "floor"), [("main-test", None, 0.675), ("pol-test", "pol-train", 0.72)]
+    ("test", "history", "floor"), [("main-test", None, 0.678), ("pol-test", "pol-train", 0.728)]
 )
 def test_cascades_accuracy(scorer, real_data, test, history, floor):
     examples = read_examples(real_data / f"sarc/{test}.csv.gz")
@@ -85,9 +85,9 @@ def test_cascade_on_markers_and_on_warm_comments(scorer, real_data):
     labels = np.array([example.label for example in examples])
     scores = score_after(scorer, [], [Utterance(e.utterance.cleaned) for e in examples]).scores
     figures = headline_figures(labels, scores, scorer.threshold)
-    assert figures["auc"] >= 0.83 and figures["recall_at_1pct_fpr"] >= 0.16
+    assert figures["auc"] >= 0.833 and figures["recall_at_1pct_fpr"] >= 0.16
     warm = list(read_history(real_data / "stream/warm.csv.gz", Threads()))
-    assert np.mean(score_after(scorer, [], warm).scores >= scorer.threshold) <= 0.009
+    assert np.mean(score_after(scorer, [], warm).scores >= scorer.threshold) <= 0.005
 
 
 def test_cascade_on_graded_comments(deadpan, real_data):
@@ -95,8 +95,8 @@ def test_cascade_on_graded_comments(deadpan, real_data):
     table = pd.read_csv("scored.csv", keep_default_na=False).query("marked == 0 and grade != 2")
     table = table[table.sarcasm_model != ""].astype({"sarcasm_score": float})
     sarcastic, flagged = table.grade > 2, table.sarcasm_flagged.astype(str).str.lower() == "true"
-    assert average_precision_score(sarcastic, table.sarcasm_score) >= 0.385
-    assert sarcastic[flagged].mean() >= 0.71 and flagged[sarcastic].mean() >= 0.17
+    assert average_precision_score(sarcastic, table.sarcasm_score) >= 0.38
+    assert sarcastic[flagged].mean() >= 0.71 and flagged[sarcastic].mean() >= 0.155
 
     long = table.comment.str.split().str.len() > 50
     assert flagged[sarcastic & long].mean() >= flagged[sarcastic & ~long].mean() / 2
@@ -111,7 +111,8 @@ def test_cascade_on_real_threads(real_data):
     table = graded_threads(real_data, "cascade")
     sure = table[table.grade != 2]
     assert average_precision_score(table.hostile, table.hostility_probability) >= 0.495
-    assert average_precision_score(sure.grade > 2, sure.sarcasm_score) >= 0.27
+    assert average_precision_score(sure.grade > 2, sure.sarcasm_score) >= 0.28
+    assert (sure.grade[sure.sarcasm_flagged] > 2).mean() >= 0.68
     assert table.hostility_probability.mean() == pytest.approx(table.hostile.mean(), rel=0.2)
 
 

@@ -156,10 +156,10 @@ def sqlite_store():
 def topics(kafka_server, environment):
     """Topic names and a group that are this test's alone, in the settings."""
     kafka_server.start()
-    own = Topics(kafka_server, f"t{uuid.uuid4().hex[:8]}")
-    environment(**own.settings)
-    yield own
-    own.close()
+    created = Topics(kafka_server, f"t{uuid.uuid4().hex[:8]}")
+    environment(**created.settings)
+    yield created
+    created.close()
 
 
 @pytest.fixture

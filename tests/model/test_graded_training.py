@@ -50,8 +50,8 @@ def graded(count, seed=0):
             sentences[chance.randrange(len(sentences))] = CUE
         grades = [3, 4] if has_cue and chance.random() < 0.9 else [0, 0, 0, 1]
         grade = 2 if number % 25 == 0 else chance.choice(grades)
-        own = {"id": f"g{seed}x{number}", "link_id": f"t3_p{number // 5}", "grade": grade}
-        rows.append(own | {"comment": " ".join(sentences), "subreddit": f"place{number % 3}"})
+        row = {"id": f"g{seed}x{number}", "link_id": f"t3_p{number // 5}", "grade": grade}
+        rows.append(row | {"comment": " ".join(sentences), "subreddit": f"place{number % 3}"})
     return rows
 
 

@@ -21,7 +21,7 @@ def assert_same_tokens(texts):
     for text in texts:
         words = re.findall(r"\w+(?:'\w+)?|\.\.\.|\S", plain_apostrophes(text))
         marked = [[CAPS] * (word.isupper() and len(word) > 1) + [word.lower()] for word in words]
-        assert tokenize(text) == [token for own in marked for token in own]
+        assert tokenize(text) == [token for tokens in marked for token in tokens]
     found = [codes.tolist() for codes in token_codes(texts)]
     assert found == [list(map(code_of.__wrapped__, tokenize(text))) for text in texts]
 

@@ -44,25 +44,21 @@ def stored_alerts(dump: Path, model: str) -> list[dict]:
 def print_alerts(data: Path, alerts: list[dict]) -> None:
     branch_of = branches(data / "threads/test.ndjson.xz")
     graded = pandas.read_csv(data / "threads/test-stretches.csv.gz")
-    hostile = graded.groupby(graded.id.map(branch_of)).hostile.sum()
+    counts = graded.groupby(graded.id.map(branch_of)).hostile.agg(hostile="sum", comments="size")
     alerted = [mode(branch_of[name[3:]] for name in alert["comment_ids"]) for alert in alerts]
     graded_ids = set(graded.id)
     partly_graded = {top for name, top in branch_of.items() if name not in graded_ids}
-    whole = hostile[~hostile.index.isin(partly_graded)]
+    whole = counts[~counts.index.isin(partly_graded)]
     heads = ["Branches", "Comments", "Alerts", "Right", "Fights", "Found", "For 1,000 comments"]
-    sizes = graded.groupby(graded.id.map(branch_of)).size()
-    rows = (
-        [name, *figures(counts, sizes, alerted)]
-        for name, counts in {"All": hostile, "Graded whole": whole}.items()
-    )
+    rows = [["All", *figures(counts, alerted)], ["Graded whole", *figures(whole, alerted)]]
     print_table("threads/test-stretches", heads, rows)
 
 
-def figures(hostile: pandas.Series, sizes: pandas.Series, alerted: list[str]) -> list[object]:
-    """`hostile` and `sizes` count each branch's graded comments. `alerted` has each alert's."""
-    alerted = [branch for branch in alerted if branch in hostile.index]
-    fights, comments = hostile.index[hostile >= 3], int(sizes[hostile.index].sum())
-    right, found = (hostile[alerted] >= 2).mean(), fights.isin(alerted).mean()
+def figures(counts: pandas.DataFrame, alerted: list[str]) -> list[object]:
+    """`counts` has a row for each branch. `alerted` names the branch of each alert."""
+    alerted = [branch for branch in alerted if branch in counts.index]
+    fights, comments = counts.index[counts.hostile >= 3], int(counts.comments.sum())
+    right, found = (counts.hostile[alerted] >= 2).mean(), fights.isin(alerted).mean()
     rate = 1000 * len(alerted) / comments
     return [comments, len(alerted), f"{right:.0%}", len(fights), f"{found:.0%}", f"{rate:.1f}"]
 

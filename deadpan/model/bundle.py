@@ -27,7 +27,7 @@ _DROPPED_KEYS = (
     ("stream", "validation_rows"),
     ("stream", "labelled_rows"),
 )
-# How a bundle reads where its recipe is older than one of these keys.
+# An older bundle's recipe lacks some of these keys. These values keep its scores as they were.
 _FORMAT_1_READING = {
     "passage_power": 5.0,
     "by_paragraph": False,
@@ -157,9 +157,8 @@ def load_bundle(name_or_folder: str | Path) -> Bundle:
         written["recipe"]["reading"] = _FORMAT_1_READING | written["recipe"].get("reading", {})
         manifest = msgspec.convert(written, Manifest)
         arrays = safetensors.numpy.load(files[_WEIGHTS])
-        return Bundle(
-            manifest, StateDict(arrays, msgspec.json.decode(files[_VOCABULARIES])), folder
-        )
+        values = msgspec.json.decode(files[_VOCABULARIES])
+        return Bundle(manifest, StateDict(arrays, values), folder)
     except (OSError, KeyError, TypeError, ValueError, SafetensorError) as error:
         raise UserError(f"The bundle {folder} is damaged ({error}): copy it again.") from error
 

@@ -34,8 +34,8 @@ class ReadingSettings(_Table, frozen=True):
     """The mean divides by the number of passages to this power. With 0 it is a sum, so that plain
     passages take nothing from a sarcastic one."""
     discount_fades_at: float | None = None
-    """The discount is halved where the passages' summed odds reach this logit, and soon gone above
-    it. With a `passage_power` of 1, many plain passages reach it too, so leave it unset there."""
+    """The discount is halved for a comment whose passages together reach this logit, and fades away
+    above it. Leave it unset if `passage_power` is 1, or many plain passages will reach it too."""
     by_paragraph: bool = True
     """Whether scoring keeps paragraphs apart, so that a short one is read alone."""
     plain_text: bool = True

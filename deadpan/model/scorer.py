@@ -87,9 +87,8 @@ class Scorer:
         self._screen: Scorer | None = None
         if screened:
             self._use_screen()
-        self._text_only = load_text_only_model(bundle) or load_text_only_model(
-            self.first_stage.bundle
-        )
+        first_bundle = self.first_stage.bundle
+        self._text_only = load_text_only_model(bundle) or load_text_only_model(first_bundle)
         self.reads_parent = self._network.content.reads_parent or self._text_only is not None
         heads = [*self.heads, *self.first_stage.heads]
         kinds = [k for k in ("user", "subreddit") if any(getattr(h, k).any() for h in heads)]

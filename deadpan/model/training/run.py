@@ -149,7 +149,8 @@ class Training:
 
     def _inputs(self, recipe: Recipe, teacher: TeacherLabels | None) -> str:
         """The fingerprint of what a fit learns from, and how."""
-        # What only scoring and calibration read is left out, so changing it repeats no fit.
+        # No fit reads these three settings. They get fixed values here, so that changing one of
+        # them in a recipe doesn't repeat the fit.
         reading = replace(training_reading(recipe), ngram_share=0.5, int8=False)
         grades = replace(recipe.grades, precision=0.5)
         tables = recipe.content, recipe.context, recipe.fitting, reading, grades

@@ -21,7 +21,7 @@ from deadpan.model.training.corpus import by_time
 from deadpan.model.utterance import Example, Utterance
 from deadpan.scoring.utterances import Threads
 from deadpan.worker.config.detector import load_scorer
-from deadpan.worker.config.settings import load_settings
+from deadpan.worker.config.loading import load_settings
 from deadpan.worker.files.comments import read_examples, read_history
 from experiments.abuse import print_abuse_table
 from experiments.graded import GradedTest

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sqlalchemy import insert
 
 from deadpan.messages.verdict import KnownContext, Verdict
-from deadpan.worker.config.settings import load_settings
+from deadpan.worker.config.loading import load_settings
 from deadpan.worker.delivery.destinations import open_destinations
 from deadpan.worker.delivery.dispatcher import Dispatcher
 from deadpan.worker.delivery.rules import Rules

@@ -5,8 +5,8 @@ import time
 from deadpan import Detector
 from deadpan.messages.parsing import parse_for_storage
 from deadpan.worker.batch import Arrival, Batch
+from deadpan.worker.config.loading import load_settings
 from deadpan.worker.config.policies import Policies
-from deadpan.worker.config.settings import load_settings
 from deadpan.worker.store.retention import apply_retention_setting
 from deadpan.worker.stream.pipeline import Pipeline
 

@@ -1,8 +1,8 @@
 """Feeds through the pipeline, in this process, a few steps at a time."""
 
 from deadpan import Detector
+from deadpan.worker.config.loading import load_settings
 from deadpan.worker.config.policies import Policies
-from deadpan.worker.config.settings import load_settings
 from deadpan.worker.platforms.registry import open_feeds, subreddit_keys
 from deadpan.worker.service.lifecycle import Lifecycle
 from deadpan.worker.stream.live_source import LiveSource

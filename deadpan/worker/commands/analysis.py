@@ -156,7 +156,7 @@ def calibrate(
 ) -> None:
     """Give each subreddit's threshold, for a wanted rate of flags or share of right ones."""
     from deadpan.worker.analysis.thresholds import for_precision, for_rate, write_thresholds
-    from deadpan.worker.config.settings import config_path
+    from deadpan.worker.config.loading import config_path
 
     if bool(rate) == bool(precision):
         raise UserError("Give either --rate or --precision, as in --rate 1% or --precision 70%.")

@@ -128,13 +128,13 @@ def _with_bare_switches(parameters: list[Any]) -> list[Any]:
 
 def read_settings(config: Path | None, **flags: object) -> "Settings":
     """Load the settings. They are imported here, so that `--help` needn't import pydantic."""
-    from deadpan.worker.config.settings import load_settings
+    from deadpan.worker.config.loading import load_settings
 
     return load_settings(config, **flags)
 
 
 def read_policies(config: Path | None, threshold: float | None = None) -> "Policies":
+    from deadpan.worker.config.loading import config_path
     from deadpan.worker.config.policies import Policies
-    from deadpan.worker.config.settings import config_path
 
     return Policies(config_path(config), threshold)

@@ -10,8 +10,8 @@ from deadpan.errors import UserError
 from deadpan.messages.comment import typed_author_keys
 from deadpan.messages.names import community_label
 from deadpan.scoring.policy import Policy
+from deadpan.worker.config.loading import read_config
 from deadpan.worker.config.policy_tables import POLICY_TABLES, PolicyTables
-from deadpan.worker.config.settings import read_config
 from deadpan.worker.service import metrics
 
 log = logging.getLogger(__name__)

@@ -11,13 +11,9 @@ import httpx
 from deadpan.errors import Outage, UserError
 from deadpan.messages.times import iso_time
 from deadpan.worker.config.detector import load_scorer
+from deadpan.worker.config.loading import config_path, load_settings, unknown_variables
 from deadpan.worker.config.policies import Policies
-from deadpan.worker.config.settings import (
-    Settings,
-    config_path,
-    load_settings,
-    unknown_variables,
-)
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.config.values import write_duration
 from deadpan.worker.kafka.cluster import Cluster
 from deadpan.worker.kafka.topics import (

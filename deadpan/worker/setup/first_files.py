@@ -10,7 +10,8 @@ import platformdirs
 import tomlkit
 from pydantic import SecretStr
 
-from deadpan.worker.config.settings import Settings, secrets_path
+from deadpan.worker.config.loading import secrets_path
+from deadpan.worker.config.settings import Settings
 
 _CONFIG = """\
 # docs/settings.md lists every setting. Tokens and passwords are in {secrets}.

@@ -13,13 +13,13 @@ from deadpan.errors import DeadpanError, UserError
 from deadpan.messages.names import shown_name
 from deadpan.messages.typed_names import split_names
 from deadpan.worker.config import CONFIG_VARIABLE
-from deadpan.worker.config.settings import (
+from deadpan.worker.config.loading import (
     DEFAULT_CONFIG,
-    Settings,
     from_environment,
     make_settings,
     secrets_path,
 )
+from deadpan.worker.config.settings import Settings
 from deadpan.worker.delivery.chat import open_chats
 from deadpan.worker.platforms.registry import (
     EXAMPLES,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from deadpan.worker.config.settings import load_settings
+from deadpan.worker.config.loading import load_settings
 from deploy.local.server import free_port
 from tests.harness import invented
 

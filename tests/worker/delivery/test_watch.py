@@ -10,8 +10,8 @@ from urllib.request import Request, urlopen
 import pytest
 
 from deadpan.worker.config.detector import load_detector
+from deadpan.worker.config.loading import load_settings
 from deadpan.worker.config.policies import Policies
-from deadpan.worker.config.settings import load_settings
 from deadpan.worker.service.lifecycle import Lifecycle
 from deploy.local.server import free_port
 from tests.harness import invented

@@ -6,7 +6,7 @@ import pytest
 
 from deadpan.errors import UserError
 from deadpan.messages.grade import Grade, Question
-from deadpan.worker.config.settings import load_settings
+from deadpan.worker.config.loading import load_settings
 from deadpan.worker.grading.client import ChatClient
 from tests.harness.loopback_llm import KEY
 from tests.harness.watching import Hurried

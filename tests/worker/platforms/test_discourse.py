@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from deadpan import Detector
 from deadpan.errors import UserError
+from deadpan.worker.config.loading import load_settings
 from deadpan.worker.config.policies import Policies
-from deadpan.worker.config.settings import load_settings
 from deadpan.worker.platforms.discourse.feed import DiscourseFeed
 from tests.harness import stored
 from tests.harness.delivering import Delivering

@@ -12,7 +12,7 @@ from prometheus_client import REGISTRY
 
 from deadpan.errors import Outage, UserError
 from deadpan.worker.batch import Outcome
-from deadpan.worker.config.settings import load_settings
+from deadpan.worker.config.loading import load_settings
 from deadpan.worker.platforms import http, polling
 from deadpan.worker.platforms.lemmy import feed
 from deadpan.worker.platforms.lemmy.client import LemmyClient

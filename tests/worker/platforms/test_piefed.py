@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from deadpan.errors import Outage, UserError
-from deadpan.worker.config.settings import load_settings
+from deadpan.worker.config.loading import load_settings
 from deadpan.worker.platforms.lemmy.client import LemmyClient
 from deadpan.worker.platforms.lemmy.views import CommentView
 from deadpan.worker.platforms.registry import check_readable

@@ -11,7 +11,7 @@ from deadpan.errors import Outage
 from deadpan.scoring import alerts as rule
 from deadpan.scoring.alerts import Line, needs_moderator
 from deadpan.scoring.policy import OnePolicy, Policy
-from deadpan.worker.config.settings import load_settings
+from deadpan.worker.config.loading import load_settings
 from deadpan.worker.filters import Filters
 from deadpan.worker.kafka.cluster import Cluster
 from deadpan.worker.kafka.sink import KafkaSink

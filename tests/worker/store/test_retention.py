@@ -5,8 +5,8 @@ import pytest
 
 from deadpan import Detector
 from deadpan.worker.batch import Outcome
+from deadpan.worker.config.loading import load_settings
 from deadpan.worker.config.policies import Policies
-from deadpan.worker.config.settings import load_settings
 from deadpan.worker.store.erasure import forget_comments
 from deadpan.worker.store.retention import Expiry
 from deadpan.worker.store.reviews import record_feedback

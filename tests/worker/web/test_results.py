@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from deadpan import Detector
 from deadpan.worker.config.detector import load_detector
+from deadpan.worker.config.loading import load_settings
 from deadpan.worker.config.policies import Policies
-from deadpan.worker.config.settings import load_settings
 from deadpan.worker.store.erasure import forget_comments
 from deadpan.worker.store.reviews import ANYONE, record_answer
 from deadpan.worker.web.app import create_app

@@ -8,7 +8,7 @@ import pytest
 from prometheus_client import REGISTRY
 
 from deadpan.errors import UserError
-from deadpan.worker.config.settings import load_settings
+from deadpan.worker.config.loading import load_settings
 from deadpan.worker.platforms.reddit.client import RedditClient
 from deadpan.worker.platforms.reddit.deletions import RedditCheck
 from deadpan.worker.platforms.reddit.feed import RedditFeed

@@ -19,6 +19,5 @@ make_bundle() {
   cp "$work/$name"/*.{json,safetensors} "$shipped/$name"
 }
 
-make_bundle accurate
-make_bundle cascade   # It learns from accurate.
-make_bundle accurate  # This only sets the cutoffs of its new screen.
+make_bundle cascade   # It learns from the shipped accurate.
+make_bundle accurate  # The new cascade is its screen.

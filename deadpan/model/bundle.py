@@ -13,6 +13,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from deadpan.errors import UserError
+from deadpan.features.arrays import Floats
 from deadpan.features.state_dict import StateDict
 from deadpan.model.recipe import Recipe
 
@@ -73,6 +74,12 @@ class Screen(msgspec.Struct, frozen=True):
     """The pair's threshold, set by the same rule as this bundle's own."""
     hostility_cutoff: float | None = None
     """A comment passes if it reaches either cutoff."""
+    shares: tuple[float, float] = (0.0, 0.0)
+    """For each output, the screen's share of the text's logit in a comment that passes."""
+
+    def blend(self, output: int, logits: Floats, screen_logits: Floats) -> Floats:
+        """Two networks make different mistakes, so together they do better than either."""
+        return logits + self.shares[output] * (screen_logits - logits)
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

@@ -167,8 +167,9 @@ class Scorer:
 
         first_scores = apply_heads(first, rows, logits)
         if self._screen:
-            passed = rows[np.any(list(map(np.greater_equal, first_scores, self._cutoffs)), axis=0)]
-            apply_heads(self, passed, self._infer([batch[row] for row in passed.tolist()]).logits)
+            passes = np.any(list(map(np.greater_equal, first_scores, self._cutoffs)), axis=0)
+            slow = self._infer([batch[row] for row in rows[passes].tolist()]).logits
+            apply_heads(self, rows[passes], self._blended(slow, logits[passes]))
         return Scores(
             sigmoid(terms.sum(axis=1)),
             terms,
@@ -178,6 +179,12 @@ class Scorer:
             batch,
             dict(zip(rows.tolist(), strongest, strict=True)),
         )
+
+    def _blended(self, logits: Floats, screen_logits: Floats) -> Floats:
+        screen = self.bundle.manifest.screen
+        assert screen
+        columns = zip(range(len(self.heads)), logits.T, screen_logits.T, strict=False)
+        return np.column_stack([screen.blend(*column) for column in columns])
 
     def with_text_probabilities(self, batch: Sequence[Utterance]) -> Sequence[Utterance]:
         """The utterances as they are to join the documents. It is far quicker than scoring."""

@@ -25,7 +25,7 @@ from deadpan.scoring.policy import OnePolicy, Policy, PolicySource
 from deadpan.scoring.utterances import Threads
 from deadpan.scoring.verdicts import make_verdict, threshold_of
 
-MOST_OVERDUE_VECTORS = 8
+MOST_OVERDUE_VECTORS = 2
 """How many missing or stale vectors of each kind a batch with a live comment may wait for."""
 Labelled = tuple[Comment, bool | None]
 """A comment, and whether it is known to be sarcastic. A label counts as a marker would."""

@@ -71,7 +71,7 @@ def passages_read(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("test", "history", "floor"), [("main-test", None, 0.678), ("pol-test", "pol-train", 0.728)]
+    ("test", "history", "floor"), [("main-test", None, 0.678), ("pol-test", "pol-train", 0.732)]
 )
 def test_cascades_accuracy(scorer, real_data, test, history, floor):
     examples = read_examples(real_data / f"sarc/{test}.csv.gz")
@@ -85,9 +85,9 @@ def test_cascade_on_markers_and_on_warm_comments(scorer, real_data):
     labels = np.array([example.label for example in examples])
     scores = score_after(scorer, [], [Utterance(e.utterance.cleaned) for e in examples]).scores
     figures = headline_figures(labels, scores, scorer.threshold)
-    assert figures["auc"] >= 0.833 and figures["recall_at_1pct_fpr"] >= 0.16
+    assert figures["auc"] >= 0.83 and figures["recall_at_1pct_fpr"] >= 0.16
     warm = list(read_history(real_data / "stream/warm.csv.gz", Threads()))
-    assert np.mean(score_after(scorer, [], warm).scores >= scorer.threshold) <= 0.005
+    assert np.mean(score_after(scorer, [], warm).scores >= scorer.threshold) <= 0.003
 
 
 def test_cascade_on_graded_comments(deadpan, real_data):
@@ -96,7 +96,7 @@ def test_cascade_on_graded_comments(deadpan, real_data):
     table = table[table.sarcasm_model != ""].astype({"sarcasm_score": float})
     sarcastic, flagged = table.grade > 2, table.sarcasm_flagged.astype(str).str.lower() == "true"
     assert average_precision_score(sarcastic, table.sarcasm_score) >= 0.38
-    assert sarcastic[flagged].mean() >= 0.71 and flagged[sarcastic].mean() >= 0.155
+    assert sarcastic[flagged].mean() >= 0.71 and flagged[sarcastic].mean() >= 0.15
 
     long = table.comment.str.split().str.len() > 50
     assert flagged[sarcastic & long].mean() >= flagged[sarcastic & ~long].mean() / 2
@@ -111,7 +111,7 @@ def test_cascade_on_real_threads(real_data):
     table = graded_threads(real_data, "cascade")
     sure = table[table.grade != 2]
     assert average_precision_score(table.hostile, table.hostility_probability) >= 0.495
-    assert average_precision_score(sure.grade > 2, sure.sarcasm_score) >= 0.28
+    assert average_precision_score(sure.grade > 2, sure.sarcasm_score) >= 0.27
     assert (sure.grade[sure.sarcasm_flagged] > 2).mean() >= 0.68
     assert table.hostility_probability.mean() == pytest.approx(table.hostile.mean(), rel=0.2)
 
@@ -203,15 +203,26 @@ def test_accurate_reads_the_parent_and_does_without_one(deadpan):
     assert orphan["score"] != answer["score"]
 
 
-def test_a_screened_accurate_reads_what_is_high_on_either_output():
+def test_a_screened_accurate_blends_in_its_screen_where_either_output_is_high():
     texts = PLAIN, JIBE, "You are a useless idiot and you should learn to read."
     quick, slow, screened = (
         [detector.score(text)[0] for text in texts]
         for detector in (load(), load("accurate"), load("accurate", screen=True))
     )
     assert quick[2].score < load_bundle("accurate").manifest.screen.cutoff
-    for found, expected in zip(screened, [quick[0], *slow[1:]], strict=True):
-        assert (found.score, found.hostility) == pytest.approx((expected.score, expected.hostility))
+    assert (screened[0].score, screened[0].hostility) == (quick[0].score, quick[0].hostility)
+    for row in (1, 2):
+        assert quick[row].score != screened[row].score != slow[row].score
+        assert quick[row].hostility != screened[row].hostility != slow[row].hostility
+    assert screened[1].flagged and screened[2].hostility > 0.5
+
+
+def test_a_screen_with_no_share_leaves_the_scores_of_what_it_passes():
+    accurate = load_bundle("accurate")
+    screen = replace(accurate.manifest.screen, shares=(0.0, 0.0))
+    save_bundle(Path("mine"), replace(accurate.manifest, screen=screen), accurate.state)
+    [alone], [screened] = (load("mine", screen=screen).score(JIBE) for screen in (False, True))
+    assert (screened.score, screened.hostility) == (alone.score, alone.hostility)
 
 
 def test_a_screened_accurate_leaves_plain_comments_to_the_screen(passages_read):

@@ -90,11 +90,14 @@ class Validation:
             cutoffs.append(cutoff)
             passed |= scores >= cutoff
 
-        rows = ours[SARCASM]
-        cheap_odds = theirs[SARCASM].log_odds(cheap_heads[SARCASM])
-        odds = np.where(passed, rows.log_odds(heads[SARCASM]), cheap_odds)
+        screen = Screen(cheap.manifest.recipe.name, cheap.id, cutoffs[0], 1.0, *cutoffs[1:])
+        screen = replace(screen, shares=recipe.screen_shares)
+        rows, cheap_rows = ours[SARCASM], theirs[SARCASM]
+        logits = screen.blend(SARCASM, rows.logits, cheap_rows.logits)
+        blended = heads[SARCASM].log_odds(logits, rows.signals)
+        odds = np.where(passed, blended, cheap_rows.log_odds(cheap_heads[SARCASM]))
         threshold = _threshold(heads[SARCASM], odds, rows, recipe)
-        screen = Screen(cheap.manifest.recipe.name, cheap.id, cutoffs[0], threshold, *cutoffs[1:])
+        screen = replace(screen, threshold=threshold)
         together = headline_figures(rows.labels, sigmoid(odds), threshold, rows.weights)
         figures = bundle.manifest.figures | {"screened": together}
         return Bundle(replace(bundle.manifest, screen=screen, figures=figures), bundle.state)

@@ -79,6 +79,7 @@ class Pipeline:
         """Load the model, and wait until the database can be used."""
         detector = load_detector(settings, policies)
         detector.warm_up()
+        gc.collect(0)  # Otherwise the second batch would wait for all that loading left.
         lifecycle.retry("database", lambda: ensure_schema(database))
         lifecycle.retry("database", lambda: apply_retention_setting(database, settings))
         log.info("Scoring with %s, into %s.", detector.scorer.id, database)

@@ -80,8 +80,12 @@ def _save(
     tuned: Bundle, start: Bundle, answers: Answers, aucs: dict[str, float], out: Path
 ) -> Bundle:
     old, screen = start.manifest, start.manifest.screen
+    # An output is tuned on this bundle's logits alone, so the screen's no longer mix with them.
     if screen and "sarcasm" in aucs:
-        screen = replace(screen, threshold=tuned.manifest.calibration.threshold)
+        threshold = tuned.manifest.calibration.threshold
+        screen = replace(screen, threshold=threshold, shares=(0.0, screen.shares[1]))
+    if screen and "hostility" in aucs:
+        screen = replace(screen, shares=(screen.shares[0], 0.0))
     manifest = replace(
         tuned.manifest,
         recipe=replace(old.recipe, name=f"{old.recipe.name.removesuffix('-tuned')[:34]}-tuned"),

@@ -1,11 +1,13 @@
 """Tuning keeps probabilities true, however few comments were answered."""
 
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
-from deadpan.model.bundle import load_bundle
+from deadpan.model.bundle import Screen, load_bundle, save_bundle
 from tests.harness import invented, stored
 
 pytestmark = pytest.mark.slow
@@ -47,7 +49,11 @@ def test_hostility_is_tuned_even_where_sarcasm_gains_nothing(deadpan):
         | {"hostile": int("oven" in row["body"])}
         for row in community(600, seed=1)
     ]
-    deadpan(*TUNE, invented.write("graded", rows))
+    cascade = load_bundle("cascade")
+    screen = Screen("cascade", cascade.id, 0.5, 0.9, 0.5, shares=(0.2, 0.4))
+    save_bundle(Path("screened"), replace(cascade.manifest, screen=screen), cascade.state)
+    deadpan("train", invented.write("graded", rows), "--from", "screened", "--out", "mine")
+    assert load_bundle("mine").manifest.screen == replace(screen, shares=(0.2, 0))
     texts = "--text", "I think the bus works fine.", "--text", "I think my oven works fine."
     before, after = (deadpan("score", *texts, "--model", m).rows for m in ("cascade", "mine"))
     assert after[0]["hostility"] < 0.2 < 0.5 < after[1]["hostility"]

@@ -90,8 +90,14 @@ class Validation:
             cutoffs.append(cutoff)
             passed |= scores >= cutoff
 
-        screen = Screen(cheap.manifest.recipe.name, cheap.id, cutoffs[0], 1.0, *cutoffs[1:])
-        screen = replace(screen, shares=recipe.screen_shares)
+        screen = Screen(
+            name=cheap.manifest.recipe.name,
+            bundle_id=cheap.id,
+            cutoff=cutoffs[SARCASM],
+            hostility_cutoff=cutoffs[HOSTILITY] if len(cutoffs) > HOSTILITY else None,
+            shares=recipe.screen_shares,
+            threshold=1.0,  # It is set below, from the blended scores.
+        )
         rows, cheap_rows = ours[SARCASM], theirs[SARCASM]
         logits = screen.blend(SARCASM, rows.logits, cheap_rows.logits)
         blended = heads[SARCASM].log_odds(logits, rows.signals)

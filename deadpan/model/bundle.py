@@ -13,7 +13,6 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from deadpan.errors import UserError
-from deadpan.features.arrays import Floats
 from deadpan.features.state_dict import StateDict
 from deadpan.model.recipe import Recipe
 
@@ -75,11 +74,7 @@ class Screen(msgspec.Struct, frozen=True):
     hostility_cutoff: float | None = None
     """A comment passes if it reaches either cutoff."""
     shares: tuple[float, float] = (0.0, 0.0)
-    """For each output, the screen's share of the text's logit in a comment that passes."""
-
-    def blend(self, output: int, logits: Floats, screen_logits: Floats) -> Floats:
-        """Two networks make different mistakes, so together they do better than either."""
-        return logits + self.shares[output] * (screen_logits - logits)
+    """The recipe's `screen_shares`. Tuning an output sets its share to zero."""
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

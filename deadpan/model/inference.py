@@ -74,6 +74,11 @@ def join_passages(
     return (totals - discounts) / settings.passage_power
 
 
+def blend(logits: Floats, screen_logits: Floats, share: Floats | float) -> Floats:
+    """The weighted mean of a bundle's logits and its screen's. `share` is the screen's weight."""
+    return logits + share * (screen_logits - logits)
+
+
 def passages_to_read(network: Classifier, batch: Sequence[Utterance]) -> list[list[str]]:
     """For each comment, the passages that a fit gives the content network, best first."""
     by_comment = passages_of(batch, network.reading)

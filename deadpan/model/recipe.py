@@ -154,7 +154,8 @@ class Recipe(_Table, frozen=True):
     screen_pass_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.1
     """For each output, the share of its negative held-out rows that the screen lets through."""
     screen_shares: tuple[Share, Share] = (0.0, 0.0)
-    """For sarcasm and for hostility, the screen's share of the text's logit where both read it."""
+    """A comment that passes the screen gets a weighted mean of the two bundles' text logits. These
+    are the screen's weights in that mean, for sarcasm and for hostility."""
     content: ContentSettings = CnnSettings()
     documents: DocumentSettings = DocumentSettings()
     context: ContextSettings = ContextSettings()

@@ -25,7 +25,7 @@ from deadpan.model.documents import Documents, MemoryDocuments
 from deadpan.model.embedder import load_embedders
 from deadpan.model.head import TERMS, Signals, load_heads
 from deadpan.model.history import load_text_only_model
-from deadpan.model.inference import CommentLogits, infer_comments, infer_passages
+from deadpan.model.inference import CommentLogits, blend, infer_comments, infer_passages
 from deadpan.model.network import HOSTILITY, SARCASM, Classifier, normalised
 from deadpan.model.utterance import Utterance
 
@@ -121,6 +121,7 @@ class Scorer:
             return
         self._screen = Scorer(cheap, self.device)
         self._cutoffs = screen.cutoff, screen.hostility_cutoff or np.inf
+        self._shares = np.array(screen.shares[: len(self.heads)])
         self.id, self.threshold = f"{self.id}+{screen.name}", screen.threshold
 
     @property
@@ -169,7 +170,9 @@ class Scorer:
         if self._screen:
             passes = np.any(list(map(np.greater_equal, first_scores, self._cutoffs)), axis=0)
             slow = self._infer([batch[row] for row in rows[passes].tolist()]).logits
-            apply_heads(self, rows[passes], self._blended(slow, logits[passes]))
+            outputs = len(self.heads)
+            blended = blend(slow[:, :outputs], logits[passes, :outputs], self._shares)
+            apply_heads(self, rows[passes], blended)
         return Scores(
             sigmoid(terms.sum(axis=1)),
             terms,
@@ -179,12 +182,6 @@ class Scorer:
             batch,
             dict(zip(rows.tolist(), strongest, strict=True)),
         )
-
-    def _blended(self, logits: Floats, screen_logits: Floats) -> Floats:
-        screen = self.bundle.manifest.screen
-        assert screen
-        columns = zip(range(len(self.heads)), logits.T, screen_logits.T, strict=False)
-        return np.column_stack([screen.blend(*column) for column in columns])
 
     def with_text_probabilities(self, batch: Sequence[Utterance]) -> Sequence[Utterance]:
         """The utterances as they are to join the documents. It is far quicker than scoring."""

@@ -19,6 +19,7 @@ from deadpan.model.embedder import load_embedders
 from deadpan.model.evaluation.figures import Figures, headline_figures
 from deadpan.model.head import VECTOR_WEIGHTS, Head, Signals, load_heads
 from deadpan.model.history import FEATURES, TextOnlyModel, load_text_only_model
+from deadpan.model.inference import blend
 from deadpan.model.network import HOSTILITY, SARCASM
 from deadpan.model.progress import in_batches
 from deadpan.model.recipe import Recipe
@@ -90,20 +91,19 @@ class Validation:
             cutoffs.append(cutoff)
             passed |= scores >= cutoff
 
+        rows, cheap_rows = ours[SARCASM], theirs[SARCASM]
+        logits = blend(rows.logits, cheap_rows.logits, recipe.screen_shares[SARCASM])
+        blended = heads[SARCASM].log_odds(logits, rows.signals)
+        odds = np.where(passed, blended, cheap_rows.log_odds(cheap_heads[SARCASM]))
+        threshold = _threshold(heads[SARCASM], odds, rows, recipe)
         screen = Screen(
             name=cheap.manifest.recipe.name,
             bundle_id=cheap.id,
             cutoff=cutoffs[SARCASM],
+            threshold=threshold,
             hostility_cutoff=cutoffs[HOSTILITY] if len(cutoffs) > HOSTILITY else None,
             shares=recipe.screen_shares,
-            threshold=1.0,  # It is set below, from the blended scores.
         )
-        rows, cheap_rows = ours[SARCASM], theirs[SARCASM]
-        logits = screen.blend(SARCASM, rows.logits, cheap_rows.logits)
-        blended = heads[SARCASM].log_odds(logits, rows.signals)
-        odds = np.where(passed, blended, cheap_rows.log_odds(cheap_heads[SARCASM]))
-        threshold = _threshold(heads[SARCASM], odds, rows, recipe)
-        screen = replace(screen, threshold=threshold)
         together = headline_figures(rows.labels, sigmoid(odds), threshold, rows.weights)
         figures = bundle.manifest.figures | {"screened": together}
         return Bundle(replace(bundle.manifest, screen=screen, figures=figures), bundle.state)

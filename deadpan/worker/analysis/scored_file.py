@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from deadpan.errors import BadComment, UserError
+from deadpan.messages.columns import Columns
 from deadpan.messages.comment import Comment
-from deadpan.messages.fields import Columns
 from deadpan.messages.verdict import Verdict
 from deadpan.model.utterance import Utterance
 from deadpan.worker.batch import in_groups

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from deadpan.errors import BadComment, UserError
+from deadpan.messages.columns import Columns
 from deadpan.messages.comment import Comment
 from deadpan.messages.dead_letter import Rejection
-from deadpan.messages.fields import Columns
 from deadpan.messages.parsing import parse_comment
 from deadpan.messages.verdict import ScoredComment
 from deadpan.worker.analysis.scored_file import (

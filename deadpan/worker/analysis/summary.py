@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from deadpan.errors import BadComment, UserError
 from deadpan.features.text.cleaning import clean
+from deadpan.messages.columns import Columns
 from deadpan.messages.comment import Comment
-from deadpan.messages.fields import Columns
 from deadpan.messages.labels import parse_hostile, parse_label, parse_yes_or_no
 from deadpan.messages.parsing import LABEL_FIELDS
 from deadpan.messages.times import SECONDS_A_DAY

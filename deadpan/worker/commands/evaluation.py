@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from deadpan.errors import UserError
-from deadpan.messages.fields import Columns
+from deadpan.messages.columns import Columns
 from deadpan.model.evaluation.page import Report
 from deadpan.worker.commands import options, output
 from deadpan.worker.commands.options import read_filters, read_settings

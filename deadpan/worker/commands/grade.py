@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from deadpan.errors import UserError
-from deadpan.messages.fields import Columns
+from deadpan.messages.columns import Columns
 from deadpan.worker.commands import options
 from deadpan.worker.commands.options import parse_share, read_filters, read_settings
 from deadpan.worker.files.writer import (

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from deadpan.errors import UserError
-from deadpan.messages.fields import Columns
+from deadpan.messages.columns import Columns
 from deadpan.worker.commands.options import (
     ColumnNames,
     Config,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from deadpan.errors import UserError
-from deadpan.messages.fields import Columns
+from deadpan.messages.columns import Columns
 from deadpan.messages.times import SECONDS_A_DAY
 from deadpan.worker.analysis.periods import Period, Split
 from deadpan.worker.commands import options, output

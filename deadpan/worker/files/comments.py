@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from deadpan.errors import BadComment, UserError
+from deadpan.messages.columns import Columns
 from deadpan.messages.comment import Comment
-from deadpan.messages.fields import DATE_IS_GUESSED, Columns
+from deadpan.messages.fields import DATE_IS_GUESSED
 from deadpan.messages.labels import parse_grade, parse_hostile, parse_label, parse_sample_weight
 from deadpan.messages.parsing import TEXT_FIELDS, BadTime, parse_comment
 from deadpan.messages.times import AmbiguousDate

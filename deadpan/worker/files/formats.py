@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from deadpan.errors import BadComment, UserError
-from deadpan.messages.fields import OUR_NAMES, ColumnMap, Columns, field_name, paths_in, squashed
+from deadpan.messages.columns import OUR_NAMES, Columns
+from deadpan.messages.fields import ColumnMap, field_name, paths_in, squashed
 from deadpan.messages.json_objects import parse_object
 from deadpan.messages.parsing import TEXT_FIELDS
 from deadpan.worker.files.json_documents import PANDAS_FIX, is_document, is_nested, read_document

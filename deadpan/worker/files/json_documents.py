@@ -10,7 +10,8 @@ from typing import Any
 import ijson
 
 from deadpan.errors import BadComment, UserError
-from deadpan.messages.fields import Columns, paths_in, squashed, value_at
+from deadpan.messages.columns import Columns
+from deadpan.messages.fields import paths_in, squashed, value_at
 from deadpan.messages.json_objects import MAX_LINE, parse_object
 from deadpan.worker.files.rows import Row, Rows
 

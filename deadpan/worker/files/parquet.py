@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from deadpan.errors import UserError
-from deadpan.messages.fields import Columns, field_name
+from deadpan.messages.columns import Columns
+from deadpan.messages.fields import field_name
 from deadpan.messages.json_objects import MAX_LINE
 from deadpan.worker.batch import in_groups
 from deadpan.worker.files.json_documents import is_nested, read_items

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deadpan.errors import BadComment
+from deadpan.messages.columns import Columns
 from deadpan.messages.comment import Comment
-from deadpan.messages.fields import Columns
 from deadpan.messages.grade import Grade, Question
 from deadpan.model.progress import progress
 from deadpan.model.utterance import UNSURE

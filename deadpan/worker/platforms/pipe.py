@@ -12,9 +12,10 @@ from typing import Any
 import msgspec
 
 from deadpan.errors import BadComment
+from deadpan.messages.columns import OUR_NAMES, Columns
 from deadpan.messages.comment import Comment
 from deadpan.messages.dead_letter import Rejection
-from deadpan.messages.fields import OUR_NAMES, Columns, squashed, value_at, with_our_names
+from deadpan.messages.fields import squashed, value_at, with_our_names
 from deadpan.messages.json_objects import MAX_LINE, parse_object
 from deadpan.messages.parsing import parse_for_storage
 from deadpan.messages.times import parse_time

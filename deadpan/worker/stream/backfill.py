@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from deadpan.messages.fields import Columns
+from deadpan.messages.columns import Columns
 from deadpan.messages.times import iso_time
 from deadpan.worker.batch import Batch, Outcome, Sink, log_rejections
 from deadpan.worker.config.policies import Policies

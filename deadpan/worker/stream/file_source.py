@@ -9,9 +9,9 @@ from itertools import chain, islice
 from msgspec.structs import replace
 
 from deadpan.errors import BadComment, UserError
+from deadpan.messages.columns import Columns
 from deadpan.messages.comment import Comment
 from deadpan.messages.dead_letter import Rejection
-from deadpan.messages.fields import Columns
 from deadpan.messages.ids import has_platform
 from deadpan.messages.parsing import parse_comment, parse_for_storage
 from deadpan.worker.batch import MOST_CHARACTERS, Arrival, Batch

@@ -12,8 +12,8 @@ from itertools import count
 from typing import NamedTuple, Self, TypeVar
 
 from deadpan.errors import DeadpanError, Outage, UserError
+from deadpan.messages.columns import Columns
 from deadpan.messages.dead_letter import Rejection
-from deadpan.messages.fields import Columns
 from deadpan.worker.batch import MOST_CHARACTERS, Arrival, Batch
 from deadpan.worker.config.settings import Settings
 from deadpan.worker.platforms.pipe import PipeFeed

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from deadpan.errors import BadComment, UserError
-from deadpan.messages.fields import Columns
+from deadpan.messages.columns import Columns
 from deadpan.messages.labels import parse_yes_or_no
 from deadpan.model.bundle import Bundle
 from deadpan.model.training.essays import Essay

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from deadpan.messages.fields import Columns
+from deadpan.messages.columns import Columns
 from deadpan.model.bundle import load_bundle
 from deadpan.model.evaluation.comparison import Comparison, compare_models
 from deadpan.model.evaluation.comparison_report import comparison_report

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from deadpan.messages.fields import Columns
+from deadpan.messages.columns import Columns
 from deadpan.model.bundle import Bundle, Manifest, copy_screen, load_bundle, save_bundle
 from deadpan.model.devices import choose_device
 from deadpan.model.recipe import Recipe, read_recipe

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from deadpan.messages.fields import Columns
+from deadpan.messages.columns import Columns
 from deadpan.worker.platforms.pipe import PipeFeed
 from docs.generate import ROOT
 from tests.harness import stored
